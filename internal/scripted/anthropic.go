@@ -1,0 +1,81 @@
+package scripted
+
+import "encoding/json"
+
+var anthropic = dialect{parse: parseAnthropic, stream: streamAnthropic}
+
+func parseAnthropic(body []byte) (Request, error) {
+	var wire struct {
+		Model    string   `json:"model"`
+		System   content  `json:"system"`
+		Thinking thinking `json:"thinking"`
+		Output   struct {
+			Effort string `json:"effort"`
+		} `json:"output_config"`
+		Tools []struct {
+			Name string `json:"name"`
+		} `json:"tools"`
+		Messages []struct {
+			Role    string  `json:"role"`
+			Content content `json:"content"`
+		} `json:"messages"`
+	}
+	if err := json.Unmarshal(body, &wire); err != nil {
+		return Request{}, err
+	}
+	req := Request{Model: wire.Model, Effort: wire.Thinking.effort(wire.Output.Effort), System: wire.System.text()}
+	for _, tool := range wire.Tools {
+		req.Tools = append(req.Tools, tool.Name)
+	}
+	for _, m := range wire.Messages {
+		message := Message{Role: m.Role, Text: m.Content.text()}
+		for _, b := range m.Content {
+			switch b.Type {
+			case "tool_use":
+				message.Calls = append(message.Calls, Call{Name: b.Name, Args: b.Input})
+			case "tool_result":
+				req.Messages = append(req.Messages, Message{Role: roleTool, Text: b.Content.text()})
+			}
+		}
+		// A user message that only wraps tool results is no message of its own.
+		if message.Role != roleUser || message.Text != "" {
+			req.Messages = append(req.Messages, message)
+		}
+	}
+	return req, nil
+}
+
+func streamAnthropic(a answer) (content, ending []event) {
+	typed := func(name string, data object) event {
+		data["type"] = name
+		return event{name, data}
+	}
+	usage := func(output int) object {
+		return object{"input_tokens": a.usage.Input, "cache_read_input_tokens": a.usage.Cached, "output_tokens": output}
+	}
+	content = []event{typed("message_start", object{"message": object{
+		"id": a.id, "type": "message", "role": roleAssistant, "model": a.model, "content": []object{}, "usage": usage(0),
+	}})}
+	index := 0
+	addBlock := func(start, delta object) {
+		content = append(content,
+			typed("content_block_start", object{"index": index, "content_block": start}),
+			typed("content_block_delta", object{"index": index, "delta": delta}),
+			typed("content_block_stop", object{"index": index}))
+		index++
+	}
+	if a.text != "" {
+		addBlock(object{"type": "text", "text": ""}, object{"type": "text_delta", "text": a.text})
+	}
+	for _, call := range a.calls {
+		addBlock(object{"type": "tool_use", "id": call.id, "name": call.name, "input": object{}},
+			object{"type": "input_json_delta", "partial_json": call.args})
+	}
+	return content, []event{
+		typed("message_delta", object{
+			"delta": object{"stop_reason": a.stopReason("end_turn", "tool_use", "max_tokens"), "stop_sequence": nil},
+			"usage": usage(a.usage.Output),
+		}),
+		typed("message_stop", object{}),
+	}
+}

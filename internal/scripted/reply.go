@@ -1,0 +1,46 @@
+package scripted
+
+import (
+	"encoding/json"
+	"net/http"
+)
+
+// Reply is what the model answers, or how it fails.
+type Reply struct {
+	Text   string
+	Calls  []Call
+	CutOff bool // the answer stopped at the token limit
+
+	Status int // when set, an HTTP error with Body instead of an answer
+	Body   string
+	Header http.Header
+
+	Stall bool // open the stream, then send nothing
+	Drop  bool // drop the connection after Text and Calls, before the answer ends
+
+	Usage Usage // estimated from the sizes of request and reply when zero
+}
+
+// Usage is a call's token count. Input excludes Cached, as in troupe's envelopes.
+type Usage struct {
+	Input, Cached, Output int
+}
+
+// Say answers with text and ends the turn.
+func Say(text string) Reply { return Reply{Text: text} }
+
+// Tool calls one tool.
+func Tool(name string, args map[string]any) Reply {
+	return Reply{Calls: []Call{{Name: name, Args: args}}}
+}
+
+// Bash runs a command with DSH's bash tool.
+func Bash(command string) Reply {
+	return Tool("bash", map[string]any{"command": command, "description": "Run a command"})
+}
+
+// Fail answers with an HTTP error, in a body that clients of both dialects read.
+func Fail(status int, message string) Reply {
+	body, _ := json.Marshal(object{"type": "error", "error": object{"type": "api_error", "message": message}}) // strings always encode
+	return Reply{Status: status, Body: string(body)}
+}
