@@ -1,0 +1,127 @@
+package pinned
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	lockRetry     = 100 * time.Millisecond
+	verifyTimeout = time.Minute
+)
+
+// Install returns the runtime under cacheDir, and first installs it with npm if it is missing. It writes
+// plain lines to progress, none if there is nothing to do. The runtime appears whole and working, or not at all.
+// npm has a process group of its own, so cancel ctx on Ctrl-C; the error then wraps ctx's.
+func Install(ctx context.Context, cacheDir string, progress io.Writer) (Runtime, error) {
+	s, err := locate(cacheDir, runtime.GOOS+"/"+runtime.GOARCH)
+	if err != nil {
+		return Runtime{}, err
+	}
+	if rt, ok := s.find(); ok && len(stages(s.parent())) == 0 {
+		return rt, nil
+	}
+	if err := s.install(ctx, progress); err != nil {
+		if ctx.Err() != nil {
+			return Runtime{}, fmt.Errorf("the install of DSH was interrupted; run the command again to finish it: %w", ctx.Err())
+		}
+		return Runtime{}, fmt.Errorf("cannot install DSH %s: %w", Version, err)
+	}
+	return s.runtimeIn(s.dir), nil
+}
+
+func (s site) parent() string { return filepath.Dir(s.dir) }
+
+func (s site) install(ctx context.Context, progress io.Writer) error {
+	lock, err := s.lock(ctx, progress)
+	if err != nil {
+		return s.diskError(err)
+	}
+	defer lock.Close()
+	sweep(s.parent())
+	if _, ok := s.find(); ok {
+		return nil
+	}
+	npm, err := exec.LookPath("npm")
+	if err != nil {
+		return fmt.Errorf("npm is not on PATH; install Node.js 20 or later with npm, or %s", ownDSH)
+	}
+	packages, err := s.packages()
+	if err != nil {
+		return err
+	}
+
+	// This sweep also takes what an orphaned npm was still writing at the first.
+	defer sweep(s.parent())
+	stage, err := newStage(s.parent())
+	if err != nil {
+		return s.diskError(err)
+	}
+	defer stage.remove()
+
+	start := time.Now()
+	fmt.Fprintf(progress, "Installing DSH %s and its Node into %s (once, about 460 MB)\n", Version, s.dir)
+	stopReports := report(progress, stage.dir, packages)
+	err = s.runNPM(ctx, npm, stage)
+	stopReports()
+	if err != nil {
+		return err
+	}
+	if err := s.verify(ctx, stage.dir, packages); err != nil {
+		return err
+	}
+	// A cache cleaner may have left part of an earlier install.
+	if err := errors.Join(os.RemoveAll(s.dir), os.Rename(stage.dir, s.dir)); err != nil {
+		return s.diskError(err)
+	}
+	fmt.Fprintf(progress, "Installed DSH %s in %s\n", Version, time.Since(start).Round(time.Second))
+	return nil
+}
+
+func (s site) diskError(err error) error {
+	return fmt.Errorf("%w; make sure that %s is writable and has 700 MB free", err, s.parent())
+}
+
+// lock waits until no other install is at work. The system frees the lock when its holder dies.
+func (s site) lock(ctx context.Context, progress io.Writer) (*flock.Flock, error) {
+	if err := os.MkdirAll(s.parent(), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(s.parent(), "install.lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		fmt.Fprintln(progress, "Waiting for another troupe to finish installing DSH")
+		_, err = lock.TryLockContext(ctx, lockRetry)
+	}
+	return lock, err
+}
+
+// verify proves that the runtime in dir is whole and runs.
+func (p platform) verify(ctx context.Context, dir string, packages []string) error {
+	// npm calls it a success when an optional package fails to download, and Node and the sandbox are such packages.
+	if absent := missing(dir, packages); len(absent) > 0 {
+		return fmt.Errorf("npm left out %s (%d missing in all); %s", strings.TrimPrefix(absent[0], "node_modules/"), len(absent), registryRemedy)
+	}
+	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
+	defer cancel()
+	rt := p.runtimeIn(dir)
+	output, err := combinedOutput(command(ctx, dir, rt.Node, rt.Script, "--version"))
+	if err == nil && !strings.Contains(output, Version) {
+		err = errors.New("it reports another version")
+	}
+	if err != nil {
+		return fmt.Errorf("it does not run here (%w); on Linux it needs glibc and a cache directory that allows programs; otherwise %s%s",
+			err, ownDSH, excerpt(output))
+	}
+	return nil
+}
