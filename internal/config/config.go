@@ -1,0 +1,103 @@
+// Package config reads troupe's settings: the user's config.yaml, then a project's .troupe.yaml.
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// Config holds every setting, with defaults filled in.
+type Config struct {
+	// Model is the workers' model spec. Empty means DSH's default.
+	Model string `json:"model,omitempty"`
+	// CommandLimit bounds one command of a worker. Its key is checkTimeout.
+	CommandLimit time.Duration `json:"commandLimit"`
+	// Workers is how many runs work at once.
+	Workers int `json:"workers"`
+	// Deadline bounds a run that has no timeout of its own.
+	Deadline time.Duration `json:"deadline"`
+	// IdleExit is how long an idle host and daemon stay.
+	IdleExit time.Duration `json:"idleExit"`
+	// Sandbox confines what workers write.
+	Sandbox bool `json:"sandbox"`
+	// Writable lists more directories that workers may write. They are absolute, and need not exist.
+	Writable []string `json:"writable,omitempty"`
+	// PassEnv names secret-looking variables that workers may see.
+	PassEnv []string `json:"passEnv,omitempty"`
+	// FullTools gives workers all of the DSH profile's tools but delegation.
+	FullTools bool `json:"fullTools"`
+	// PrivateRuntime picks troupe's pinned DSH even where the user has one.
+	PrivateRuntime bool `json:"privateRuntime"`
+}
+
+// Load reads config.yaml in troupeHome and then, unless projectRoot is empty, .troupe.yaml there.
+// Either file may be missing. An error names the file, the line and the key.
+func Load(troupeHome, projectRoot string) (Config, error) {
+	c := Config{
+		CommandLimit: 30 * time.Minute,
+		Workers:      16,
+		Deadline:     30 * time.Minute,
+		IdleExit:     5 * time.Minute,
+		Sandbox:      true,
+	}
+	sources := []source{{path: userFile(troupeHome), troupeHome: troupeHome}}
+	if projectRoot != "" {
+		sources = append(sources, source{path: filepath.Join(projectRoot, ".troupe.yaml"), troupeHome: troupeHome, project: true})
+	}
+	for _, s := range sources {
+		if err := s.apply(&c, keys); err != nil {
+			return Config{}, err
+		}
+	}
+	return c, nil
+}
+
+// Keys lists the names of all settings, a nested one with dots.
+func Keys() []string { return keys.names() }
+
+func userFile(troupeHome string) string { return filepath.Join(troupeHome, "config.yaml") }
+
+// source is one settings file.
+type source struct {
+	path       string
+	troupeHome string
+	project    bool
+}
+
+func (s source) errorf(line int, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", s.path, line, fmt.Errorf(format, args...))
+}
+
+// apply lays the file's settings over c.
+func (s source) apply(c *Config, known table) error {
+	entries, err := s.entries(known)
+	if err != nil {
+		return err
+	}
+	firstLine := map[string]int{}
+	for _, e := range entries {
+		if line, seen := firstLine[strings.ToLower(e.name)]; seen {
+			return s.errorf(e.line, "%s: already set on line %d; keep one of the two", e.name, line)
+		}
+		k, isKey := known.find(e.name)
+		group := known.under(e.name)
+		switch {
+		case !isKey && len(group) == 0:
+			return s.errorf(e.line, "unknown key %.60q; %s", e.name, known.suggest(e.name))
+		case e.value.isBlank():
+			// A key whose value is commented out sets nothing.
+		case !isKey:
+			return s.errorf(e.line, "%s: takes no value of its own; set %s", e.name, strings.Join(group.names(), " or "))
+		case s.project && !k.project:
+			return s.errorf(e.line, "%s: a project may not set this; move it to %s", k.name, userFile(s.troupeHome))
+		default:
+			if err := k.set(c, e.value); err != nil {
+				return s.errorf(lineOf(err, e.line), "%s: %w", k.name, err)
+			}
+		}
+		firstLine[strings.ToLower(e.name)] = e.line
+	}
+	return nil
+}

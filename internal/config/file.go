@@ -1,0 +1,141 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxBytes = 64 << 10
+	// maxEntries bounds keys, list items and brackets, and so nesting, for which the parser's cost is quadratic.
+	maxEntries = 1000
+)
+
+// entry is a key as a file spells it, with the groups around it joined by dots.
+type entry struct {
+	name  string
+	line  int
+	value value
+}
+
+// entries returns what the file sets, in order.
+func (s source) entries(known table) ([]entry, error) {
+	text, err := s.read()
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := s.tokenize(text)
+	if err != nil {
+		return nil, err
+	}
+	// apply finds duplicates, also those that differ in case or nesting.
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		return nil, s.syntaxError(err)
+	}
+	var entries []entry
+	for _, doc := range file.Docs {
+		switch body := doc.Body.(type) {
+		case nil, *ast.NullNode, *ast.DirectiveNode:
+		case *ast.MappingNode:
+			entries = append(entries, s.flatten(body, "", known)...)
+		default:
+			return nil, s.errorf(body.GetToken().Position.Line, `not a setting; write "key: value", with a space after the colon`)
+		}
+	}
+	return entries, nil
+}
+
+func (s source) flatten(mapping *ast.MappingNode, prefix string, known table) []entry {
+	var entries []entry
+	for _, pair := range mapping.Values {
+		key := pair.Key.GetToken()
+		name := prefix + strings.TrimSpace(key.Value)
+		if nested, ok := pair.Value.(*ast.MappingNode); ok && len(known.under(name)) > 0 {
+			entries = append(entries, s.flatten(nested, name+".", known)...)
+		} else {
+			entries = append(entries, entry{name, key.Position.Line, value{pair.Value, s}})
+		}
+	}
+	return entries
+}
+
+// read returns the file's text, which is empty if there is no file.
+func (s source) read() (string, error) {
+	info, err := os.Stat(s.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if target, err := os.Readlink(s.path); err == nil {
+			return "", fmt.Errorf("%s: links to %q, which does not exist; mend or remove the link", s.path, target)
+		}
+		return "", nil
+	} else if err != nil {
+		return "", fmt.Errorf("cannot read the settings: %w", err)
+	}
+	if !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s: not a regular file; replace it with a YAML file, or remove it", s.path)
+	}
+	// O_NONBLOCK, in case a FIFO has taken the file's place since.
+	f, err := os.OpenFile(s.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the settings: %w", err)
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, textunicode.BOMOverride(textunicode.UTF8.NewDecoder())), maxBytes+1))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the settings: %w", err)
+	}
+	if len(text) > maxBytes {
+		return "", fmt.Errorf("%s: larger than %d KiB; keep only troupe's settings in it", s.path, maxBytes>>10)
+	}
+	// The lexer counts a CRLF after a comment as two lines.
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
+}
+
+// tokenize refuses the parts of YAML that settings have no use for, before the parser spends time on them.
+func (s source) tokenize(text string) (token.Tokens, error) {
+	tokens := lexer.Tokenize(text)
+	entries := 0
+	for _, t := range tokens {
+		if strings.ContainsFunc(t.Value, isGarbled) && t.Type != token.CommentType {
+			return nil, s.errorf(t.Position.Line, "has bytes that are not text; save the file as UTF-8")
+		}
+		switch t.Type {
+		case token.AnchorType, token.AliasType, token.MergeKeyType, token.TagType, token.MappingKeyType:
+			return nil, s.errorf(t.Position.Line, "YAML anchors, aliases, tags and explicit keys are not supported; "+
+				"write the value out, in quotes if it starts with &, *, ! or ?")
+		case token.MappingValueType, token.SequenceEntryType, token.SequenceStartType, token.MappingStartType,
+			token.CollectEntryType, token.DocumentHeaderType, token.DocumentEndType:
+			if entries++; entries > maxEntries {
+				return nil, s.errorf(t.Position.Line, "more than %d keys and list items; keep only troupe's settings here", maxEntries)
+			}
+		}
+	}
+	return tokens, nil
+}
+
+func isGarbled(r rune) bool {
+	return r == unicode.ReplacementChar || unicode.IsControl(r) && !unicode.IsSpace(r)
+}
+
+// syntaxError leaves out the library's excerpt of the file, which could hold a secret.
+func (s source) syntaxError(err error) error {
+	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
+		return s.errorf(syntax.GetToken().Position.Line, `not valid YAML (%s); write "key: value", indent with spaces, `+
+			"and close quotes and brackets", syntax.GetMessage())
+	}
+	return fmt.Errorf("%s: not valid YAML: %w", s.path, err)
+}

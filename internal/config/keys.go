@@ -1,0 +1,81 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// key is one setting. Dots in its name nest it: "budget.run" is run under budget.
+type key struct {
+	name string
+	// project allows the key in .troupe.yaml. A cloned repository must not widen a sandbox or a budget.
+	project bool
+	// set stores a value. The user's file goes first, so c holds what a project's value replaces or combines with.
+	set func(c *Config, v value) error
+}
+
+type table []key
+
+var keys = table{
+	{name: "model", project: true, set: func(c *Config, v value) error { return v.model(&c.Model) }},
+	{name: "checkTimeout", project: true, set: func(c *Config, v value) error { return v.duration(&c.CommandLimit) }},
+	{name: "workers", set: func(c *Config, v value) error { return v.integer(&c.Workers, 1) }},
+	{name: "deadline", set: func(c *Config, v value) error { return v.duration(&c.Deadline) }},
+	{name: "idleExit", set: func(c *Config, v value) error { return v.duration(&c.IdleExit) }},
+	{name: "sandbox", set: func(c *Config, v value) error { return v.either(&c.Sandbox, "workspace", "off") }},
+	{name: "writable", set: func(c *Config, v value) error { return v.list(&c.Writable, value.writableDir) }},
+	{name: "passEnv", set: func(c *Config, v value) error { return v.list(&c.PassEnv, value.variableName) }},
+	{name: "workerTools", set: func(c *Config, v value) error { return v.either(&c.FullTools, "full", "lean") }},
+	{name: "runtime", set: func(c *Config, v value) error { return v.either(&c.PrivateRuntime, "private", "auto") }},
+}
+
+func (t table) names() []string {
+	names := make([]string, len(t))
+	for i, k := range t {
+		names[i] = k.name
+	}
+	return names
+}
+
+func (t table) find(name string) (key, bool) {
+	for _, k := range t {
+		if strings.EqualFold(k.name, name) {
+			return k, true
+		}
+	}
+	return key{}, false
+}
+
+// under returns the keys nested in group.
+func (t table) under(group string) table {
+	prefix := strings.ToLower(group) + "."
+	return slices.DeleteFunc(slices.Clone(t), func(k key) bool { return !strings.HasPrefix(strings.ToLower(k.name), prefix) })
+}
+
+// suggest gives the remedy for an unknown name: the nearest key or group, and all keys unless that one is close.
+func (t table) suggest(name string) string {
+	name = strings.ToLower(name)
+	distance := func(candidate string) int {
+		candidate = strings.ToLower(candidate)
+		if len(name) > 2 && strings.Contains(candidate, name) {
+			return 1
+		}
+		return levenshtein.ComputeDistance(name, candidate)
+	}
+	var candidates []string
+	for _, k := range t {
+		for i, r := range k.name + "." {
+			if r == '.' {
+				candidates = append(candidates, k.name[:i])
+			}
+		}
+	}
+	nearest := slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= 2 {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return fmt.Sprintf("the nearest is %q, and the keys are %s", nearest, strings.Join(t.names(), ", "))
+}

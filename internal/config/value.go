@@ -1,0 +1,177 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml/ast"
+
+	"troupe/internal/run"
+)
+
+// maxDuration stays below 2^31 ms, past which a timer in Node fires at once.
+const maxDuration = 24 * 24 * time.Hour
+
+// value is what a file gives for a key. The key decides its type, so YAML's guesses (off, 010, ~) play no part.
+type value struct {
+	node ast.Node
+	from source
+}
+
+// itemError is a fault in one item of a list, which has a line of its own.
+type itemError struct {
+	error
+	line int
+}
+
+func lineOf(err error, keyLine int) int {
+	if item, ok := errors.AsType[itemError](err); ok {
+		return item.line
+	}
+	return keyLine
+}
+
+func (v value) isBlank() bool { return v.node.Type() == ast.NullType }
+
+// text returns a scalar as it was written. Anything else is an error that says what is wanted.
+func (v value) text(want string) (string, error) {
+	switch n := v.node.(type) {
+	case *ast.LiteralNode:
+		return strings.TrimSpace(n.Value.Value), nil
+	case ast.ScalarNode:
+		return strings.TrimSpace(n.GetToken().Value), nil
+	case *ast.SequenceNode:
+		return "", fmt.Errorf("found a list; write %s", want)
+	default:
+		return "", fmt.Errorf("found nested keys; write %s", want)
+	}
+}
+
+// scalar stores what parse makes of the value's text, if it accepts it.
+func scalar[T any](v value, into *T, want string, parse func(string) (T, bool)) error {
+	text, err := v.text(want)
+	if err != nil {
+		return err
+	}
+	parsed, ok := parse(text)
+	if !ok {
+		return fmt.Errorf("%.60q is not valid; write %s", text, want)
+	}
+	*into = parsed
+	return nil
+}
+
+func (v value) integer(into *int, least int) error {
+	return scalar(v, into, fmt.Sprintf("a whole number, %d or more", least), func(text string) (int, bool) {
+		n, err := strconv.Atoi(text)
+		return n, err == nil && n >= least
+	})
+}
+
+func (v value) duration(into *time.Duration) error {
+	want := fmt.Sprintf("a time with its unit, such as 90s, 30m or 2h, from 1ms to %.0fh", maxDuration.Hours())
+	return scalar(v, into, want, func(text string) (time.Duration, bool) {
+		d, err := time.ParseDuration(strings.ToLower(text))
+		return d, err == nil && d >= time.Millisecond && d <= maxDuration
+	})
+}
+
+// either reads one of two words.
+func (v value) either(into *bool, ifTrue, ifFalse string) error {
+	return scalar(v, into, ifTrue+" or "+ifFalse, func(text string) (bool, bool) {
+		isTrue := strings.EqualFold(text, ifTrue)
+		return isTrue, isTrue || strings.EqualFold(text, ifFalse)
+	})
+}
+
+func (v value) model(into *string) error {
+	spec, err := v.text("<provider>/<model>[:<effort>]")
+	if err != nil {
+		return err
+	}
+	if _, err := run.ParseModel(spec); err != nil {
+		return err
+	}
+	*into = spec
+	return nil
+}
+
+// list reads each item of a list. A lone item needs no brackets.
+func (v value) list(into *[]string, read func(value) (string, error)) error {
+	nodes := []ast.Node{v.node}
+	if sequence, ok := v.node.(*ast.SequenceNode); ok {
+		nodes = sequence.Values
+	}
+	var items []string
+	for _, node := range nodes {
+		item, err := read(value{node, v.from})
+		if err != nil {
+			return itemError{err, node.GetToken().Position.Line}
+		}
+		items = append(items, item)
+	}
+	*into = items
+	return nil
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func (v value) variableName() (string, error) {
+	const want = "only the names of variables, such as [NPM_TOKEN, GH_TOKEN]"
+	name, err := v.text(want)
+	if err != nil {
+		return "", err
+	}
+	if v.isBlank() || !variableName.MatchString(name) {
+		// The item is not quoted: it may be NAME=secret.
+		return "", errors.New("this item is not a name; write " + want)
+	}
+	return name, nil
+}
+
+func (v value) writableDir() (string, error) {
+	const want = "a directory that starts with / or ~/"
+	dir, err := v.text(want)
+	if err != nil {
+		return "", err
+	}
+	if dir == "~" || strings.HasPrefix(dir, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("cannot expand ~ (%w); write the whole path", err)
+		}
+		dir = home + dir[1:]
+	}
+	if !filepath.IsAbs(dir) {
+		return "", fmt.Errorf("%.200q is not absolute; write %s", dir, want)
+	}
+	dir = filepath.Clean(dir)
+	// A client proves that it is not a worker by writing under troupe's home.
+	granted, state := resolve(dir), resolve(v.from.troupeHome)
+	if contains(granted, state) || contains(state, granted) {
+		return "", fmt.Errorf("%.200q would let workers write troupe's own state in %s; name a directory apart from it", dir, v.from.troupeHome)
+	}
+	return dir, nil
+}
+
+// resolve follows the symbolic links in as much of path as exists.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+func contains(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
