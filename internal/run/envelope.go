@@ -1,0 +1,64 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+)
+
+// EnvelopeVersion is the "v" of every envelope.
+const EnvelopeVersion = 1
+
+// Envelope is the one outcome of a run.
+type Envelope struct {
+	V         int    `json:"v"`
+	RunID     string `json:"runId,omitempty"`
+	SessionID string `json:"sessionId,omitempty"`
+	Status    State  `json:"status"`
+	Result    string `json:"result,omitempty"`
+	Question  string `json:"question,omitempty"`
+	Error     *Error `json:"error,omitempty"`
+	Model     Model  `json:"model,omitzero"`
+	Usage     Usage  `json:"usage"`
+}
+
+// Failure is the envelope of a run that failed, or of a request that was refused.
+func Failure(err *Error) Envelope {
+	return Envelope{V: EnvelopeVersion, Status: Failed, Error: err}
+}
+
+// State is the state of a run that ended with this envelope.
+func (e Envelope) State() State {
+	if e.Error != nil && e.Error.Code == KilledByRequest {
+		return Killed
+	}
+	return e.Status
+}
+
+// Body is the result, the question or the error line.
+func (e Envelope) Body() string {
+	switch {
+	case e.Error != nil:
+		return e.Error.Line()
+	case e.Status == NeedInput:
+		return e.Question
+	default:
+		return e.Result
+	}
+}
+
+// Facts are the lines that follow the body.
+func (e Envelope) Facts() []string {
+	var lines []string
+	if e.Model != (Model{}) {
+		lines = append(lines, fmt.Sprintf("model: %s", e.Model))
+	}
+	if e.SessionID != "" {
+		lines = append(lines, "session: "+e.SessionID)
+	}
+	return lines
+}
+
+// Text is the whole outcome, safe to print.
+func (e Envelope) Text() string {
+	return Printable(strings.Join(append([]string{strings.TrimRight(e.Body(), "\n")}, e.Facts()...), "\n"))
+}

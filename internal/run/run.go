@@ -1,0 +1,83 @@
+// Package run defines runs, their outcomes and the lines that describe them. It does no I/O.
+package run
+
+import "time"
+
+// State is where a run is in its life.
+type State string
+
+// The states of a run.
+const (
+	Queued      State = "queued"
+	Running     State = "running"
+	Interrupted State = "interrupted"
+	NeedInput   State = "need_input"
+	Completed   State = "completed"
+	Failed      State = "error"
+	Killed      State = "killed"
+)
+
+// Ended reports whether a run in this state has its envelope.
+func (s State) Ended() bool {
+	return s == NeedInput || s == Completed || s == Failed || s == Killed
+}
+
+// Run is one brief or one answer, worked on in a session until it ends in an envelope.
+type Run struct {
+	ID       string `json:"runId"`
+	State    State  `json:"state"`
+	Label    string `json:"label"`
+	Director string `json:"director"`
+	Project  string `json:"project"`
+	Dir      string `json:"dir"`
+
+	// Worker is the id of the first run on this session; Previous and Next link the chain.
+	Worker   string `json:"worker"`
+	Previous string `json:"previous,omitempty"`
+	Next     string `json:"next,omitempty"`
+
+	// Session is chosen when the run is accepted, but exists only once HasSession is set.
+	Session    string `json:"sessionId"`
+	HasSession bool   `json:"hasSession"`
+
+	// ModelSpec is what was asked for, and empty for DSH's default. Model is what it resolved to.
+	ModelSpec string `json:"modelSpec,omitempty"`
+	Model     Model  `json:"model"`
+
+	Timeout time.Duration `json:"-"`
+	Usage   Usage         `json:"usage"`
+	Created time.Time     `json:"started"`
+	Ended   time.Time     `json:"ended,omitzero"`
+
+	// Read is set once the director has seen the outcome.
+	Read bool `json:"read"`
+
+	// Fingerprint is a salted hash of the DSH and provider settings that the run started with.
+	Fingerprint string `json:"-"`
+}
+
+// Asking reports whether the run ended in a question that is still open.
+func (r Run) Asking() bool { return r.State == NeedInput && r.Next == "" }
+
+// Name is the run's label, or else the start of its id.
+func (r Run) Name() string {
+	if r.Label != "" {
+		return r.Label
+	}
+	return ShortID(r.ID)
+}
+
+// ShortID is enough of a run's id to name it.
+func ShortID(id string) string { return id[:min(len(id), 8)] }
+
+// Usage counts tokens as the provider reported them. Input leaves out those in Cached.
+type Usage struct {
+	Input  int64 `json:"input"`
+	Cached int64 `json:"cached"`
+	Output int64 `json:"output"`
+}
+
+// Plus adds two counts.
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{u.Input + v.Input, u.Cached + v.Cached, u.Output + v.Output}
+}

@@ -1,0 +1,77 @@
+package run
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const maxLabel = 200
+
+// CheckLabel refuses a label that is not short, printable text. The empty label is none.
+func CheckLabel(label string) error {
+	switch {
+	case utf8.RuneCountInString(label) > maxLabel:
+		return Errorf(InvalidRequest, "the label is longer than %d characters; choose a shorter one", maxLabel)
+	case strings.ContainsFunc(label, func(r rune) bool { return steersTerminal(r) || breaksLine(r) }):
+		return Errorf(InvalidRequest, "label %q has a control character; use printable text on one line", label)
+	}
+	return nil
+}
+
+func steersTerminal(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+func breaksLine(r rune) bool { return r == '\n' || r == '\r' || r == '\u2028' || r == '\u2029' }
+
+// Printable keeps text from steering a terminal: every line ends in \n, and other controls show as U+FFFD.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case breaksLine(r):
+			return '\n'
+		case r != '\t' && steersTerminal(r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// Cut returns at most limit bytes from the start of text, ending at a character.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
+}
+
+// Excerpt is the start of text on one printable line of about limit bytes.
+func Excerpt(text string, limit int) string {
+	line := strings.Join(strings.Fields(Printable(Cut(text, 4*limit))), " ")
+	if len(line) > limit || len(text) > 4*limit {
+		return Cut(line, limit) + "…"
+	}
+	return line
+}
+
+// Indent makes text printable and indents every line but the first, so that none can pass for troupe's.
+func Indent(text, prefix string) string {
+	return strings.ReplaceAll(strings.TrimRight(Printable(text), "\n"), "\n", "\n"+prefix)
+}
+
+// Field is key=value, with the value quoted where it could be misread.
+func Field(key, value string) string {
+	if value == "-" || strings.ContainsFunc(value, func(r rune) bool { return strings.ContainsRune(` "=\`, r) || !unicode.IsPrint(r) }) {
+		value = strconv.Quote(value)
+	}
+	return key + "=" + value
+}
+
+// String is the count as users read it.
+func (u Usage) String() string {
+	return fmt.Sprintf("%d in, %d cached, %d out", u.Input, u.Cached, u.Output)
+}
