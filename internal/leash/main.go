@@ -30,7 +30,7 @@ type invocation struct {
 }
 
 // Main runs the process that a Leash's prefix starts, given os.Args[2:], and
-// returns its exit code.
+// returns its exit code. It overwrites those strings, so pass no others.
 func Main(args []string) int {
 	if len(args) < 4 || args[2] != roleFront && args[2] != roleKeeper {
 		return complain(exitRefused, fmt.Errorf("%s is for troupe's own use: see troupe --help", Command))
