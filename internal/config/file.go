@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -114,6 +115,10 @@ func (s source) tokenize(text string) (token.Tokens, error) {
 			return nil, s.errorf(t.Position.Line, "has bytes that are not text; save the file as UTF-8")
 		}
 		switch t.Type {
+		case token.StringType:
+			if strings.ContainsRune(t.Value, '\u00a0') {
+				return nil, s.errorf(t.Position.Line, "has a no-break space, as text copied from a web page often does; type a plain space")
+			}
 		case token.AnchorType, token.AliasType, token.MergeKeyType, token.TagType, token.MappingKeyType:
 			return nil, s.errorf(t.Position.Line, "YAML anchors, aliases, tags and explicit keys are not supported; "+
 				"write the value out, in quotes if it starts with &, *, ! or ?")
@@ -124,7 +129,19 @@ func (s source) tokenize(text string) (token.Tokens, error) {
 			}
 		}
 	}
-	return tokens, nil
+	return withoutLaterMarkers(tokens), nil
+}
+
+// withoutLaterMarkers keeps only the first "---". The parser silently ignores all that follows an empty document.
+func withoutLaterMarkers(tokens token.Tokens) token.Tokens {
+	headers := 0
+	return slices.DeleteFunc(tokens, func(t *token.Token) bool {
+		if t.Type == token.DocumentHeaderType {
+			headers++
+			return headers > 1
+		}
+		return t.Type == token.DocumentEndType
+	})
 }
 
 func isGarbled(r rune) bool {

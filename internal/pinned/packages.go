@@ -51,8 +51,13 @@ func report(progress io.Writer, dir string, packages []string) (stop func()) {
 			case <-done:
 				return
 			case <-ticker.C:
-				present := len(packages) - len(missing(dir, packages))
-				fmt.Fprintf(progress, "  %d of %d packages, %s\n", present, len(packages), time.Since(start).Round(time.Second))
+				elapsed := time.Since(start).Round(time.Second)
+				// npm spends most of its time on the registry before it unpacks anything.
+				if present := len(packages) - len(missing(dir, packages)); present == 0 {
+					fmt.Fprintf(progress, "  fetching %d packages, %s\n", len(packages), elapsed)
+				} else {
+					fmt.Fprintf(progress, "  unpacking %d of %d packages, %s\n", present, len(packages), elapsed)
+				}
 			}
 		}
 	}()
