@@ -1,25 +1,77 @@
 // Package toolchain makes ordinary installs and tests work in the sandbox,
-// where the user's own caches are read-only.
+// where the user's own caches are read-only. It sends each tool to a cache that
+// workers share, and links in what the user has already downloaded.
 package toolchain
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
+
+// caches maps each variable that is always set to its place in the build cache.
+var caches = map[string]string{
+	"XDG_CACHE_HOME":        "xdg",
+	"GOCACHE":               "go-build",
+	"GOPATH":                goPath,
+	"GOMODCACHE":            goModCache,
+	"GOLANGCI_LINT_CACHE":   "golangci-lint",
+	"npm_config_cache":      "npm",
+	"PNPM_HOME":             "pnpm",
+	"pnpm_config_store_dir": "pnpm/store",
+	"YARN_GLOBAL_FOLDER":    "yarn",
+	"BUN_INSTALL_CACHE_DIR": "bun",
+	"PIP_CACHE_DIR":         "pip",
+	"UV_CACHE_DIR":          "uv",
+	"UV_TOOL_DIR":           "uv-tools",
+	"POETRY_CACHE_DIR":      "poetry",
+}
+
+// customCaches are moved only when the user has pointed them at a directory of
+// their own. Unset, they follow the caches above or stay inside the project.
+var customCaches = map[string]string{
+	"npm_config_store_dir": "pnpm/store",
+	"YARN_CACHE_FOLDER":    "yarn/cache",
+	"CARGO_TARGET_DIR":     "cargo-target",
+	"PYTHONPYCACHEPREFIX":  "pycache",
+}
 
 // Env creates cacheDir, the one directory that workers may write besides their
 // own and the temp directory, and returns the variables that send package
-// managers and compilers there. They replace those in env, the client's environment.
-func Env(cacheDir string, _ []string) (map[string]string, error) {
-	if err := os.MkdirAll(cacheDir, 0o700); err != nil {
-		return nil, fmt.Errorf("create the build cache: %w", err)
+// managers and compilers there. They replace those in env, the client's
+// environment. Workers control what is in cacheDir, so the variables are for
+// sandboxed commands only, and PATH is never among them.
+func Env(cacheDir string, env []string) (map[string]string, error) {
+	cache, err := openCache(cacheDir)
+	if err != nil {
+		return nil, fmt.Errorf("open the workers' build cache: %w", err)
 	}
-	return map[string]string{
-		"XDG_CACHE_HOME":   filepath.Join(cacheDir, "xdg"),
-		"GOCACHE":          filepath.Join(cacheDir, "go-build"),
-		"GOMODCACHE":       filepath.Join(cacheDir, "go", "pkg", "mod"),
-		"GOPATH":           filepath.Join(cacheDir, "go"),
-		"npm_config_cache": filepath.Join(cacheDir, "npm"),
-	}, nil
+	defer cache.close()
+
+	user := parseEnviron(env)
+	vars := make(map[string]string)
+	for name, place := range caches {
+		vars[name] = cache.path(place)
+	}
+	for name, place := range customCaches {
+		if filepath.IsAbs(user[name]) || filepath.IsAbs(user[strings.ToUpper(name)]) {
+			vars[name] = cache.path(place)
+		}
+	}
+	shareDownloads(cache, user, vars)
+	shareGoModules(cache, user, vars)
+
+	// npm and pnpm read their variables in either case, and take whichever comes last.
+	for name := range user {
+		if value, ok := vars[strings.ToLower(name)]; ok {
+			vars[name] = value
+		}
+	}
+	return vars, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
