@@ -6,7 +6,6 @@ package toolchain
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -28,15 +27,6 @@ var caches = map[string]string{
 	"POETRY_CACHE_DIR":      "poetry",
 }
 
-// customCaches are moved only when the user has pointed them at a directory of
-// their own. Unset, they follow the caches above or stay inside the project.
-var customCaches = map[string]string{
-	"npm_config_store_dir": "pnpm/store",
-	"YARN_CACHE_FOLDER":    "yarn/cache",
-	"CARGO_TARGET_DIR":     "cargo-target",
-	"PYTHONPYCACHEPREFIX":  "pycache",
-}
-
 // Env creates cacheDir, the one directory that workers may write besides their
 // own and the temp directory, and returns the variables that send package
 // managers and compilers there. They replace those in env, the client's
@@ -54,9 +44,9 @@ func Env(cacheDir string, env []string) (map[string]string, error) {
 	for name, place := range caches {
 		vars[name] = cache.path(place)
 	}
-	for name, place := range customCaches {
-		if filepath.IsAbs(user[name]) || filepath.IsAbs(user[strings.ToUpper(name)]) {
-			vars[name] = cache.path(place)
+	for _, custom := range customCaches(user) {
+		if custom.chosenBy(user) {
+			vars[custom.variable] = cache.path(custom.place)
 		}
 	}
 	shareDownloads(cache, user, vars)

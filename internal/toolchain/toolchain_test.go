@@ -59,6 +59,23 @@ func TestUsersOwnDirectoriesAreReplaced(t *testing.T) {
 	}
 }
 
+func TestCachesChosenInSettingsFilesAreReplaced(t *testing.T) {
+	for _, c := range []struct {
+		file, text, variable string
+		want                 bool
+	}{
+		{".npmrc", "\ufeffstore-dir = /mine\r\n", "npm_config_store_dir", true},
+		{".config/pnpm/rc", "a=b\nstore-dir=/mine\n", "npm_config_store_dir", true},
+		{".npmrc", "# store-dir=/mine\nvirtual-store-dir=.store\n", "npm_config_store_dir", false},
+		{".yarnrc", `cache-folder "/mine"`, "YARN_CACHE_FOLDER", true},
+	} {
+		home := write(t, t.TempDir(), map[string]string{c.file: c.text})
+		if _, got := workerVars(t, t.TempDir(), "HOME="+home)[c.variable]; got != c.want {
+			t.Errorf("with %q in %s, %s set: %v", c.text, c.file, c.variable, got)
+		}
+	}
+}
+
 func TestSettingsThatWorkInTheSandboxAreLeft(t *testing.T) {
 	vars := workerVars(t, t.TempDir(), "HOME="+t.TempDir(), "PLAYWRIGHT_BROWSERS_PATH=0", "CARGO_TARGET_DIR=out")
 	for _, name := range []string{"PATH", "PLAYWRIGHT_BROWSERS_PATH", "CARGO_TARGET_DIR", "YARN_CACHE_FOLDER", "GOBIN", "GOPROXY"} {
