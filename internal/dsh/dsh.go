@@ -1,0 +1,101 @@
+// Package dsh finds DeepSeek Harness, starts it as a host for many sessions, and talks to it.
+package dsh
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"troupe/internal/run"
+)
+
+// ErrHostLost means that the host process ended, or had to be ended, while it was needed.
+var ErrHostLost = errors.New("the DSH process was lost")
+
+// Host runs agent sessions. It is all that the rest of troupe knows of DSH.
+type Host interface {
+	PID() int
+	// SandboxError says why commands cannot be confined here, and is empty if they can.
+	SandboxError() string
+	// Tools names the tools that a session has unless its Prompt denies them.
+	Tools() []string
+
+	DefaultModel(ctx context.Context) (run.Model, error)
+	// Describe fails with run.ModelNotFound for a model that the host cannot call.
+	Describe(ctx context.Context, provider, model string) (ModelInfo, error)
+	Models(ctx context.Context) ([]ModelInfo, error)
+
+	// SessionDir is the directory of a stored session.
+	SessionDir(ctx context.Context, session string) (string, error)
+	// Open opens a session, which the caller must hold alone and close.
+	Open(o Opening) (Session, error)
+}
+
+// Session is an open conversation. Its calls end when the host answers or is lost.
+type Session interface {
+	// Has reports whether a message was in the context when the session opened.
+	Has(messageID string) bool
+	// Steer starts a turn with the message, or adds it to the next step of the current one.
+	Steer(messageID, text string) error
+	// Ready fires when Events may have something.
+	Ready() <-chan struct{}
+	// Events takes what has happened since it was last called.
+	Events() []Event
+	// Close cancels the turn and drops unread messages. Afterwards the session is free, and Events has the rest.
+	Close()
+}
+
+// ModelInfo describes a model that a host can call.
+type ModelInfo struct {
+	Provider      string   `json:"provider"`
+	Name          string   `json:"model"`
+	Efforts       []string `json:"efforts,omitempty"`
+	DefaultEffort string   `json:"defaultEffort,omitempty"`
+}
+
+// Opening describes a session to create or resume.
+type Opening struct {
+	Session string    `json:"session"`
+	Resume  bool      `json:"resume"`
+	Dir     string    `json:"dir"`
+	Model   run.Model `json:"model"`
+	Bounds  Bounds    `json:"bounds"`
+	Prompt  Prompt    `json:"prompt"`
+	Tools   []Tool    `json:"tools"`
+}
+
+// Bounds confine a session's commands and file tools.
+type Bounds struct {
+	Sandbox bool `json:"sandbox"`
+	// Writable are canonical directories that exist.
+	Writable []string `json:"writable"`
+	// Prefix goes before every command, outside the sandbox.
+	Prefix []string `json:"prefix"`
+	// Env is added to the host's environment, secret-looking names included.
+	Env              map[string]string `json:"env"`
+	DefaultTimeoutMs int64             `json:"defaultTimeoutMs"`
+	MaxTimeoutMs     int64             `json:"maxTimeoutMs"`
+	// Denial is what a file tool says of a refused write.
+	Denial string `json:"denial"`
+}
+
+// Prompt changes what a session's model is told. Texts replace DSH's by name, and an empty one drops it.
+type Prompt struct {
+	Sections    map[string]string     `json:"sections"`
+	Contexts    map[string]string     `json:"contexts"`
+	Tools       map[string]ToolChange `json:"tools"`
+	DeniedTools []string              `json:"deniedTools"`
+}
+
+// ToolChange rewords one of DSH's tools. A nil parameter is dropped; another is merged into its schema.
+type ToolChange struct {
+	Description string                    `json:"description,omitempty"`
+	Parameters  map[string]map[string]any `json:"parameters,omitempty"`
+}
+
+// Tool is a tool that troupe carries out, on an EventTool.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+}

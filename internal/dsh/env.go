@@ -1,0 +1,54 @@
+package dsh
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Env is a client's environment. It holds provider keys, so it stays in memory.
+type Env map[string]string
+
+// ParseEnv reads a list like os.Environ's.
+func ParseEnv(list []string) Env {
+	env := Env{}
+	for _, pair := range list {
+		if name, value, ok := strings.Cut(pair, "="); ok {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// List is the environment as a process takes it, sorted.
+func (e Env) List() []string {
+	list := make([]string, 0, len(e))
+	for name, value := range e {
+		list = append(list, name+"="+value)
+	}
+	slices.Sort(list)
+	return list
+}
+
+// Only is the variables whose names pass keep.
+func (e Env) Only(keep func(name string) bool) Env {
+	kept := maps.Clone(e)
+	maps.DeleteFunc(kept, func(name, _ string) bool { return !keep(name) })
+	return kept
+}
+
+// shellNoise matches variables that differ between two terminals of one user and mean nothing to a worker.
+var shellNoise = regexp.MustCompile(`^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|TERM|COLORTERM|TERM_\w+|TMUX_PANE|STY|WINDOW|WINDOWID|` +
+	`GPG_TTY|SSH_(TTY|CLIENT|CONNECTION)|XDG_SESSION_ID|ITERM_SESSION_ID|KITTY_WINDOW_ID|WEZTERM_PANE|ZELLIJ_PANE_ID|` +
+	`GNOME_TERMINAL_SCREEN|WT_SESSION|STARSHIP_SESSION_KEY|ATUIN_(SESSION|HISTORY_ID))$`)
+
+// providerSetting matches the variables that decide whose account a request goes to.
+var providerSetting = regexp.MustCompile(`^DEEPSEEK_|_API_KEY$|_BASE_URL$`)
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:16])
+}

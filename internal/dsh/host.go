@@ -1,0 +1,197 @@
+package dsh
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"troupe/internal/run"
+)
+
+const (
+	// protocolVersion is PROTOCOL in the plugin's index.mjs.
+	protocolVersion = 1
+	bootLimit       = 90 * time.Second
+)
+
+// host is a DSH process with troupe's plugin.
+type host struct {
+	proc      *process
+	conn      *jsonrpc2.Conn
+	handshake struct {
+		Protocol     int      `json:"protocol"`
+		Tools        []string `json:"tools"`
+		SandboxError string   `json:"sandboxError"`
+	}
+
+	mu       sync.Mutex
+	sessions map[string]*session
+	// lost is set, and gone closed, once the process has exited.
+	lost error
+	gone chan struct{}
+}
+
+func bootHost(ctx context.Context, launch Launch, dir string) (*host, error) {
+	proc, err := startProcess(launch, dir)
+	if err != nil {
+		return nil, err
+	}
+	h := &host{proc: proc, sessions: map[string]*session{}, gone: make(chan struct{})}
+	h.conn = jsonrpc2.NewConn(context.Background(), jsonrpc2.NewPlainObjectStream(proc.pipe), h,
+		jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
+	go h.watch()
+
+	ctx, cancel := context.WithTimeoutCause(ctx, bootLimit, fmt.Errorf("it was not ready after %s", bootLimit))
+	defer cancel()
+	err = h.call(ctx, "hello", nil, &h.handshake)
+	if err == nil && h.handshake.Protocol != protocolVersion {
+		err = run.Errorf(run.MalformedOutput, "its plugin speaks protocol %d, not %d", h.handshake.Protocol, protocolVersion)
+	}
+	if err == nil {
+		return h, nil
+	}
+	// When another plugin fails, ours sees only its services vanish. DSH prints the cause as it exits.
+	if _, thrown := errors.AsType[*pluginError](err); thrown {
+		select {
+		case <-proc.exited:
+			err = ErrHostLost
+		case <-time.After(exitGrace):
+		}
+	}
+	h.stop(0)
+	if errors.Is(err, ErrHostLost) {
+		err = errors.New(proc.lastWords())
+	}
+	return nil, err
+}
+
+// watch tells every session when the host has gone: only then may another host open them.
+func (h *host) watch() {
+	<-h.conn.DisconnectNotify()
+	h.proc.stop(exitGrace)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lost = fmt.Errorf("%w (%s)", ErrHostLost, h.proc.lastWords())
+	for _, s := range h.sessions {
+		s.post(Event{Kind: EventLost, Err: h.lost})
+	}
+	close(h.gone)
+}
+
+func (h *host) stop(grace time.Duration) {
+	h.proc.stop(grace)
+	<-h.gone
+}
+
+func (h *host) alive() bool {
+	select {
+	case <-h.conn.DisconnectNotify():
+		return false
+	default:
+		return true
+	}
+}
+
+// pluginError is an error that the plugin threw, with DSH's code for it.
+type pluginError struct{ code, message string }
+
+func (e *pluginError) Error() string { return e.message }
+
+func (h *host) call(ctx context.Context, method string, params, result any) error {
+	var raw json.RawMessage
+	err := h.conn.Call(ctx, method, params, &raw)
+	if reply, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+		thrown := &pluginError{message: reply.Message}
+		if reply.Data != nil {
+			_ = json.Unmarshal(*reply.Data, &thrown.code) // DSH's codes are strings; any other stays empty
+		}
+		return thrown
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		h.stop(exitGrace)
+		return h.lost
+	case result != nil && json.Unmarshal(raw, result) != nil:
+		return run.Errorf(run.MalformedOutput, "DSH answered %s with %s; run `troupe doctor`", method, run.Excerpt(string(raw), 200))
+	}
+	return nil
+}
+
+// Handle runs on the connection's reader, so it only posts to sessions and never waits.
+func (h *host) Handle(ctx context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Request) {
+	var message struct {
+		Event
+		Name string          `json:"name"`
+		Args json.RawMessage `json:"args"`
+	}
+	if req.Method == "cancel" {
+		return // a tool call is answered at once
+	}
+	if req.Params == nil || json.Unmarshal(*req.Params, &message) != nil {
+		_ = h.proc.pipe.Close() // a host that breaks the protocol cannot be trusted with its sessions
+		return
+	}
+	event := message.Event
+	if req.Method == "tool" {
+		event.Kind, event.Tool, event.Text = EventTool, message.Name, string(message.Args)
+		event.Reply = func(result ToolResult, err error) {
+			// If the reply cannot be sent, the session learns that its host is lost.
+			if err != nil {
+				_ = conn.ReplyWithError(ctx, req.ID, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()})
+			} else {
+				_ = conn.Reply(ctx, req.ID, result)
+			}
+		}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if s := h.sessions[event.Session]; s != nil {
+		s.post(event)
+	}
+}
+
+func (h *host) PID() int             { return h.proc.cmd.Process.Pid }
+func (h *host) SandboxError() string { return h.handshake.SandboxError }
+func (h *host) Tools() []string      { return h.handshake.Tools }
+
+func (h *host) DefaultModel(ctx context.Context) (run.Model, error) {
+	var model run.Model
+	err := h.call(ctx, "defaultModel", nil, &model)
+	return model, err
+}
+
+func (h *host) Models(ctx context.Context) ([]ModelInfo, error) {
+	var models []ModelInfo
+	err := h.call(ctx, "models", nil, &models)
+	return models, err
+}
+
+func (h *host) Describe(ctx context.Context, provider, model string) (ModelInfo, error) {
+	var info ModelInfo
+	err := h.call(ctx, "describe", run.Model{Provider: provider, Name: model}, &info)
+	thrown, ok := errors.AsType[*pluginError](err)
+	if !ok {
+		return info, err
+	}
+	why := thrown.message
+	if thrown.code == "NO_ADAPTER" {
+		models, _ := h.Models(ctx) // without them the message is only shorter
+		var providers []string
+		for _, m := range models {
+			providers = append(providers, m.Provider)
+		}
+		why = fmt.Sprintf("DSH has no provider %q, only %s", provider, strings.Join(slices.Compact(providers), ", "))
+	}
+	return info, run.Errorf(run.ModelNotFound, "%s; `troupe models` lists the choices", why)
+}

@@ -1,0 +1,115 @@
+package dsh
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"troupe/internal/home"
+	"troupe/internal/pinned"
+	"troupe/internal/run"
+)
+
+const (
+	keyVariable     = "DEEPSEEK_API_KEY"
+	defaultProvider = "deepseek-official"
+)
+
+// ErrNotInstalled means that the pinned runtime is needed, and the client should install it.
+var ErrNotInstalled = errors.New("troupe's pinned DSH runtime is not installed")
+
+// Launch is how to start a host. Clients whose launches agree share one.
+type Launch struct {
+	// Command is empty while the pinned runtime is not installed.
+	Command []string
+	// Private is set for troupe's pinned runtime.
+	Private bool
+	// Home is DSH's own home, which holds its settings and sessions.
+	Home string
+	Env  Env
+	// FullTools keeps the rows that lean workers do without.
+	FullTools bool
+	// Isolate, if set, asks for a host that nobody with another value shares.
+	Isolate string
+}
+
+// Locate picks a client's DSH: DSH_BINARY, else dsh on PATH, else the pinned runtime, which private forces.
+func Locate(env Env, dir string, troupeHome home.Dir, cacheDir string, private bool) (Launch, error) {
+	launch := Launch{Env: env.Only(func(name string) bool { return !shellNoise.MatchString(name) })}
+	if !private {
+		named := env["DSH_BINARY"]
+		if program := lookPath(cmp.Or(named, "dsh"), env["PATH"], dir); program != "" {
+			launch.Command = []string{program}
+			launch.Home = absolute(cmp.Or(env["DSH_HOME"], filepath.Join(env["HOME"], ".dsh")), dir)
+			return launch, nil
+		}
+		if named != "" {
+			return Launch{}, run.Errorf(run.SpawnFailed,
+				"DSH_BINARY is %q, which is not a program; correct or unset it, or set `runtime: private` in %s",
+				named, troupeHome.Join("config.yaml"))
+		}
+	}
+	launch.Private, launch.Home = true, troupeHome.Join("dsh")
+	if runtime, ok := pinned.Find(cacheDir); ok {
+		launch.Command = []string{runtime.Node, runtime.Script}
+	}
+	return launch, nil
+}
+
+// lookPath is exec.LookPath on a client's PATH, whose relative entries it leaves out as that does.
+func lookPath(program, path, dir string) string {
+	candidates := []string{absolute(program, dir)}
+	if filepath.Base(program) == program {
+		candidates = nil
+		for _, entry := range filepath.SplitList(path) {
+			if filepath.IsAbs(entry) {
+				candidates = append(candidates, filepath.Join(entry, program))
+			}
+		}
+	}
+	for _, candidate := range candidates {
+		if _, err := exec.LookPath(candidate); err == nil {
+			return candidate
+		}
+	}
+	return ""
+}
+
+func absolute(path, dir string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// CheckKey refuses a provider that is certain to lack its key, without installing or starting DSH.
+// Where DSH has settings or credentials of its own, only DSH can tell.
+func (l Launch) CheckKey(provider string) error {
+	if !l.Private || l.Env[keyVariable] != "" || cmp.Or(provider, defaultProvider) != defaultProvider {
+		return nil
+	}
+	for _, name := range []string{".credentials.yaml", ".env", "settings.yaml", "cordis.patch.yml"} {
+		if _, err := os.Stat(filepath.Join(l.Home, name)); err == nil {
+			return nil
+		}
+	}
+	return run.Errorf(run.ModelError,
+		"no API key: set %s to your DeepSeek key (`troupe demo` needs none)", keyVariable)
+}
+
+// Fingerprint tells whether two launches reach the same sessions and provider accounts, without revealing a key.
+func (l Launch) Fingerprint(salt string) string {
+	program := "pinned" // an upgrade moves it
+	if !l.Private {
+		program = l.Command[0]
+	}
+	return digest(append([]string{salt, program, l.Home}, l.Env.Only(providerSetting.MatchString).List()...)...)
+}
+
+func (l Launch) key() string {
+	return digest(slices.Concat(l.Command, []string{l.Home, strconv.FormatBool(l.FullTools), l.Isolate}, l.Env.List())...)
+}

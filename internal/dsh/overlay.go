@@ -1,0 +1,58 @@
+package dsh
+
+import (
+	"encoding/json"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"troupe/shims"
+)
+
+// unwantedRows would run a one-shot task, spend tokens on a title, delegate, or keep a finished worker going.
+// DSH ignores an id that it lacks, such as the two that omp-dsh-workers adds.
+var unwantedRows = []string{
+	"headless-startup", "headless-runner", "headless-resume-startup", "headless-resume-runner", "session-title-llm",
+	"tool-subagent", "tool-subagent-fork", "tool-subagent-control", "tool-subagent-list-agents", "tool-workflow",
+	"tool-ralph", "tool-goal", "goal-round-driver", "plan-mode",
+}
+
+// fullRows are left out for lean workers.
+var fullRows = []string{"tool-str-replace-editor", "tool-web", "tool-todo", "tool-skill"}
+
+type row struct {
+	ID       string         `json:"id,omitempty"`
+	Name     string         `json:"name,omitempty"`
+	Disabled bool           `json:"disabled,omitempty"`
+	Config   map[string]any `json:"config,omitempty"`
+	Insert   []row          `json:"insert,omitempty"`
+}
+
+// writeOverlay puts the plugin, and the patch that loads it, into dir. It returns the patch's path.
+func writeOverlay(dir string, fullTools bool) (string, error) {
+	if err := os.CopyFS(filepath.Join(dir, "plugin"), shims.DSHHost); err != nil {
+		return "", err
+	}
+	disabled := unwantedRows
+	if !fullTools {
+		disabled = slices.Concat(unwantedRows, fullRows)
+	}
+	var rows []row
+	for _, id := range disabled {
+		rows = append(rows, row{ID: id, Disabled: true})
+	}
+	plugin := url.URL{Scheme: "file", Path: filepath.Join(dir, "plugin", "dsh-host", "index.mjs")}
+	rows = append(rows,
+		// A finished background job must not wake an idle worker.
+		row{ID: "tool-jobs", Config: map[string]any{"completionDelivery": "quiet"}},
+		// Code mode's run_code is outside the sandbox.
+		row{ID: "tools", Config: map[string]any{"mode": "native"}},
+		row{Insert: []row{{ID: "troupe-host", Name: plugin.String()}}})
+	patch, err := json.Marshal(rows) // JSON is YAML
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "overlay.yml")
+	return path, os.WriteFile(path, patch, 0o600)
+}

@@ -1,0 +1,117 @@
+package dsh
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"troupe/internal/run"
+)
+
+// sessionCallLimit is how long a host may take over a call on a session before it counts as hung.
+const sessionCallLimit = time.Minute
+
+type session struct {
+	host *host
+	id   string
+	read []string
+
+	// The queue has no bound, so that one slow run never holds up the host's other sessions.
+	mu     sync.Mutex
+	events []Event
+	ready  chan struct{}
+}
+
+type sessionParams struct {
+	Session string `json:"session"`
+	ID      string `json:"id,omitempty"`
+	Text    string `json:"text,omitempty"`
+}
+
+func (h *host) Open(o Opening) (Session, error) {
+	s := &session{host: h, id: o.Session, ready: make(chan struct{}, 1)}
+	h.mu.Lock()
+	_, taken := h.sessions[s.id]
+	if !taken {
+		h.sessions[s.id] = s
+	}
+	h.mu.Unlock()
+	if taken {
+		return nil, run.Errorf(run.ResumeBusy, "session %s is already open", s.id)
+	}
+	var opened struct {
+		Read []string `json:"read"`
+	}
+	if err := s.call("open", o, &opened); err != nil {
+		s.forget()
+		return nil, explainStored(s.id, err)
+	}
+	s.read = opened.Read
+	return s, nil
+}
+
+func (h *host) SessionDir(ctx context.Context, id string) (string, error) {
+	var dir string
+	err := h.call(ctx, "sessionDir", sessionParams{Session: id}, &dir)
+	return dir, explainStored(id, err)
+}
+
+func explainStored(id string, err error) error {
+	thrown, ok := errors.AsType[*pluginError](err)
+	switch {
+	case ok && thrown.code == "NOT_FOUND":
+		return run.Errorf(run.ResumeNotFound,
+			"this DSH has no session %q; resume it with the DSH and DSH_HOME that made it, or start a new run", run.Cut(id, 100))
+	case ok && thrown.code == "CORRUPT":
+		return run.Errorf(run.ResumeCorrupt, "session %s cannot be read (%s); start a new run", id, run.Excerpt(thrown.message, 400))
+	}
+	return err
+}
+
+// call cannot be abandoned, since the session's state would be unknown. It ends a hung host instead.
+func (s *session) call(method string, params, result any) error {
+	hung := time.AfterFunc(sessionCallLimit, func() { s.host.stop(0) })
+	defer hung.Stop()
+	return s.host.call(context.Background(), method, params, result)
+}
+
+func (s *session) Has(messageID string) bool { return slices.Contains(s.read, messageID) }
+
+func (s *session) Steer(messageID, text string) error {
+	return s.call("steer", sessionParams{Session: s.id, ID: messageID, Text: text}, nil)
+}
+
+func (s *session) Close() {
+	if err := s.call("close", sessionParams{Session: s.id}, nil); err != nil {
+		s.host.stop(exitGrace) // nothing else proves that the session is free
+	}
+	s.forget()
+}
+
+func (s *session) forget() {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	delete(s.host.sessions, s.id)
+}
+
+func (s *session) post(e Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.events = append(s.events, e)
+	select {
+	case s.ready <- struct{}{}:
+	default:
+	}
+}
+
+func (s *session) Ready() <-chan struct{} { return s.ready }
+
+func (s *session) Events() []Event {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	events := s.events
+	s.events = nil
+	return events
+}

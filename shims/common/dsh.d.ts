@@ -1,0 +1,156 @@
+// biome-ignore-all lint/suspicious/noExplicitAny: DSH types these by a name that is given at run time
+// The parts of DSH that the shims use. They import no DSH package, so that they can live anywhere.
+
+export interface Block {
+  type: string
+  text?: string
+  content?: Block[]
+}
+
+export interface Message {
+  id: string
+  role: 'user'
+  source: { kind: string; [key: string]: unknown }
+  content: Block[]
+}
+
+export interface SessionEvent {
+  type: string
+  data: any
+}
+
+export interface Session {
+  id: string
+  header: { cwd: string; origin?: string }
+  events: SessionEvent[]
+}
+
+export interface Agent {
+  id: string
+  ctx: Context
+  session: Session
+  inbox: { clear(): void }
+  steer(message: Message): void
+  cancel(cause: { kind: 'user' }): void
+  whenIdle(): Promise<void>
+}
+
+export interface AgentHandle {
+  agent: Agent
+  dispose(): Promise<void>
+}
+
+export interface AgentSetup {
+  agentOptions: { provider: string; model: string }
+  setup(ctx: Context): void
+}
+
+export interface Route {
+  provider: string
+  model: string
+  reasoningEffort?: string
+}
+
+export interface Failure {
+  code: string
+  message: string
+  status?: number
+}
+
+export interface Policy {
+  mode: string
+  workspaceRoot: string
+  sessionId?: string
+}
+
+export interface Confined {
+  argv: string[]
+  enforcement: string
+  denialSignatures: string[]
+  runnerFailureRules: unknown[]
+}
+
+export interface ShellRequest {
+  command: string
+  workdir?: string
+  timeoutMs?: number
+  env?: Record<string, string>
+  signal?: AbortSignal
+  sandboxPolicy?: Policy
+}
+
+export interface ShellResult {
+  exitCode: number | null
+  timedOut: boolean
+  stdout: { text: string }
+  stderr: { text: string }
+}
+
+export interface FileTarget {
+  targetKey: string
+  displayPath: string
+}
+
+export interface ToolSchema {
+  name: string
+  description: string
+  parameters: { properties?: Record<string, unknown> }
+}
+
+export interface ToolExecution {
+  agent: Agent
+  name: string
+  arguments: unknown
+  signal: AbortSignal
+  concludeTurn(): void
+}
+
+export interface Tool extends ToolSchema {
+  output: { schema: object; render(args: unknown, value: string): Block[] }
+  execute(args: unknown, exec: ToolExecution): Promise<string>
+}
+
+export interface Assembly {
+  sections: { name: string; text: string }[]
+  contexts: { name: string; text: string }[]
+  tools: ToolSchema[]
+  variables: Record<string, string>
+}
+
+export interface Context {
+  on(event: string, listener: (...args: any[]) => unknown): () => void
+  get(service: string): any
+  agents: {
+    create(options: AgentSetup & { sessionId: string; meta: { cwd: string } }): Promise<AgentHandle>
+    resume(options: AgentSetup & { resumeSessionId: string }): Promise<AgentHandle>
+  }
+  agentDefaultModel: { currentSelection(): Route }
+  sessions: { flush(session: Session): Promise<void> }
+  sessionPersistence: {
+    inspect(id: string): Promise<{ meta: { cwd: string } }>
+    list(): Promise<{ id: string }[]>
+  }
+  llm: {
+    listProviders(): { id: string }[]
+    listModels(provider: string): Promise<{ id: string }[]>
+    resolveModelInfo(
+      provider: string,
+      model: string,
+    ): Promise<{ reasoning?: { efforts: { id: string }[]; defaultEffort?: string } }>
+  }
+  tools: {
+    register(tool: Tool): () => void
+    restrict(filter: { deny: string[] }): () => void
+    schemas(): ToolSchema[]
+  }
+  shell: {
+    resolve(request: ShellRequest): ShellRequest
+    run(spec: ShellRequest): Promise<ShellResult>
+  }
+  fs: {
+    resolve(path: string): Promise<FileTarget>
+    checkedTarget(target: FileTarget, policy?: Policy): Promise<FileTarget>
+  }
+  sandbox: { confine(argv: string[], policy: Policy): Confined }
+  sandboxPolicy: { resolve(request?: { session?: Session }): Policy }
+}

@@ -1,0 +1,112 @@
+import { listen, reporter } from './events.mjs'
+import { shapePrompt } from './prompt.mjs'
+
+/** @import { AgentHandle, AgentSetup, Context, Route, ToolSchema } from '../common/dsh.d.ts' */
+/** @import { Peer } from '../common/rpc.mjs' */
+/** @import { Bounds, Confinement } from './confine.mjs' */
+/** @import { Reporter } from './events.mjs' */
+/** @import { Prompt } from './prompt.mjs' */
+
+/**
+ * @typedef {object} Opening
+ * @property {string} session
+ * @property {boolean} resume
+ * @property {string} dir
+ * @property {Route} model
+ * @property {Bounds} bounds
+ * @property {Prompt} prompt
+ * @property {ToolSchema[]} tools Tools that the daemon carries out.
+ */
+
+/**
+ * @param {Context} ctx
+ * @param {Peer} peer
+ * @param {Confinement} confinement
+ */
+export function sessionMethods(ctx, peer, { bounds }) {
+  /** @type {Map<string, AgentHandle & { report: Reporter }>} */
+  const sessions = new Map()
+  listen(ctx, (id) => sessions.get(id)?.report)
+
+  /** @param {string} id */
+  const opened = (id) => {
+    const found = sessions.get(id)
+    if (!found) throw new Error(`session ${id} is not open`)
+    return found
+  }
+
+  /**
+   * DSH's errors for a session that is missing and one that is unreadable differ only in their text.
+   * @template T
+   * @param {string} id
+   * @param {Promise<T>} loading
+   */
+  const stored = (id, loading) =>
+    loading.catch(async (error) => {
+      const exists = await ctx.sessionPersistence.list().then(
+        (headers) => headers.some((header) => header.id === id),
+        () => true,
+      )
+      throw Object.assign(new Error(error.message), { code: exists ? 'CORRUPT' : 'NOT_FOUND' })
+    })
+
+  /** @param {Opening} opening @returns {AgentSetup} */
+  const agentSetup = ({ session, model, prompt, tools }) => ({
+    agentOptions: { provider: model.provider, model: model.model },
+    setup(agentCtx) {
+      agentCtx.on('agent/request', async (_, /** @type {() => Promise<Route>} */ next) => {
+        const { reasoningEffort: _ofEarlierRun, ...config } = await next()
+        return { ...config, ...model }
+      })
+      shapePrompt(agentCtx, prompt)
+      for (const schema of tools) {
+        agentCtx.tools.register({
+          ...schema,
+          output: { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] },
+          async execute(args, exec) {
+            await opened(session).report.drained()
+            const { text, endTurn } = await peer.call('tool', { session, name: schema.name, args }, exec.signal)
+            if (endTurn) exec.concludeTurn()
+            return text
+          },
+        })
+      }
+    },
+  })
+
+  return {
+    /** @param {Opening} opening */
+    async open(opening) {
+      const { session: id, resume, dir } = opening
+      const { agent, dispose } = await (resume
+        ? stored(id, ctx.agents.resume({ resumeSessionId: id, ...agentSetup(opening) }))
+        : ctx.agents.create({ sessionId: id, meta: { cwd: dir }, ...agentSetup(opening) }))
+      bounds.set(id, opening.bounds)
+      sessions.set(id, { agent, dispose, report: reporter(ctx, peer, agent.session) })
+      // The daemon knows which parked messages still count, and sends those again.
+      agent.inbox.clear()
+      return { read: agent.session.events.filter(({ type }) => type === 'user/message').map(({ data }) => data.id) }
+    },
+
+    /** @param {{ session: string, id: string, text: string }} message */
+    steer({ session, id, text }) {
+      opened(session).agent.steer({ id, role: 'user', source: { kind: 'user' }, content: [{ type: 'text', text }] })
+    },
+
+    /** @param {{ session: string }} params */
+    async close({ session }) {
+      const { agent, dispose, report } = opened(session)
+      agent.cancel({ kind: 'user' })
+      await agent.whenIdle()
+      await report.drained()
+      await dispose()
+      sessions.delete(session)
+      bounds.delete(session)
+    },
+
+    /** @param {{ session: string }} params */
+    async sessionDir({ session }) {
+      return (await stored(session, ctx.sessionPersistence.inspect(session))).meta.cwd
+    },
+  }
+}

@@ -1,0 +1,9 @@
+// Package shims embeds the plugins that translate between a host's API and troupe.
+package shims
+
+import "embed"
+
+// DSHHost is the plugin that turns a DSH process into a host for workers.
+//
+//go:embed dsh-host/*.mjs common/*.mjs
+var DSHHost embed.FS
