@@ -1,0 +1,208 @@
+package crew
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"troupe/internal/dsh"
+	"troupe/internal/run"
+	"troupe/internal/worker"
+)
+
+// briefGrace is how long a stop waits for the brief to reach the session, which makes the run resumable.
+const briefGrace = 3 * time.Second
+
+// conversation is one attempt's exchange with an open session.
+type conversation struct {
+	run     *liveRun
+	session dsh.Session
+
+	// opener is the id of the first message, until that has been read.
+	opener string
+	// forwarded are the steers that this session has been given.
+	forwarded map[string]bool
+	answer    string
+	questions []string
+
+	over bool
+	err  error
+}
+
+// hold sends the brief, and follows the session until the run has an outcome or must stop.
+func (t *conversation) hold() (run.Envelope, error) {
+	l := t.run
+	if err := t.begin(); err != nil {
+		return run.Envelope{}, err
+	}
+	stopping, giveUp := l.ctx.Done(), (<-chan time.Time)(nil)
+	for !t.over {
+		if l.ctx.Err() != nil && t.opener == "" {
+			return run.Envelope{}, context.Cause(l.ctx)
+		}
+		steered := l.inbox.added.next()
+		if err := t.forwardSteers(); err != nil {
+			return run.Envelope{}, err
+		}
+		select {
+		case <-t.session.Ready():
+			t.takeEvents()
+		case <-steered:
+		case <-stopping:
+			stopping, giveUp = nil, time.After(briefGrace)
+		case <-giveUp:
+			return run.Envelope{}, context.Cause(l.ctx)
+		}
+	}
+	return t.outcome()
+}
+
+func (t *conversation) begin() error {
+	l := t.run
+	t.forwarded = map[string]bool{}
+	l.inbox.reopen()
+	for _, steer := range l.inbox.unread() {
+		if t.session.Has(steer.id) {
+			t.read(steer.id)
+		}
+	}
+	id, text := l.ID, l.task
+	if t.session.Has(id) {
+		id, text = uuid.NewString(), worker.Interrupted
+		l.note("resumed after an interruption")
+	}
+	t.opener = id
+	return t.session.Steer(id, text)
+}
+
+func (t *conversation) forwardSteers() error {
+	for _, steer := range t.run.inbox.unread() {
+		if !t.forwarded[steer.id] {
+			t.forwarded[steer.id] = true
+			if err := t.session.Steer(steer.id, steer.text); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *conversation) outcome() (run.Envelope, error) {
+	switch {
+	case t.err != nil:
+		return run.Envelope{}, t.err
+	case len(t.questions) > 0:
+		return run.Envelope{Status: run.NeedInput, Question: strings.Join(t.questions, "\n")}, nil
+	case strings.TrimSpace(t.answer) == "":
+		return run.Envelope{}, run.Errorf(run.ModelError, "the model's answer was empty; resume the run and ask for its report")
+	}
+	return run.Envelope{Status: run.Completed, Result: t.answer}, nil
+}
+
+// close frees the session. What it reports on the way still counts: a text may have been read, and tokens spent.
+func (t *conversation) close() {
+	t.over = true
+	t.session.Close()
+	t.takeEvents()
+}
+
+func (t *conversation) takeEvents() {
+	var entries []run.Entry
+	for _, e := range t.session.Events() {
+		if e.Kind == dsh.EventRead {
+			t.run.record(entries...) // a steer's entry comes after these
+			entries = nil
+		}
+		t.handle(e)
+		if entry, ok := transcribe(e); ok {
+			entries = append(entries, entry)
+		}
+	}
+	t.run.record(entries...)
+}
+
+func (t *conversation) handle(e dsh.Event) {
+	l := t.run
+	switch e.Kind {
+	case dsh.EventRead:
+		t.read(e.ID)
+	case dsh.EventRequest:
+		l.sent = e.Model
+		t.doing("thinking")
+	case dsh.EventRetry:
+		t.doing("retrying: " + e.Failure.Cause())
+	case dsh.EventCall:
+		t.doing(run.Entry{Tool: e.Tool, Text: e.Text}.Call())
+	case dsh.EventText:
+		t.answer = e.Text
+	case dsh.EventTool:
+		e.Reply(t.ask(e.Text))
+	case dsh.EventIdle:
+		if err := e.TurnError(); err != nil {
+			t.conclude(err)
+		} else if !t.over && l.inbox.sealIfRead() {
+			t.conclude(nil)
+		} // otherwise an unread text starts another turn
+	case dsh.EventLost:
+		t.conclude(e.Err)
+	}
+}
+
+func (t *conversation) conclude(err error) {
+	if !t.over {
+		t.over, t.err = true, err
+	}
+}
+
+func (t *conversation) doing(activity string) {
+	activity = run.Excerpt(t.run.redact(activity), 80)
+	t.run.show(func(s *liveStatus) { s.activity = activity })
+}
+
+func (t *conversation) read(id string) {
+	l := t.run
+	if id == t.opener {
+		t.opener = ""
+	}
+	if !l.HasSession {
+		l.HasSession = true
+		l.stopIfUnsaved(l.crew.store.MarkSession(l.ID))
+	}
+	if l.inbox.has(id) {
+		l.stopIfUnsaved(l.crew.store.MarkSteerRead(id))
+		l.inbox.markRead(id)
+		l.progressed.fire()
+	}
+}
+
+// ask takes a question, unless a text from the director is still unread: that may hold the answer.
+func (t *conversation) ask(args string) (dsh.ToolResult, error) {
+	question, err := worker.Question(args)
+	if err != nil {
+		return dsh.ToolResult{}, err
+	}
+	if !t.run.inbox.sealIfRead() {
+		return dsh.ToolResult{Text: worker.QuestionHeld}, nil
+	}
+	t.questions = append(t.questions, question)
+	return dsh.ToolResult{Text: worker.QuestionSent, EndTurn: true}, nil
+}
+
+func transcribe(e dsh.Event) (run.Entry, bool) {
+	switch e.Kind {
+	case dsh.EventText:
+		return run.Entry{Kind: run.EntryText, Text: e.Text}, strings.TrimSpace(e.Text) != ""
+	case dsh.EventCall:
+		return run.Entry{Kind: run.EntryCall, Tool: e.Tool, Text: e.Text}, true
+	case dsh.EventResult:
+		return run.Entry{Kind: run.EntryResult, Text: e.Text}, true
+	case dsh.EventUsage:
+		return run.Entry{Kind: run.EntryUsage, Usage: e.Usage}, true
+	case dsh.EventRetry:
+		return run.Entry{Kind: run.EntryNote, Text: "retrying: " + e.Failure.Cause()}, true
+	default:
+		return run.Entry{}, false
+	}
+}

@@ -1,0 +1,99 @@
+// Package crew schedules runs, sees each to its one envelope, and holds outcomes for their directors.
+package crew
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"troupe/internal/dsh"
+	"troupe/internal/home"
+	"troupe/internal/leash"
+	"troupe/internal/store"
+)
+
+// ErrStopping means that the daemon is going away. The client should try again on the next one.
+var ErrStopping = errors.New("the daemon is stopping")
+
+// Crew is every run of one TROUPE_HOME.
+type Crew struct {
+	home   home.Dir
+	store  *store.Store
+	hosts  *dsh.Pool
+	warden *leash.Warden
+	slots  slots
+
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	drivers sync.WaitGroup
+
+	// gate makes a look at a run's row and at live one step. It is held across store writes, never across a host call.
+	gate sync.Mutex
+
+	mu   sync.Mutex
+	live map[string]*liveRun
+	// claims keeps an outcome that one client is showing from the director's other clients.
+	claims map[string]*Client
+
+	// changed fires when a run starts, ends or changes state.
+	changed signal
+}
+
+// New takes over a store. Runs that an earlier daemon left unfinished wait, interrupted, for their directors.
+func New(troupeHome home.Dir, st *store.Store, hosts *dsh.Pool, warden *leash.Warden) (*Crew, error) {
+	if err := st.InterruptLive(); err != nil {
+		return nil, err
+	}
+	c := &Crew{
+		home: troupeHome, store: st, hosts: hosts, warden: warden,
+		live: map[string]*liveRun{}, claims: map[string]*Client{},
+	}
+	c.ctx, c.stop = context.WithCancelCause(context.Background())
+	return c, nil
+}
+
+// Close interrupts every live run, and returns once their sessions are closed and their processes gone.
+func (c *Crew) Close() {
+	c.gate.Lock()
+	c.stop(ErrStopping)
+	c.gate.Unlock()
+	c.drivers.Wait()
+}
+
+// Busy counts the live runs, and returns a channel that closes when that may have changed.
+func (c *Crew) Busy() (int, <-chan struct{}) {
+	changed := c.changed.next()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.live), changed
+}
+
+func (c *Crew) liveRun(id string) *liveRun {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.live[id]
+}
+
+// signal wakes all who wait for it. Take next before looking at what it guards, or a change can slip by.
+type signal struct {
+	mu   sync.Mutex
+	wake chan struct{}
+}
+
+func (s *signal) next() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.wake == nil {
+		s.wake = make(chan struct{})
+	}
+	return s.wake
+}
+
+func (s *signal) fire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.wake != nil {
+		close(s.wake)
+		s.wake = nil
+	}
+}

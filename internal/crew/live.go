@@ -1,0 +1,132 @@
+package crew
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"troupe/internal/run"
+	"troupe/internal/worker"
+)
+
+// liveRun is a run that has a driver. Only the driver changes the fields above mu.
+type liveRun struct {
+	run.Run
+	crew   *Crew
+	task   string
+	place  worker.Place
+	ticket *ticket
+	redact func(string) string
+	// interrupted is set once an attempt may have left part of the run in the session.
+	interrupted bool
+	// sent is the model of the newest request.
+	sent run.Model
+
+	// ctx ends, with a *run.Error or ErrStopping as its cause, when the run must stop.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// done closes once the run has its envelope, or has been left interrupted.
+	done  chan struct{}
+	inbox inbox
+	// progressed fires when the transcript grows.
+	progressed signal
+
+	mu    sync.Mutex
+	shown liveStatus
+}
+
+// liveStatus is what others may see of a live run.
+type liveStatus struct {
+	pid      int
+	activity string
+	// unsaved is why the run's envelope cannot be stored for now.
+	unsaved error
+}
+
+// newLiveRun takes a place in the queue for r. The caller must start or discard it.
+func (c *Crew) newLiveRun(r run.Run, task string, place worker.Place) *liveRun {
+	l := &liveRun{
+		Run: r, crew: c, task: task, place: place, redact: place.Launch.Redactor(),
+		ticket: c.slots.enter(place.Config.Workers), done: make(chan struct{}),
+	}
+	l.ctx, l.stop = context.WithCancelCause(c.ctx)
+	l.State = run.Queued
+	if l.ticket.isGranted() {
+		l.State = run.Running
+	}
+	return l
+}
+
+func (l *liveRun) discard() {
+	l.stop(nil)
+	l.crew.slots.leave(l.ticket)
+}
+
+// start gives a run its driver. The caller holds gate.
+func (c *Crew) start(l *liveRun) {
+	c.mu.Lock()
+	c.live[l.ID] = l
+	c.mu.Unlock()
+	c.changed.fire()
+	c.drivers.Go(func() {
+		l.drive()
+		l.discard()
+		c.mu.Lock()
+		delete(c.live, l.ID)
+		c.mu.Unlock()
+		close(l.done)
+		c.changed.fire()
+	})
+}
+
+func (l *liveRun) status() liveStatus {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.shown
+}
+
+func (l *liveRun) show(change func(*liveStatus)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change(&l.shown)
+}
+
+func (l *liveRun) move(to run.State) error {
+	if l.State == to {
+		return nil
+	}
+	if err := l.crew.store.Move(l.ID, l.State, to); err != nil {
+		return err
+	}
+	l.State = to
+	l.crew.changed.fire()
+	return nil
+}
+
+// maxEntry bounds one transcript entry. The session and the envelope keep the whole text.
+const maxEntry = 256 << 10
+
+// record adds to the transcript. A run that cannot be recorded is stopped, since its spending would go uncounted.
+func (l *liveRun) record(entries ...run.Entry) {
+	if len(entries) == 0 {
+		return
+	}
+	for i := range entries {
+		e := &entries[i]
+		e.RunID, e.Text = l.ID, l.redact(e.Text)
+		if len(e.Text) > maxEntry {
+			e.Text = run.Cut(e.Text, maxEntry) + "\n[cut]"
+		}
+	}
+	l.stopIfUnsaved(l.crew.store.Append(entries...))
+	l.progressed.fire()
+}
+
+func (l *liveRun) note(text string) { l.record(run.Entry{Kind: run.EntryNote, Text: text}) }
+
+func (l *liveRun) stopIfUnsaved(err error) {
+	if err != nil {
+		slog.Error("store", "run", l.ID, "error", err)
+		l.stop(run.AsError(err, run.Internal))
+	}
+}

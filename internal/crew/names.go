@@ -1,0 +1,57 @@
+package crew
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// maxChoices is how many runs an ambiguous name's error lists.
+const maxChoices = 10
+
+// Find resolves a run's id, its label or a unique prefix of its id, in that order, among the project's runs.
+// Of several directors' workers with one label, the caller's own is meant.
+func (cl *Client) Find(name string) (run.Run, error) {
+	return cl.find(name, run.InvalidRequest)
+}
+
+func (cl *Client) find(name string, missing run.Code) (run.Run, error) {
+	if name == "" {
+		return run.Run{}, run.Errorf(run.InvalidRequest, "name a run by its id or label")
+	}
+	st := cl.crew.store
+	r, err := st.Run(name)
+	switch {
+	case err == nil && (r.Project == cl.project || r.Director == cl.Director):
+		return r, nil
+	case err == nil:
+		return run.Run{}, run.Errorf(missing, "run %s belongs to the project in %s; name it from there", r.ID, r.Project)
+	case !errors.Is(err, store.ErrNotFound):
+		return run.Run{}, err
+	}
+	matches, err := st.NewestLabelled(cl.project, name)
+	if own := slices.IndexFunc(matches, func(r run.Run) bool { return r.Director == cl.Director }); own >= 0 {
+		return matches[own], nil
+	}
+	if err == nil && len(matches) == 0 {
+		matches, err = st.WithPrefix(cl.project, name, maxChoices)
+	}
+	switch {
+	case err != nil:
+		return run.Run{}, err
+	case len(matches) == 0:
+		return run.Run{}, run.Errorf(missing,
+			"no run in this project has the id or label %q; list the runs to see their names", run.Cut(name, 200))
+	case len(matches) == 1:
+		return matches[0], nil
+	}
+	var choices []string
+	for _, r := range matches[max(0, len(matches)-maxChoices):] {
+		choices = append(choices, fmt.Sprintf("%s (%s)", r.ID, strings.TrimSpace(r.Label+" "+string(r.State))))
+	}
+	return run.Run{}, run.Errorf(run.InvalidRequest, "%q could mean %s; use one of these ids", name, strings.Join(choices, " or "))
+}

@@ -1,0 +1,63 @@
+package crew
+
+import (
+	"slices"
+	"sync"
+)
+
+// slots lets a limited number of runs work at once, in the order in which they came.
+type slots struct {
+	mu      sync.Mutex
+	limit   int
+	held    map[int]bool
+	waiting []*ticket
+}
+
+// ticket is a place in the queue. Once granted is closed, no other ticket has its number.
+type ticket struct {
+	granted chan struct{}
+	number  int
+}
+
+func (t *ticket) isGranted() bool {
+	select {
+	case <-t.granted:
+		return true
+	default:
+		return false
+	}
+}
+
+// enter joins the queue. The limit is the newest setting, and applies to everyone.
+func (s *slots) enter(limit int) *ticket {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := &ticket{granted: make(chan struct{})}
+	s.limit, s.waiting = limit, append(s.waiting, t)
+	s.grant()
+	return t
+}
+
+// leave gives up a ticket, granted or not.
+func (s *slots) leave(t *ticket) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.held, t.number)
+	s.waiting = slices.DeleteFunc(s.waiting, func(other *ticket) bool { return other == t })
+	s.grant()
+}
+
+func (s *slots) grant() {
+	if s.held == nil {
+		s.held = map[int]bool{}
+	}
+	for len(s.waiting) > 0 && len(s.held) < s.limit {
+		t := s.waiting[0]
+		s.waiting = s.waiting[1:]
+		for t.number = 1; s.held[t.number]; {
+			t.number++
+		}
+		s.held[t.number] = true
+		close(t.granted)
+	}
+}

@@ -1,0 +1,109 @@
+package worker
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"troupe/internal/config"
+	"troupe/internal/dsh"
+	"troupe/internal/home"
+	"troupe/internal/run"
+	"troupe/internal/toolchain"
+)
+
+// defaultCommandTime applies when the model names no limit: enough for a cold build, yet a
+// server started in the foreground does not use up the run.
+const defaultCommandTime = 5 * time.Minute
+
+// Place is where a worker works, and under which settings.
+type Place struct {
+	Dir      string
+	Home     home.Dir
+	CacheDir string
+	Launch   dsh.Launch
+	Config   config.Config
+}
+
+// Check refuses a place in which a worker could not work, or could reach troupe's own state.
+func (p Place) Check() error {
+	if info, err := os.Stat(p.Dir); err != nil || !info.IsDir() {
+		return run.Errorf(run.InvalidRequest, "the worker's directory %s is gone; restore it, or start a new run elsewhere", p.Dir)
+	}
+	if p.Config.Sandbox && home.Contains(p.Dir, string(p.Home)) {
+		return run.Errorf(run.InvalidRequest,
+			"a worker in %s could rewrite troupe's state in %s; run from a project's directory, or move TROUPE_HOME", p.Dir, p.Home)
+	}
+	return nil
+}
+
+// Bounds confines commands that run in the place under a slot, behind a leash's prefix.
+func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
+	env := p.Launch.Env.Only(func(name string) bool {
+		// DSH would hide GIT_CONFIG_KEY_n and leave GIT_CONFIG_COUNT, which breaks git.
+		return slices.Contains(p.Config.PassEnv, name) || strings.HasPrefix(name, "GIT_CONFIG_KEY_")
+	})
+	env["TROUPE_SLOT"], env["TMPDIR"] = strconv.Itoa(slot), p.Launch.Env["TMPDIR"]
+	b := dsh.Bounds{
+		Sandbox:          p.Config.Sandbox,
+		Prefix:           prefix,
+		Env:              env,
+		DefaultTimeoutMs: defaultCommandTime.Milliseconds(),
+		MaxTimeoutMs:     max(1, p.Config.CommandLimit.Milliseconds()),
+		Denial:           denial,
+	}
+	if !b.Sandbox {
+		return b, nil
+	}
+	temp, err := p.tempDir()
+	if err != nil {
+		return b, err
+	}
+	buildCache := filepath.Join(p.CacheDir, "build")
+	caches, err := toolchain.Env(buildCache, p.Launch.Env.List())
+	if err != nil {
+		return b, err
+	}
+	maps.Copy(env, caches)
+	env["TMPDIR"] = temp
+	b.Writable = []string{p.Dir, temp, buildCache}
+	for _, dir := range p.Config.Writable {
+		if dir, err = p.grantable(dir); err != nil {
+			return b, err
+		}
+		b.Writable = append(b.Writable, dir)
+	}
+	return b, nil
+}
+
+// tempDir is /tmp, unless that would also give away something that a worker must not change.
+func (p Place) tempDir() (string, error) {
+	shared, err := home.Canonical("/tmp")
+	if err != nil {
+		return p.Home.Private("tmp")
+	}
+	for _, protected := range []string{string(p.Home), p.CacheDir, p.Launch.Home} {
+		if canonical, err := home.Canonical(protected); err == nil && home.Contains(shared, canonical) {
+			return p.Home.Private("tmp")
+		}
+	}
+	return shared, nil
+}
+
+// grantable creates a directory from `writable`, since a missing one would fail every command.
+func (p Place) grantable(dir string) (string, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", fmt.Errorf("`writable` in %s: %w", p.Home.Join("config.yaml"), err)
+	}
+	dir, err := home.Canonical(dir)
+	if err == nil && home.Contains(dir, string(p.Home)) {
+		return "", run.Errorf(run.InvalidRequest,
+			"`writable` in %s grants %s, which holds troupe's own state; name a narrower directory", p.Home.Join("config.yaml"), dir)
+	}
+	return dir, err
+}

@@ -1,0 +1,95 @@
+// Package worker decides what a worker is told, which tools it has and where it may write.
+package worker
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"troupe/internal/dsh"
+)
+
+// persona is the same for every worker, so that providers can cache it.
+const persona = "You are a coding agent working on one brief from a director, who sees only your final message. " +
+	"Work on your own until the brief is done, and verify the result. " +
+	"If you need a decision that only the director can make, call ask_director: " +
+	"a question in your final message counts as your result. " +
+	"End with a short report: what you changed, how you checked it, and anything that failed or is left. " +
+	"Background processes are stopped when you finish or ask."
+
+const bashDescription = "Run a command with `bash -c` and return its output. Each call is a fresh shell: " +
+	"pass `workdir` instead of using `cd`. Long output is cut to its tail, with the path of a file that has it all. " +
+	"For a server or a long job set `run_in_background`, then use job_output and job_kill."
+
+// Interrupted tells a worker that its run is going on after a crash.
+const Interrupted = "[troupe] You were interrupted, and your commands were stopped. " +
+	"Check what state your last action left, then go on with the brief."
+
+// What ask_director returns.
+const (
+	QuestionSent = "Question sent. The answer will arrive as the next message; do nothing until then."
+	QuestionHeld = "Not sent: a new message from the director follows. Read it, and ask again if you still need to."
+)
+
+// Ask is the tool with which a worker ends its run as need_input.
+var Ask = dsh.Tool{
+	Name: "ask_director",
+	Description: "Ask the director something that you cannot find out or decide yourself. " +
+		"Your turn ends, and the answer arrives as the next message.",
+	Parameters: json.RawMessage(`{"type":"object","properties":{"question":{"type":"string",` +
+		`"description":"Complete in itself: the director has not seen your work."}},"required":["question"]}`),
+}
+
+// Question reads the arguments of Ask, which DSH does not check.
+func Question(args string) (string, error) {
+	var parsed struct {
+		Question string `json:"question"`
+	}
+	if json.Unmarshal([]byte(args), &parsed) != nil || strings.TrimSpace(parsed.Question) == "" {
+		return "", errors.New("question must be a string that is not empty")
+	}
+	return parsed.Question, nil
+}
+
+// delegating matches tools that start other agents or wait for a user, whichever row of the profile adds them.
+var delegating = regexp.MustCompile(`^(subagent.*|workflow|ralph|send_message|interrupt_agent|list_agents|` +
+	`.*teammate.*|create_goal|ask_user_question|auto_team_score|(mcp__.*)?dsh_\w+)$`)
+
+var lean = regexp.MustCompile(`^(bash|read|write|edit|glob|grep|job_output|job_kill)$`)
+
+// Prompt shapes DSH's prompt and tools for a worker in a place.
+func Prompt(place Place, hostTools []string) dsh.Prompt {
+	denied := []string{}
+	for _, tool := range hostTools {
+		if delegating.MatchString(tool) || !place.Config.FullTools && !lean.MatchString(tool) {
+			denied = append(denied, tool)
+		}
+	}
+	noEscalation := map[string]map[string]any{"sandbox_permissions": nil, "justification": nil}
+	return dsh.Prompt{
+		Sections: map[string]string{"deployment:persona": persona},
+		Contexts: map[string]string{"sandbox:policy": place.describe(), "approval:policy": ""},
+		Tools: map[string]dsh.ToolChange{
+			"bash":  {Description: bashDescription, Parameters: noEscalation},
+			"write": {Parameters: noEscalation},
+			"edit":  {Parameters: noEscalation},
+		},
+		DeniedTools: denied,
+	}
+}
+
+const denial = "the sandbox denies it, and nobody can grant more. If the brief needs this, say so in your report"
+
+func (p Place) describe() string {
+	text := fmt.Sprintf("Your working directory is %q.", p.Dir)
+	if p.Config.Sandbox {
+		text += " You can write only there and in $TMPDIR; package managers have caches that you can write."
+		if len(p.Config.Writable) > 0 {
+			text += fmt.Sprintf(" You can also write in %q.", p.Config.Writable)
+		}
+		text += " A sandbox denial is final: do not ask to escalate."
+	}
+	return text
+}
