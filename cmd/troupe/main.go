@@ -1,0 +1,21 @@
+// Command troupe lets one capable model direct many cheap ones.
+package main
+
+import (
+	"os"
+
+	"troupe/internal/cli"
+	"troupe/internal/daemon"
+	"troupe/internal/leash"
+)
+
+func main() {
+	args := os.Args[1:]
+	switch {
+	case len(args) > 0 && args[0] == leash.Command:
+		os.Exit(leash.Main(args[1:]))
+	case len(args) > 0 && args[0] == daemon.Command:
+		os.Exit(daemon.Main())
+	}
+	os.Exit(cli.Main(args))
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/run"
+)
+
+// app is what commands share: the streams, and a client that is made only when one needs it.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// Each is set if that stream is a terminal.
+	stdinTTY, stdoutTTY, stderrTTY bool
+
+	// parsed is set once the command line has made sense.
+	parsed bool
+	json   bool
+	// printErr is the first failure to write a result, which must not pass for success.
+	printErr error
+	daemon   *daemon.Client
+}
+
+func newApp() *app {
+	isTerminal := func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+	return &app{
+		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
+		stdinTTY: isTerminal(os.Stdin), stdoutTTY: isTerminal(os.Stdout), stderrTTY: isTerminal(os.Stderr),
+	}
+}
+
+func (a *app) client() (*daemon.Client, error) {
+	var err error
+	if a.daemon == nil {
+		a.daemon, err = daemon.NewClient(a.stderr)
+	}
+	return a.daemon, err
+}
+
+func (a *app) close() {
+	if a.daemon != nil {
+		a.daemon.Close()
+	}
+}
+
+func call[P, R any](ctx context.Context, a *app, method daemon.Method[P, R], params P) (result R, _ error) {
+	client, err := a.client()
+	if err != nil {
+		return result, err
+	}
+	return daemon.Call(ctx, client, method, params)
+}
+
+func (a *app) jsonFlag(cmd *cobra.Command, what string) {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print "+what+" as JSON")
+}
+
+// print writes a line of results. Whatever a model put in it cannot steer the terminal.
+func (a *app) print(text string) {
+	_, err := io.WriteString(a.stdout, run.Printable(text)+"\n")
+	a.printErr = cmp.Or(a.printErr, err)
+}
+
+func (a *app) printJSON(value any) {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	a.printErr = cmp.Or(a.printErr, encoder.Encode(value))
+}
+
+func (a *app) progress(format string, args ...any) {
+	_, _ = io.WriteString(a.stderr, run.Printable(fmt.Sprintf(format, args...))+"\n")
+}
+
+// text is an argument, or standard input for "-". It reads just past the limit, for the daemon to refuse.
+func (a *app) text(ctx context.Context, arg string) (string, error) {
+	if arg != "-" {
+		return arg, nil
+	}
+	return interruptible(ctx, func() (string, error) {
+		var text strings.Builder
+		_, err := io.Copy(&text, io.LimitReader(a.stdin, crew.MaxText+1))
+		return text.String(), err
+	})
+}
+
+// interruptible lets Ctrl-C end a read that cannot be cancelled.
+func interruptible(ctx context.Context, read func() (string, error)) (string, error) {
+	type result struct {
+		text string
+		err  error
+	}
+	done := make(chan result, 1)
+	go func() {
+		text, err := read()
+		done <- result{text, err}
+	}()
+	select {
+	case r := <-done:
+		return r.text, r.err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+// needs is a cobra.PositionalArgs whose errors name the arguments.
+func needs(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return usagef("missing %s", strings.Join(names[len(args):], " and "))
+		case len(args) > len(names):
+			return usagef("too many arguments; put quotes around a %s that has spaces", names[len(names)-1])
+		}
+		return nil
+	}
+}

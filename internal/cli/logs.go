@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/run"
+)
+
+func newLogsCmd(a *app) *cobra.Command {
+	req := crew.LogsRequest{Earlier: true}
+	var full bool
+	cmd := &cobra.Command{
+		Use:     "logs RUN",
+		Short:   "Print a worker's transcript, up to and including a run",
+		Example: "  troupe logs docs\n  troupe logs -f docs",
+		Args:    needs("RUN"),
+	}
+	cmd.Flags().BoolVarP(&req.Follow, "follow", "f", false, "keep printing until the run ends")
+	cmd.Flags().BoolVar(&full, "full", false, "print all of each output and edit, not only its ends")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		req.Run = args[0]
+		err := a.readLogs(cmd.Context(), req, func(e run.Entry) { a.print(e.Render(full)) })
+		if req.Follow && cmd.Context().Err() != nil {
+			return nil
+		}
+		return err
+	}
+	return cmd
+}
+
+func (a *app) readLogs(ctx context.Context, req crew.LogsRequest, show func(run.Entry)) error {
+	for {
+		page, err := call(ctx, a, daemon.Logs, req)
+		if err != nil || len(page.Entries) == 0 {
+			return err
+		}
+		for _, entry := range page.Entries {
+			show(entry)
+		}
+		req.Run, req.After = page.RunID, page.Entries[len(page.Entries)-1].Seq
+	}
+}

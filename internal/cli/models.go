@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"troupe/internal/daemon"
+)
+
+func newModelsCmd(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "models",
+		Short:   "List the models that workers can use, and their efforts",
+		Example: "  troupe models",
+		Args:    cobra.NoArgs,
+	}
+	a.jsonFlag(cmd, "the models")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		catalog, err := call(cmd.Context(), a, daemon.Models, daemon.None{})
+		if err != nil {
+			return err
+		}
+		if a.json {
+			a.printJSON(catalog)
+			return nil
+		}
+		for _, m := range catalog.Models {
+			line := m.Provider + "/" + m.Name
+			if len(m.Efforts) > 0 {
+				line += " efforts=" + strings.Join(m.Efforts, ",")
+			}
+			a.print(line)
+		}
+		if catalog.Default.Name != "" {
+			a.print("default: " + catalog.Default.String())
+		}
+		return nil
+	}
+	return cmd
+}

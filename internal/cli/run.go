@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/run"
+)
+
+func newRunCmd(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run TASK",
+		Short: "Give a worker a task and wait for its outcome",
+		Long: "Give a worker a task and wait for its outcome. On a terminal you see what it is doing and can answer\n" +
+			"its questions. Ctrl-C stops it, and it can be resumed.",
+		Example: "  troupe run \"add a test for the parser and make it pass\"\n" +
+			"  troupe run --label parser --model deepseek-official/deepseek-v4-pro:max - < brief.md\n" +
+			"  troupe run --resume parser \"now cover the error cases\"",
+		Args: needs("TASK"),
+	}
+	request := spawnFlags(a, cmd)
+	a.jsonFlag(cmd, "the envelope")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		req, err := request(args[0])
+		if err != nil {
+			return err
+		}
+		return a.run(cmd.Context(), req)
+	}
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, req crew.SpawnRequest) error {
+	answers := bufio.NewReader(a.stdin)
+	for {
+		started, err := a.spawn(ctx, req)
+		if err != nil {
+			return err
+		}
+		a.progress("%s", started.Line())
+		outcome, err := a.attend(ctx, started.Run.ID)
+		if err != nil {
+			return err
+		}
+		answer := ""
+		if outcome.Run.Asking() && a.stdinTTY && a.stderrTTY && !a.json {
+			answer = a.askUser(ctx, answers, outcome)
+		}
+		if answer == "" {
+			return a.report(ctx, outcome)
+		}
+		req = crew.SpawnRequest{Answers: outcome.Run.ID, Task: answer}
+	}
+}
+
+// attend stays with a run until it ends, and kills it on Ctrl-C.
+func (a *app) attend(ctx context.Context, id string) (crew.Outcome, error) {
+	var waited crew.Waited
+	var err error
+	if a.stderrTTY {
+		err = a.readLogs(ctx, crew.LogsRequest{Run: id, Follow: true}, (&activityView{app: a}).show)
+	}
+	if err == nil {
+		waited, err = call(ctx, a, daemon.Wait, crew.WaitRequest{Run: id})
+	}
+	if err != nil && ctx.Err() != nil {
+		ctx = context.WithoutCancel(ctx)
+		a.progress("\nstopping %s", id)
+		if _, err = call(ctx, a, daemon.Kill, crew.KillRequest{Run: id}); err == nil {
+			waited, err = call(ctx, a, daemon.Wait, crew.WaitRequest{Run: id})
+		}
+	}
+	if err != nil {
+		return crew.Outcome{}, err
+	}
+	if waited.Outcome == nil {
+		return crew.Outcome{}, errors.New("the daemon ended a wait without an outcome")
+	}
+	return *waited.Outcome, nil
+}
+
+// askUser returns the user's answer, which is empty if they would rather give it later.
+func (a *app) askUser(ctx context.Context, answers *bufio.Reader, outcome crew.Outcome) string {
+	a.progress("\n⟨%s⟩ asks: %s", outcome.Run.Name(), run.Indent(outcome.Envelope.Question, "  "))
+	_, _ = fmt.Fprint(a.stderr, "your answer (empty to answer later): ")
+	answer, err := interruptible(ctx, func() (string, error) { return answers.ReadString('\n') })
+	if err != nil {
+		a.progress("")
+		return ""
+	}
+	return strings.TrimSpace(answer)
+}
+
+// activityView shows what a worker is doing, a line at a time.
+type activityView struct {
+	app *app
+	// said is held back until a tool call shows that it is not the result, which is printed whole.
+	said string
+}
+
+func (v *activityView) show(e run.Entry) {
+	const width = 110
+	switch e.Kind {
+	case run.EntryText:
+		v.said = e.Text
+	case run.EntryCall:
+		if v.said != "" {
+			v.app.progress("  %s", run.Excerpt(v.said, 2*width))
+			v.said = ""
+		}
+		v.app.progress("  %s", run.Excerpt(e.Call(), width))
+	case run.EntrySteer:
+		v.app.progress("  > %s", run.Excerpt(e.Text, width))
+	case run.EntryNote:
+		v.app.progress("  (%s)", run.Excerpt(e.Text, 2*width))
+	case run.EntryEnd:
+		v.app.progress("  tokens: %s", e.Usage)
+	default:
+	}
+}

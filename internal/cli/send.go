@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/run"
+)
+
+func newSendCmd(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "send RUN TEXT",
+		Short: "Steer a worker while it runs",
+		Long: "Steer a worker while it runs. \"sent\" means that the text is in its context; \"pending\" that it is stored,\n" +
+			"and will be read before the run can complete or ask.",
+		Example: "  troupe send docs \"leave the changelog alone\"",
+		Args:    needs("RUN", "TEXT"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text, err := a.text(cmd.Context(), args[1])
+			if err != nil {
+				return err
+			}
+			receipt, err := call(cmd.Context(), a, daemon.Send, crew.SendRequest{RequestID: uuid.NewString(), Run: args[0], Text: text})
+			if err != nil {
+				return err
+			}
+			a.print(receipt.Line())
+			if receipt.Delivery != crew.Lost {
+				return nil
+			}
+			a.progress("see how it ended: troupe wait %s", run.ShortID(receipt.Run.ID))
+			return exitFailed
+		},
+	}
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+)
+
+func newSpawnCmd(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "spawn TASK",
+		Short:   "Start a worker and return at once",
+		Example: "  troupe spawn --label docs \"bring the README up to date\"\n  troupe spawn --label lexer - < brief.md",
+		Args:    needs("TASK"),
+	}
+	request := spawnFlags(a, cmd)
+	a.jsonFlag(cmd, "the run")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		req, err := request(args[0])
+		if err != nil {
+			return err
+		}
+		started, err := a.spawn(cmd.Context(), req)
+		if err == nil {
+			a.printStarted(started, started.Line())
+		}
+		return err
+	}
+	return cmd
+}
+
+// spawnFlags adds the flags that run and spawn share, and returns what makes a request of them.
+func spawnFlags(a *app, cmd *cobra.Command) func(task string) (crew.SpawnRequest, error) {
+	var req crew.SpawnRequest
+	flags := cmd.Flags()
+	flags.StringVar(&req.Label, "label", "", "a `name` for the worker")
+	flags.StringVar(&req.Model, "model", "", "the model, as `provider/model[:effort]`")
+	flags.DurationVar(&req.Timeout, "timeout", 0, "stop the run after this `long`, such as 10m (default: the configured deadline)")
+	flags.StringVar(&req.Resume, "resume", "", "go on in the session of this `RUN`")
+	return func(task string) (_ crew.SpawnRequest, err error) {
+		switch {
+		case flags.Changed("timeout") && req.Timeout <= 0:
+			return req, usagef("--timeout must be above zero")
+		case flags.Changed("resume") && req.Resume == "":
+			return req, usagef("--resume needs a run's id or label")
+		}
+		req.Task, err = a.text(cmd.Context(), task)
+		return req, err
+	}
+}
+
+func (a *app) spawn(ctx context.Context, req crew.SpawnRequest) (crew.Started, error) {
+	req.RequestID = uuid.NewString()
+	return call(ctx, a, daemon.Spawn, req)
+}
+
+func (a *app) printStarted(started crew.Started, line string) {
+	if !a.json {
+		a.print(line)
+		return
+	}
+	a.printJSON(struct {
+		crew.Listed
+		PID int `json:"pid"`
+	}{crew.Listed{Run: started.Run}, started.PID})
+}
+
+func newAnswerCmd(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "answer RUN TEXT",
+		Short:   "Answer a worker's question, which starts its next run",
+		Example: "  troupe answer docs \"keep the old heading\" && troupe wait docs",
+		Args:    needs("RUN", "TEXT"),
+	}
+	a.jsonFlag(cmd, "the new run")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if args[0] == "" {
+			return usagef("RUN is empty")
+		}
+		text, err := a.text(cmd.Context(), args[1])
+		if err != nil {
+			return err
+		}
+		started, err := a.spawn(cmd.Context(), crew.SpawnRequest{Answers: args[0], Task: text})
+		if err == nil {
+			a.printStarted(started, started.AnswerLine())
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/run"
+)
+
+func newWaitCmd(a *app) *cobra.Command {
+	var limit time.Duration
+	cmd := &cobra.Command{
+		Use:     "wait [RUN]",
+		Short:   "Wait for a run's outcome, or for the next one",
+		Example: "  troupe wait docs\n  troupe wait --timeout 30s --json",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().DurationVar(&limit, "timeout", 0, "give up after this `long`, leaving the run alone; 0 only looks")
+	a.jsonFlag(cmd, "the envelope")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var req crew.WaitRequest
+		if len(args) > 0 {
+			if req.Run = args[0]; req.Run == "" {
+				return usagef("RUN is empty")
+			}
+		}
+		if limit < 0 {
+			return usagef("--timeout must not be negative")
+		}
+		if cmd.Flags().Changed("timeout") {
+			req.Limit = &limit
+		}
+		return a.wait(cmd.Context(), req)
+	}
+	return cmd
+}
+
+func (a *app) wait(ctx context.Context, req crew.WaitRequest) error {
+	waited, err := call(ctx, a, daemon.Wait, req)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		a.progress("%s", crew.WaitCancelledLine(req.Run))
+		return exitStillRunning
+	case err != nil:
+		return err
+	case waited.Outcome != nil:
+		if req.Run == "" {
+			a.progress("⟨%s⟩ %s", waited.Outcome.Run.Name(), waited.Outcome.Run.ID)
+		}
+		return a.report(ctx, *waited.Outcome)
+	case len(waited.Going) == 0:
+		return run.Errorf(run.InvalidRequest, "%s; start one with `troupe spawn`, or name one that has ended", crew.NoActiveRuns)
+	case a.json:
+		a.printJSON(map[string]any{"v": run.EnvelopeVersion, "runId": waited.Going[0].ID, "status": waited.Going[0].State})
+	default:
+		a.print(waited.GoingLine())
+	}
+	return exitStillRunning
+}
+
+// report prints an outcome, and only then marks it as read.
+func (a *app) report(ctx context.Context, outcome crew.Outcome) error {
+	r, envelope := outcome.Run, outcome.Envelope
+	if a.json {
+		a.printJSON(envelope)
+	} else {
+		a.print(envelope.Text())
+	}
+	if a.printErr != nil {
+		return a.printErr
+	}
+	if _, err := call(context.WithoutCancel(ctx), a, daemon.Acknowledge, []string{r.ID}); err != nil {
+		a.progress("the outcome stays listed as unread: %v", err)
+	}
+	switch {
+	case envelope.Status == run.Completed:
+		return nil
+	case r.Asking():
+		a.progress("to answer: troupe answer %s TEXT", run.ShortID(r.ID))
+		return exitQuestion
+	case envelope.Status == run.NeedInput:
+		a.progress("already answered; the worker went on as %s", r.Next)
+		return exitQuestion
+	case r.HasSession:
+		a.progress("to resume: troupe run --resume %s \"go on\"", run.ShortID(r.ID))
+	}
+	return exitFailed
+}

@@ -1,0 +1,122 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"troupe/internal/dsh"
+	"troupe/internal/home"
+	"troupe/internal/run"
+)
+
+// Command is the first argument with which the troupe executable must call Main.
+const Command = "_daemon"
+
+const (
+	readyWord = "ready"
+	maxLog    = 1 << 20
+)
+
+// daemonVariables are all that the daemon inherits. Workers get their own client's environment.
+var daemonVariables = []string{"HOME", "PATH", "TMPDIR", "TZ", "GORACE", "GOCOVERDIR"}
+
+// Main is the daemon's process. On fd 3 it tells the client that started it that it is ready, or why not.
+func Main() int {
+	syscall.CloseOnExec(3)
+	starter := os.NewFile(3, "starter")
+	ctx, release := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer release()
+	troupeHome, err := home.Open()
+	if err == nil {
+		err = Serve(ctx, troupeHome, func() {
+			_, _ = starter.WriteString(readyWord) // the starter may have gone
+			_ = starter.Close()
+		})
+	}
+	if err != nil {
+		_, _ = fmt.Fprint(io.MultiWriter(os.Stderr, starter), err, "\n")
+		return 1
+	}
+	return 0
+}
+
+// dialOrStart connects to the daemon, starting it if need be. Of many first clients, one starts it.
+func dialOrStart(ctx context.Context, troupeHome home.Dir) (*link, error) {
+	l, err := dial(ctx, troupeHome)
+	if !errors.Is(err, ErrNotRunning) {
+		return l, err
+	}
+	lock := flock.New(troupeHome.Join(socketDir, startLock))
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return nil, err
+	}
+	defer func() { _ = lock.Close() }()
+	if l, err = dial(ctx, troupeHome); !errors.Is(err, ErrNotRunning) {
+		return l, err
+	}
+	if err := start(ctx, troupeHome); err != nil {
+		return nil, err
+	}
+	return dial(ctx, troupeHome)
+}
+
+func start(ctx context.Context, troupeHome home.Dir) error {
+	self, _, err := executable()
+	if err != nil {
+		return err
+	}
+	log, err := openLog(troupeHome.Join(logFile))
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		return fmt.Errorf("%w; set TROUPE_HOME to a directory that you can write", err)
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	report, reporter, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = report.Close() }()
+
+	env := dsh.ParseEnv(os.Environ()).Only(func(name string) bool { return slices.Contains(daemonVariables, name) })
+	env["TROUPE_HOME"] = string(troupeHome)
+	cmd := exec.Command(self, Command)
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.ExtraFiles = "/", env.List(), log, []*os.File{reporter}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := errors.Join(cmd.Start(), reporter.Close()); err != nil {
+		return err
+	}
+	go func() { _ = cmd.Wait() }() // a client with a standing connection outlives its daemon
+
+	defer context.AfterFunc(ctx, func() { _ = report.Close() })()
+	word, _ := io.ReadAll(report)
+	switch {
+	case string(word) == readyWord:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case len(word) == 0:
+		return fmt.Errorf("%w as it started", errDisconnected)
+	}
+	return run.Errorf(run.Internal, "the daemon did not start: %s", strings.TrimSpace(string(word)))
+}
+
+func openLog(path string) (*os.File, error) {
+	flags := os.O_CREATE | os.O_WRONLY | os.O_APPEND
+	if info, err := os.Stat(path); err == nil && info.Size() > maxLog {
+		flags |= os.O_TRUNC
+	}
+	return os.OpenFile(path, flags, 0o600)
+}
