@@ -1,0 +1,100 @@
+// Package rig runs the real troupe executable, on real DSH and git, against a scripted model in scratch homes.
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+
+	"troupe/internal/home"
+	"troupe/internal/pinned"
+)
+
+// What Main has set up.
+var (
+	// Binary is the troupe executable under test.
+	Binary string
+	// Runtime is the pinned DSH.
+	Runtime pinned.Runtime
+	// DevCache keeps what tests install from one run to the next.
+	DevCache string
+
+	scratch string
+	shared  struct {
+		once  sync.Once
+		stage *stage
+	}
+)
+
+// Main is the TestMain of every end-to-end package.
+func Main(m *testing.M) {
+	err := setUp()
+	code := 1
+	if err == nil {
+		code = m.Run()
+	}
+	if err = errors.Join(err, tearDown()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func setUp() error {
+	cache, err := home.Cache()
+	if err != nil {
+		return err
+	}
+	if Runtime, err = pinned.Install(context.Background(), cache, os.Stderr); err != nil {
+		return err
+	}
+	// The scratch homes stay out of /tmp, where users' homes are not either.
+	DevCache = cache + "-dev"
+	testCache := filepath.Join(DevCache, "cache", "troupe")
+	if err := os.MkdirAll(testCache, 0o700); err != nil {
+		return err
+	}
+	if err := os.Symlink(filepath.Join(cache, "runtime"), filepath.Join(testCache, "runtime")); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if scratch, err = os.MkdirTemp(DevCache, "e2e"); err != nil {
+		return err
+	}
+	Binary = filepath.Join(scratch, "bin", "troupe")
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceEnabled()), "-ldflags=-w", "-o", Binary, "troupe/cmd/troupe")
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("build troupe: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func raceEnabled() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// tearDown also fails the suite for a data race in any troupe process.
+func tearDown() error {
+	if scratch == "" {
+		return nil
+	}
+	var err error
+	if shared.stage != nil {
+		err = shared.stage.close()
+	}
+	races, _ := filepath.Glob(filepath.Join(scratch, "race.*"))
+	for _, path := range races {
+		report, _ := os.ReadFile(path)
+		err = errors.Join(err, errors.New(string(report)))
+	}
+	_ = exec.Command("chmod", "-R", "u+w", scratch).Run() // Go's module caches are read-only
+	return errors.Join(err, os.RemoveAll(scratch))
+}
