@@ -18,6 +18,7 @@ type Config struct {
 	Workers int `json:"workers"`
 	// Deadline bounds a run that has no timeout of its own.
 	Deadline time.Duration `json:"deadline"`
+	Budget   Budget        `json:"budget"`
 	// IdleExit is how long an idle host and daemon stay.
 	IdleExit time.Duration `json:"idleExit"`
 	// Sandbox confines what workers write.
@@ -32,6 +33,13 @@ type Config struct {
 	PrivateRuntime bool `json:"privateRuntime"`
 }
 
+// Budget caps uncached input plus output tokens. Zero is no cap.
+type Budget struct {
+	Run int64 `json:"run"`
+	// Day covers every project, for the local day.
+	Day int64 `json:"day"`
+}
+
 // Load reads config.yaml in troupeHome and then, unless projectRoot is empty, .troupe.yaml there.
 // Either file may be missing. An error names the file, the line and the key.
 func Load(troupeHome, projectRoot string) (Config, error) {
@@ -39,6 +47,7 @@ func Load(troupeHome, projectRoot string) (Config, error) {
 		CommandLimit: 30 * time.Minute,
 		Workers:      16,
 		Deadline:     30 * time.Minute,
+		Budget:       Budget{Run: 2_000_000, Day: 20_000_000},
 		IdleExit:     5 * time.Minute,
 		Sandbox:      true,
 	}

@@ -44,6 +44,7 @@ func wantError(t *testing.T, err error, want string) {
 
 func TestDefaults(t *testing.T) {
 	want := Config{CommandLimit: 30 * time.Minute, Workers: 16, Deadline: 30 * time.Minute, IdleExit: 5 * time.Minute, Sandbox: true}
+	want.Budget = Budget{Run: 2_000_000, Day: 20_000_000}
 	if got, err := Load(filepath.Join(t.TempDir(), "absent"), ""); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("without files: %+v, %v", got, err)
 	}
@@ -58,6 +59,9 @@ const everyKey = `model: deepseek-official/deepseek-v4-flash:low
 checkTimeout: 90s # slow suite
 workers: 010
 deadline: 1h30m
+budget:
+  run: 0
+  day: 5000
 idleExit: 250ms
 sandbox: off
 writable:
@@ -73,9 +77,10 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Model: "deepseek-official/deepseek-v4-flash:low", CommandLimit: 90 * time.Second, Workers: 10,
 		Deadline: 90 * time.Minute, IdleExit: 250 * time.Millisecond, Writable: []string{"/home/me/my cache", "/srv/data"},
 		PassEnv: []string{"NPM_TOKEN"}, FullTools: true, PrivateRuntime: true,
+		Budget: Budget{Day: 5000},
 	}
 	for _, name := range Keys() {
-		if !strings.Contains(everyKey, name+":") {
+		if !strings.Contains(everyKey, name[strings.LastIndex(name, ".")+1:]+":") {
 			t.Errorf("the sample lacks %s", name)
 		}
 	}

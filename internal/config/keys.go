@@ -24,6 +24,8 @@ var keys = table{
 	{name: "checkTimeout", project: true, set: func(c *Config, v value) error { return v.duration(&c.CommandLimit) }},
 	{name: "workers", set: func(c *Config, v value) error { return v.integer(&c.Workers, 1) }},
 	{name: "deadline", set: func(c *Config, v value) error { return v.duration(&c.Deadline) }},
+	{name: "budget.run", set: func(c *Config, v value) error { return v.tokens(&c.Budget.Run) }},
+	{name: "budget.day", set: func(c *Config, v value) error { return v.tokens(&c.Budget.Day) }},
 	{name: "idleExit", set: func(c *Config, v value) error { return v.duration(&c.IdleExit) }},
 	{name: "sandbox", set: func(c *Config, v value) error { return v.either(&c.Sandbox, "workspace", "off") }},
 	{name: "writable", set: func(c *Config, v value) error { return v.list(&c.Writable, value.writableDir) }},
@@ -78,4 +80,11 @@ func (t table) suggest(name string) string {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return fmt.Sprintf("the nearest is %q, and the keys are %s", nearest, strings.Join(t.names(), ", "))
+}
+
+func (v value) tokens(into *int64) error {
+	count := int(*into)
+	err := v.integer(&count, 0)
+	*into = int64(count)
+	return err
 }

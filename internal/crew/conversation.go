@@ -15,10 +15,13 @@ import (
 // briefGrace is how long a stop waits for the brief to reach the session, which makes the run resumable.
 const briefGrace = 3 * time.Second
 
+const maxResult = 32 << 20
+
 // conversation is one attempt's exchange with an open session.
 type conversation struct {
 	run     *liveRun
 	session dsh.Session
+	meter   *meter
 
 	// opener is the id of the first message, until that has been read.
 	opener string
@@ -61,7 +64,7 @@ func (t *conversation) hold() (run.Envelope, error) {
 
 func (t *conversation) begin() error {
 	l := t.run
-	t.forwarded = map[string]bool{}
+	t.forwarded, t.meter = map[string]bool{}, newMeter(l, t.held)
 	l.inbox.reopen()
 	for _, steer := range l.inbox.unread() {
 		if t.session.Has(steer.id) {
@@ -95,6 +98,9 @@ func (t *conversation) outcome() (run.Envelope, error) {
 		return run.Envelope{}, t.err
 	case len(t.questions) > 0:
 		return run.Envelope{Status: run.NeedInput, Question: strings.Join(t.questions, "\n")}, nil
+	case len(t.answer) > maxResult:
+		return run.Envelope{}, run.Errorf(run.ModelError,
+			"the answer is over the limit of %d MiB; resume the run and ask for it in a file", maxResult>>20)
 	case strings.TrimSpace(t.answer) == "":
 		return run.Envelope{}, run.Errorf(run.ModelError, "the model's answer was empty; resume the run and ask for its report")
 	}
@@ -106,13 +112,14 @@ func (t *conversation) close() {
 	t.over = true
 	t.session.Close()
 	t.takeEvents()
+	t.meter.close()
 }
 
 func (t *conversation) takeEvents() {
 	var entries []run.Entry
 	for _, e := range t.session.Events() {
-		if e.Kind == dsh.EventRead {
-			t.run.record(entries...) // a steer's entry comes after these
+		if e.Kind == dsh.EventRead || e.Kind == dsh.EventAdmit || e.Kind == dsh.EventFailed {
+			t.run.record(entries...) // these write to the transcript, or read its totals
 			entries = nil
 		}
 		t.handle(e)
@@ -128,6 +135,14 @@ func (t *conversation) handle(e dsh.Event) {
 	switch e.Kind {
 	case dsh.EventRead:
 		t.read(e.ID)
+	case dsh.EventAdmit:
+		if !t.over {
+			t.meter.admit(e)
+		}
+	case dsh.EventUsage:
+		t.meter.spent(e)
+	case dsh.EventFailed:
+		e.Reply(t.meter.verdict(e.Failure), nil)
 	case dsh.EventRequest:
 		l.sent = e.Model
 		t.doing("thinking")
@@ -159,6 +174,12 @@ func (t *conversation) conclude(err error) {
 func (t *conversation) doing(activity string) {
 	activity = run.Excerpt(t.run.redact(activity), 80)
 	t.run.show(func(s *liveStatus) { s.activity = activity })
+}
+
+// held says why a model request is waiting.
+func (t *conversation) held(why string) {
+	t.doing(why)
+	t.run.note(why)
 }
 
 func (t *conversation) read(id string) {
@@ -199,7 +220,7 @@ func transcribe(e dsh.Event) (run.Entry, bool) {
 	case dsh.EventResult:
 		return run.Entry{Kind: run.EntryResult, Text: e.Text}, true
 	case dsh.EventUsage:
-		return run.Entry{Kind: run.EntryUsage, Usage: e.Usage}, true
+		return run.Entry{Kind: run.EntryUsage, Usage: e.Usage}, e.Usage != run.Usage{}
 	case dsh.EventRetry:
 		return run.Entry{Kind: run.EntryNote, Text: "retrying: " + e.Failure.Cause()}, true
 	default:

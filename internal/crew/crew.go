@@ -10,6 +10,7 @@ import (
 	"troupe/internal/home"
 	"troupe/internal/leash"
 	"troupe/internal/store"
+	"troupe/internal/throttle"
 )
 
 // ErrStopping means that the daemon is going away. The client should try again on the next one.
@@ -22,6 +23,8 @@ type Crew struct {
 	hosts  *dsh.Pool
 	warden *leash.Warden
 	slots  slots
+	// providers are keyed by a run's fingerprint and its provider's name.
+	providers throttle.Providers
 
 	ctx     context.Context
 	stop    context.CancelCauseFunc

@@ -27,14 +27,15 @@ type None struct{}
 
 // The requests of an attached client.
 const (
-	Spawn       Method[crew.SpawnRequest, crew.Started] = "spawn"
-	Wait        Method[crew.WaitRequest, crew.Waited]   = "wait"
-	Acknowledge Method[[]string, None]                  = "acknowledge"
-	Send        Method[crew.SendRequest, crew.Receipt]  = "send"
-	Kill        Method[crew.KillRequest, []crew.Kill]   = "kill"
-	List        Method[crew.ListRequest, []crew.Listed] = "list"
-	Logs        Method[crew.LogsRequest, crew.LogsPage] = "logs"
-	Models      Method[None, crew.Catalog]              = "models"
+	Spawn       Method[crew.SpawnRequest, crew.Started]     = "spawn"
+	Wait        Method[crew.WaitRequest, crew.Waited]       = "wait"
+	Acknowledge Method[[]string, None]                      = "acknowledge"
+	Send        Method[crew.SendRequest, crew.Receipt]      = "send"
+	Kill        Method[crew.KillRequest, []crew.Kill]       = "kill"
+	List        Method[crew.ListRequest, []crew.Listed]     = "list"
+	Logs        Method[crew.LogsRequest, crew.LogsPage]     = "logs"
+	Usage       Method[crew.UsageRequest, crew.UsageReport] = "usage"
+	Models      Method[None, crew.Catalog]                  = "models"
 )
 
 // The requests about the connection and the daemon itself. All but hello need the proof that it asks for.

@@ -24,6 +24,9 @@ func newRoutes() routeTable {
 	on(t, List, func(cl *crew.Client, _ context.Context, req crew.ListRequest) ([]crew.Listed, error) {
 		return cl.List(req)
 	})
+	on(t, Usage, func(cl *crew.Client, _ context.Context, req crew.UsageRequest) (crew.UsageReport, error) {
+		return cl.Usage(req)
+	})
 	on(t, Models, func(cl *crew.Client, ctx context.Context, _ None) (crew.Catalog, error) {
 		return cl.Models(ctx)
 	})

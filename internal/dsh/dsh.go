@@ -77,6 +77,8 @@ type Bounds struct {
 	MaxTimeoutMs     int64             `json:"maxTimeoutMs"`
 	// Denial is what a file tool says of a refused write.
 	Denial string `json:"denial"`
+	// Masks replace texts in what tools return.
+	Masks map[string]string `json:"masks,omitempty"`
 }
 
 // Prompt changes what a session's model is told. Texts replace DSH's by name, and an empty one drops it.

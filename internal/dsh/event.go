@@ -3,6 +3,7 @@ package dsh
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"troupe/internal/run"
 )
@@ -13,13 +14,15 @@ type EventKind string
 // The kinds of event, with the fields that each sets.
 const (
 	EventRead    EventKind = "read"    // ID: a message is in the durable context
+	EventAdmit   EventKind = "admit"   // Model, and Reply, for which a model request waits
+	EventFailed  EventKind = "failed"  // Failure, and Reply, which takes a Verdict
 	EventRequest EventKind = "request" // Model: a model request is being sent
 	EventRetry   EventKind = "retry"   // Failure: a model request will be tried again
-	EventUsage   EventKind = "usage"   // Usage: a model request has ended
+	EventUsage   EventKind = "usage"   // Model, Usage and Failure: an admitted request has ended
 	EventText    EventKind = "text"    // Text, which may be empty: the model has replied
 	EventCall    EventKind = "call"    // Tool, and its arguments in Text
 	EventResult  EventKind = "result"  // Text: a tool has returned
-	EventTool    EventKind = "tool"    // Tool, its arguments in Text, and Reply, which must be called
+	EventTool    EventKind = "tool"    // Tool, its arguments in Text, and Reply, which takes a ToolResult
 	EventIdle    EventKind = "idle"    // Reason and Failure: the turn is over and on disk
 	EventLost    EventKind = "lost"    // Err: the host has gone
 )
@@ -36,8 +39,8 @@ type Event struct {
 	Reason  string    `json:"reason"`
 	Failure Failure   `json:"failure"`
 
-	Err   error                   `json:"-"`
-	Reply func(ToolResult, error) `json:"-"`
+	Err   error            `json:"-"`
+	Reply func(any, error) `json:"-"`
 }
 
 // ToolResult is what one of troupe's tools returns to the model.
@@ -48,10 +51,33 @@ type ToolResult struct {
 
 // Failure is DSH's account of a model request that failed.
 type Failure struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
-	Status  int    `json:"status"`
+	Code         string  `json:"code"`
+	Message      string  `json:"message"`
+	Status       int     `json:"status"`
+	RetryAfterMs float64 `json:"providerRetryAfterMs"`
 }
+
+// The codes of failures that troupe retries by rules of its own.
+const (
+	RateLimited = "RATE_LIMIT"
+	Stalled     = "TIMEOUT"
+)
+
+// RetryAfter is how long the provider asked to be left alone, or zero.
+func (f Failure) RetryAfter() time.Duration {
+	const year = 365 * 24 * float64(time.Hour)
+	return time.Duration(min(f.RetryAfterMs*float64(time.Millisecond), year))
+}
+
+// Verdict is what to do about a failed model request.
+type Verdict string
+
+// The verdicts.
+const (
+	Retry        Verdict = "retry"
+	GiveUp       Verdict = "give-up"
+	AsConfigured Verdict = "" // DSH's retry policy decides
+)
 
 // TurnError is why an idle event's turn failed, or nil if it ran to its end.
 func (e Event) TurnError() *run.Error {
@@ -88,11 +114,16 @@ func (f Failure) explain() *run.Error {
 		what, remedy = "the provider refused the API key", "correct the key ("+keyVariable+" for DeepSeek), then resume the run"
 	case "QUOTA", "HTTP_402":
 		what, remedy = "the provider's quota or balance is used up", "top it up, then resume the run"
-	case "RATE_LIMIT":
-		what, remedy = "the provider is limiting requests", "resume the run later, or lower `workers`"
+	case RateLimited:
+		what, remedy = "the provider is limiting requests", "resume the run later"
+		if wait := f.RetryAfter(); wait > 0 {
+			remedy = fmt.Sprintf("it asks for a wait of %s, longer than the run may take; resume the run then", wait.Round(time.Second))
+		}
+	case Stalled:
+		what = "the provider's stream kept going silent"
 	case "SERVER":
 		what, remedy = "the provider's server kept failing", "resume the run later"
-	case "TRANSPORT", "TIMEOUT":
+	case "TRANSPORT":
 		what, remedy = "the provider could not be reached", "check the network and the provider's URL, then resume the run"
 	case "INVALID_REQUEST", "HTTP_404":
 		what, remedy = "the provider rejected the request", "check the model's name with `troupe models`"

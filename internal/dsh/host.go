@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -32,6 +33,9 @@ type host struct {
 		Tools        []string `json:"tools"`
 		SandboxError string   `json:"sandboxError"`
 	}
+
+	// hung is set when the watchdog ends the process.
+	hung atomic.Bool
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -57,6 +61,7 @@ func bootHost(ctx context.Context, launch Launch, dir string) (*host, error) {
 		err = run.Errorf(run.MalformedOutput, "its plugin speaks protocol %d, not %d", h.handshake.Protocol, protocolVersion)
 	}
 	if err == nil {
+		go h.endIfHung()
 		return h, nil
 	}
 	// When another plugin fails, ours sees only its services vanish. DSH prints the cause as it exits.
@@ -81,6 +86,9 @@ func (h *host) watch() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lost = fmt.Errorf("%w (%s)", ErrHostLost, h.proc.lastWords())
+	if h.hung.Load() {
+		h.lost = fmt.Errorf("%w (it stopped answering)", ErrHostLost)
+	}
 	for _, s := range h.sessions {
 		s.post(Event{Kind: EventLost, Err: h.lost})
 	}
@@ -130,28 +138,20 @@ func (h *host) call(ctx context.Context, method string, params, result any) erro
 
 // Handle runs on the connection's reader, so it only posts to sessions and never waits.
 func (h *host) Handle(ctx context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Request) {
-	var message struct {
-		Event
-		Name string          `json:"name"`
-		Args json.RawMessage `json:"args"`
+	if req.Method != "event" {
+		return // a cancellation; closing the session tells its run as much
 	}
-	if req.Method == "cancel" {
-		return // a tool call is answered at once
-	}
-	if req.Params == nil || json.Unmarshal(*req.Params, &message) != nil {
+	var event Event
+	if req.Params == nil || json.Unmarshal(*req.Params, &event) != nil {
 		_ = h.proc.pipe.Close() // a host that breaks the protocol cannot be trusted with its sessions
 		return
 	}
-	event := message.Event
-	if req.Method == "tool" {
-		event.Kind, event.Tool, event.Text = EventTool, message.Name, string(message.Args)
-		event.Reply = func(result ToolResult, err error) {
-			// If the reply cannot be sent, the session learns that its host is lost.
-			if err != nil {
-				_ = conn.ReplyWithError(ctx, req.ID, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()})
-			} else {
-				_ = conn.Reply(ctx, req.ID, result)
-			}
+	event.Reply = func(result any, err error) {
+		// If the reply cannot be sent, the session learns that its host is lost.
+		if err != nil {
+			_ = conn.ReplyWithError(ctx, req.ID, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()})
+		} else {
+			_ = conn.Reply(ctx, req.ID, result)
 		}
 	}
 	h.mu.Lock()

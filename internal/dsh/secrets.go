@@ -2,34 +2,66 @@ package dsh
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-var secretName = regexp.MustCompile(`(?i)(_KEY|APIKEY|TOKEN|SECRET|PASSWORD)$`)
+// Mask stands where a secret was.
+const Mask = "[redacted]"
 
-// minSecret keeps a value such as "1" or "true" from being cut out of every text.
-const minSecret = 8
+var (
+	keyName    = regexp.MustCompile(`(?i)(API_?KEY|AUTH_TOKEN)$`)
+	secretName = regexp.MustCompile(`(?i)(_KEY|TOKEN|SECRET|PASSWORD)$`)
+	// assignment matches a line of DSH's credentials file or of a .env.
+	assignment = regexp.MustCompile(`(?m)(\w+)["']?[ \t]*[:=][ \t]*["']?([^\s"',}]+)`)
+)
 
-// Secrets are the values that must reach no file and no message, longest first.
-func (l Launch) Secrets() []string {
-	var secrets []string
+// A shorter value, such as the password "postgres", is too likely to be an ordinary word as well.
+const (
+	minKey    = 8
+	minSecret = 20
+)
+
+// ProviderKeys are the keys that this DSH may send to a provider, from its environment and its home.
+func (l Launch) ProviderKeys() []string {
+	var keys []string
 	for name, value := range l.Env {
-		if value = strings.TrimSpace(value); secretName.MatchString(name) && len(value) >= minSecret {
-			secrets = append(secrets, value)
+		if keyName.MatchString(name) {
+			keys = append(keys, strings.TrimSpace(value))
 		}
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	return secrets
+	for file, allAreKeys := range map[string]bool{".credentials.yaml": true, ".env": false} {
+		if l.Home == "" {
+			break
+		}
+		text, _ := os.ReadFile(filepath.Join(l.Home, file)) // what we cannot read, a worker cannot either
+		for _, match := range assignment.FindAllStringSubmatch(string(text), -1) {
+			if allAreKeys && len(match[2]) >= minSecret || keyName.MatchString(match[1]) {
+				keys = append(keys, match[2])
+			}
+		}
+	}
+	return slices.DeleteFunc(keys, func(key string) bool { return len(key) < minKey })
 }
 
-// Redactor replaces the launch's secrets in a text.
+// Redactor masks the provider keys, and the environment's other secrets, in a text.
 func (l Launch) Redactor() func(string) string {
-	secrets := l.Secrets()
+	secrets := l.ProviderKeys()
+	for name, value := range l.Env {
+		if secretName.MatchString(name) && len(value) >= minSecret && !filepath.IsAbs(value) {
+			secrets = append(secrets, strings.TrimSpace(value))
+		}
+	}
+	// One secret may hold another.
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return func(text string) string {
 		for _, secret := range secrets {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
+			if secret != "" {
+				text = strings.ReplaceAll(text, secret, Mask)
+			}
 		}
 		return text
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"troupe/internal/awake"
 	"troupe/internal/run"
 )
 
@@ -72,8 +73,7 @@ func explainStored(id string, err error) error {
 
 // call cannot be abandoned, since the session's state would be unknown. It ends a hung host instead.
 func (s *session) call(method string, params, result any) error {
-	hung := time.AfterFunc(sessionCallLimit, func() { s.host.stop(0) })
-	defer hung.Stop()
+	defer awake.AfterFunc(sessionCallLimit, func() { s.host.stop(0) })()
 	return s.host.call(context.Background(), method, params, result)
 }
 

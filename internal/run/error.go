@@ -23,6 +23,7 @@ const (
 	Timeout          Code = "timeout"
 	DeadlineExceeded Code = "deadline_exceeded"
 	KilledByRequest  Code = "killed"
+	BudgetExceeded   Code = "budget_exceeded"
 	ModelError       Code = "model_error"
 	// Internal is a fault of troupe's own, such as a store that cannot be written.
 	Internal Code = "internal"

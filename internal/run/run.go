@@ -81,3 +81,6 @@ type Usage struct {
 func (u Usage) Plus(v Usage) Usage {
 	return Usage{u.Input + v.Input, u.Cached + v.Cached, u.Output + v.Output}
 }
+
+// Billed is the count that budgets cap: uncached input plus output.
+func (u Usage) Billed() int64 { return u.Input + u.Output }

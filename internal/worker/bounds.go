@@ -56,6 +56,10 @@ func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
 		DefaultTimeoutMs: defaultCommandTime.Milliseconds(),
 		MaxTimeoutMs:     max(1, p.Config.CommandLimit.Milliseconds()),
 		Denial:           denial,
+		Masks:            map[string]string{},
+	}
+	for _, key := range p.Launch.ProviderKeys() {
+		b.Masks[key] = dsh.Mask
 	}
 	if !b.Sandbox {
 		return b, nil

@@ -118,7 +118,7 @@ export interface Assembly {
 }
 
 export interface Context {
-  on(event: string, listener: (...args: any[]) => unknown): () => void
+  on(event: string, listener: (...args: any[]) => unknown, options?: { prepend: boolean }): () => void
   get(service: string): any
   agents: {
     create(options: AgentSetup & { sessionId: string; meta: { cwd: string } }): Promise<AgentHandle>

@@ -13,6 +13,7 @@ import { basename, sep } from 'node:path'
  * @property {number} defaultTimeoutMs
  * @property {number} maxTimeoutMs
  * @property {string} denial What a refused write is told.
+ * @property {Record<string, string>} [masks] Replacements for texts in what tools return.
  */
 
 /** @typedef {ReturnType<typeof confine>} Confinement */

@@ -1,6 +1,6 @@
 // Translates what DSH reports about a session into the daemon's events, in order.
 
-/** @import { Agent, Block, Context, Failure, Route, Session, SessionEvent } from '../common/dsh.d.ts' */
+/** @import { Agent, Block, Context, Failure, Session, SessionEvent } from '../common/dsh.d.ts' */
 /** @import { Peer } from '../common/rpc.mjs' */
 
 /** @typedef {ReturnType<typeof reporter>} Reporter */
@@ -34,6 +34,16 @@ export function reporter(ctx, peer, session) {
   return {
     emit,
     drained: () => queue,
+
+    /**
+     * Sends an event that the daemon answers, after those before it.
+     * @param {object} event
+     * @param {AbortSignal} [signal]
+     */
+    async ask(event, signal) {
+      await queue
+      return peer.call('event', { session: session.id, ...event }, signal)
+    },
 
     /** @param {SessionEvent} event */
     event({ type, data }) {
@@ -71,26 +81,6 @@ export function listen(ctx, reporterOf) {
   ctx.on('agent/status', (/** @type {{ agent: Agent, status: string }} */ { agent, status }) => {
     if (status === 'idle') reporterOf(agent.id)?.idle()
   })
-
-  // Every model call passes here, retries and compaction included.
-  /** @param {Route & { sessionId: string, purpose?: string }} call @param {() => AsyncIterable<any>} next */
-  async function* meter({ sessionId, provider, model, reasoningEffort, purpose }, next) {
-    const report = reporterOf(sessionId)
-    if (!purpose) report?.emit({ kind: 'request', model: { provider, model, reasoningEffort } })
-    let usage
-    try {
-      for await (const chunk of next()) {
-        if (chunk.type === 'usage') usage = chunk.usage
-        yield chunk
-      }
-    } finally {
-      if (usage) {
-        const input = usage.inputTokens + (usage.cacheWriteTokens ?? 0)
-        report?.emit({ kind: 'usage', usage: { input, cached: usage.cacheReadTokens, output: usage.outputTokens } })
-      }
-    }
-  }
-  ctx.on('llm/stream', meter)
 }
 
 /** @param {Block[]} blocks @returns {string} */

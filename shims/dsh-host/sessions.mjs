@@ -1,5 +1,7 @@
 import { listen, reporter } from './events.mjs'
 import { shapePrompt } from './prompt.mjs'
+import { meterRequests } from './requests.mjs'
+import { hideInResults } from './secrets.mjs'
 
 /** @import { AgentHandle, AgentSetup, Context, Route, ToolSchema } from '../common/dsh.d.ts' */
 /** @import { Peer } from '../common/rpc.mjs' */
@@ -26,7 +28,10 @@ import { shapePrompt } from './prompt.mjs'
 export function sessionMethods(ctx, peer, { bounds }) {
   /** @type {Map<string, AgentHandle & { report: Reporter }>} */
   const sessions = new Map()
-  listen(ctx, (id) => sessions.get(id)?.report)
+  /** @param {string} id */
+  const reporterOf = (id) => sessions.get(id)?.report
+  listen(ctx, reporterOf)
+  meterRequests(ctx, reporterOf)
 
   /** @param {string} id */
   const opened = (id) => {
@@ -51,7 +56,7 @@ export function sessionMethods(ctx, peer, { bounds }) {
     })
 
   /** @param {Opening} opening @returns {AgentSetup} */
-  const agentSetup = ({ session, model, prompt, tools }) => ({
+  const agentSetup = ({ session, model, prompt, tools, bounds: { masks } }) => ({
     agentOptions: { provider: model.provider, model: model.model },
     setup(agentCtx) {
       agentCtx.on('agent/request', async (_, /** @type {() => Promise<Route>} */ next) => {
@@ -59,13 +64,14 @@ export function sessionMethods(ctx, peer, { bounds }) {
         return { ...config, ...model }
       })
       shapePrompt(agentCtx, prompt)
+      hideInResults(agentCtx, masks ?? {})
       for (const schema of tools) {
         agentCtx.tools.register({
           ...schema,
           output: { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] },
           async execute(args, exec) {
-            await opened(session).report.drained()
-            const { text, endTurn } = await peer.call('tool', { session, name: schema.name, args }, exec.signal)
+            const call = { kind: 'tool', tool: schema.name, text: JSON.stringify(args) }
+            const { text, endTurn } = await opened(session).report.ask(call, exec.signal)
             if (endTurn) exec.concludeTurn()
             return text
           },

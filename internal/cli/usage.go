@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// topWorkers is how many workers the table names; the JSON has them all.
+const topWorkers = 20
+
+func newUsageCmd(a *app) *cobra.Command {
+	var req crew.UsageRequest
+	cmd := &cobra.Command{
+		Use:     "usage",
+		Short:   "Show tokens by day, project, worker and model",
+		Example: "  troupe usage\n  troupe usage --days 30 --json",
+		Args:    cobra.NoArgs,
+	}
+	cmd.Flags().IntVar(&req.Days, "days", 7, "how many days to cover, today included")
+	a.jsonFlag(cmd, "a row for each day, worker and model")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if req.Days < 1 || req.Days > 100_000 {
+			return usagef("--days must be from 1 to 100000")
+		}
+		report, err := call(cmd.Context(), a, daemon.Usage, req)
+		switch {
+		case err != nil:
+			return err
+		case a.json:
+			report.Spending = append([]store.Spending{}, report.Spending...)
+			a.printJSON(report)
+		default:
+			a.print(renderUsage(report))
+		}
+		return nil
+	}
+	return cmd
+}
+
+type subtotal struct {
+	name  string
+	usage run.Usage
+}
+
+func renderUsage(report crew.UsageReport) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	section := func(heading string, rows []subtotal) {
+		_, _ = fmt.Fprintf(table, "%s\tINPUT\tCACHED\tOUTPUT\n", heading)
+		for _, row := range rows {
+			_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", row.name, row.usage.Input, row.usage.Cached, row.usage.Output)
+		}
+		_, _ = fmt.Fprintln(table)
+	}
+	if spending := report.Spending; len(spending) > 0 {
+		section("DAY", subtotals(spending, func(s store.Spending) string { return s.Day }))
+		section("PROJECT", dearestFirst(subtotals(spending, func(s store.Spending) string { return s.Project })))
+		workers := dearestFirst(subtotals(spending, func(s store.Spending) string {
+			return strings.TrimSpace(run.ShortID(s.Worker) + " " + s.Label)
+		}))
+		if len(workers) > topWorkers {
+			rest := subtotal{name: fmt.Sprintf("%d others", len(workers)-topWorkers)}
+			for _, other := range workers[topWorkers:] {
+				rest.usage = rest.usage.Plus(other.usage)
+			}
+			workers = append(workers[:topWorkers], rest)
+		}
+		section("WORKER", workers)
+		section("MODEL", dearestFirst(subtotals(spending, func(s store.Spending) string { return s.Model })))
+	}
+	_ = table.Flush() // a Builder cannot fail
+	if report.DayBudget == 0 {
+		return fmt.Sprintf("%stoday: %d tokens of input and output, with no budget", &text, report.Today)
+	}
+	return fmt.Sprintf("%stoday: %d of a budget of %d tokens of input and output", &text, report.Today, report.DayBudget)
+}
+
+// subtotals adds up spending by name, in order of first appearance.
+func subtotals(spending []store.Spending, nameOf func(store.Spending) string) []subtotal {
+	var rows []subtotal
+	index := map[string]int{}
+	for _, spent := range spending {
+		name := nameOf(spent)
+		if _, seen := index[name]; !seen {
+			index[name], rows = len(rows), append(rows, subtotal{name: name})
+		}
+		rows[index[name]].usage = rows[index[name]].usage.Plus(spent.Usage)
+	}
+	return rows
+}
+
+func dearestFirst(rows []subtotal) []subtotal {
+	slices.SortStableFunc(rows, func(a, b subtotal) int { return cmp.Compare(b.usage.Billed(), a.usage.Billed()) })
+	return rows
+}

@@ -1,0 +1,48 @@
+// Puts every model request, retries and compaction included, to the daemon first, and reports how it went.
+
+/** @import { Agent, Context, Failure, Route } from '../common/dsh.d.ts' */
+/** @import { Reporter } from './events.mjs' */
+
+/**
+ * @param {Context} ctx
+ * @param {(sessionId: string) => Reporter | undefined} reporterOf
+ */
+export function meterRequests(ctx, reporterOf) {
+  /**
+   * @param {Route & { sessionId: string, purpose?: string, signal?: AbortSignal }} call
+   * @param {() => AsyncIterable<any>} next
+   */
+  async function* meter({ sessionId, provider, model, reasoningEffort, purpose, signal }, next) {
+    const report = reporterOf(sessionId)
+    if (!report) throw new Error('troupe does not run this session')
+    const route = { provider, model, reasoningEffort }
+    await report.ask({ kind: 'admit', model: route }, signal)
+    if (!purpose) report.emit({ kind: 'request', model: route })
+    let usage
+    let failure
+    try {
+      for await (const chunk of next()) {
+        if (chunk.type === 'usage') {
+          const { inputTokens, cacheWriteTokens = 0, cacheReadTokens, outputTokens } = chunk.usage
+          usage = { input: inputTokens + cacheWriteTokens, cached: cacheReadTokens, output: outputTokens }
+        }
+        if (chunk.type === 'finish') failure = chunk.reason.failure
+        yield chunk
+      }
+    } finally {
+      report.emit({ kind: 'usage', model: route, usage, failure })
+    }
+  }
+  ctx.on('llm/stream', meter)
+
+  /**
+   * @param {{ agent: Agent, failure: Failure, signal: AbortSignal }} failed
+   * @param {() => Promise<unknown>} next
+   */
+  async function recover({ agent, failure, signal }, next) {
+    const verdict = await reporterOf(agent.id)?.ask({ kind: 'failed', failure }, signal)
+    if (verdict === 'retry') return { kind: 'retry' }
+    return verdict === 'give-up' ? undefined : next()
+  }
+  ctx.on('agent/request-error', recover, { prepend: true })
+}
