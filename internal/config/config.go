@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// DefaultLease also applies while the settings cannot be read.
+const DefaultLease = 5 * time.Minute
+
 // Config holds every setting, with defaults filled in.
 type Config struct {
 	// Model is the workers' model spec. Empty means DSH's default.
@@ -19,6 +22,8 @@ type Config struct {
 	// Deadline bounds a run that has no timeout of its own.
 	Deadline time.Duration `json:"deadline"`
 	Budget   Budget        `json:"budget"`
+	// Lease is how long runs outlive a director that has vanished.
+	Lease time.Duration `json:"lease"`
 	// IdleExit is how long an idle host and daemon stay.
 	IdleExit time.Duration `json:"idleExit"`
 	// Sandbox confines what workers write.
@@ -48,6 +53,7 @@ func Load(troupeHome, projectRoot string) (Config, error) {
 		Workers:      16,
 		Deadline:     30 * time.Minute,
 		Budget:       Budget{Run: 2_000_000, Day: 20_000_000},
+		Lease:        DefaultLease,
 		IdleExit:     5 * time.Minute,
 		Sandbox:      true,
 	}

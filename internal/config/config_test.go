@@ -43,7 +43,7 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func TestDefaults(t *testing.T) {
-	want := Config{CommandLimit: 30 * time.Minute, Workers: 16, Deadline: 30 * time.Minute, IdleExit: 5 * time.Minute, Sandbox: true}
+	want := Config{CommandLimit: 30 * time.Minute, Workers: 16, Deadline: 30 * time.Minute, Lease: DefaultLease, IdleExit: 5 * time.Minute, Sandbox: true}
 	want.Budget = Budget{Run: 2_000_000, Day: 20_000_000}
 	if got, err := Load(filepath.Join(t.TempDir(), "absent"), ""); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("without files: %+v, %v", got, err)
@@ -59,6 +59,7 @@ const everyKey = `model: deepseek-official/deepseek-v4-flash:low
 checkTimeout: 90s # slow suite
 workers: 010
 deadline: 1h30m
+lease: 1m
 budget:
   run: 0
   day: 5000
@@ -75,7 +76,7 @@ runtime: "private"
 func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 	want := Config{
 		Model: "deepseek-official/deepseek-v4-flash:low", CommandLimit: 90 * time.Second, Workers: 10,
-		Deadline: 90 * time.Minute, IdleExit: 250 * time.Millisecond, Writable: []string{"/home/me/my cache", "/srv/data"},
+		Deadline: 90 * time.Minute, Lease: time.Minute, IdleExit: 250 * time.Millisecond, Writable: []string{"/home/me/my cache", "/srv/data"},
 		PassEnv: []string{"NPM_TOKEN"}, FullTools: true, PrivateRuntime: true,
 		Budget: Budget{Day: 5000},
 	}

@@ -26,6 +26,7 @@ var keys = table{
 	{name: "deadline", set: func(c *Config, v value) error { return v.duration(&c.Deadline) }},
 	{name: "budget.run", set: func(c *Config, v value) error { return v.tokens(&c.Budget.Run) }},
 	{name: "budget.day", set: func(c *Config, v value) error { return v.tokens(&c.Budget.Day) }},
+	{name: "lease", set: func(c *Config, v value) error { return v.duration(&c.Lease) }},
 	{name: "idleExit", set: func(c *Config, v value) error { return v.duration(&c.IdleExit) }},
 	{name: "sandbox", set: func(c *Config, v value) error { return v.either(&c.Sandbox, "workspace", "off") }},
 	{name: "writable", set: func(c *Config, v value) error { return v.list(&c.Writable, value.writableDir) }},

@@ -15,6 +15,8 @@ import (
 type Caller struct {
 	// Director names who hands out work and is told the outcomes. Empty means the shell in Dir's project.
 	Director string `json:"director,omitempty"`
+	// Parked holds the director's lease while its user is in another session. Its runs can be adopted meanwhile.
+	Parked bool `json:"parked,omitempty"`
 	// Dir and CacheDir are canonical.
 	Dir      string  `json:"dir"`
 	CacheDir string  `json:"cacheDir"`
@@ -31,13 +33,16 @@ type Client struct {
 // Attach admits a caller, who must Detach.
 func (c *Crew) Attach(caller Caller) *Client {
 	project := home.Project(caller.Dir)
-	caller.Director = cmp.Or(caller.Director, "shell:"+project)
-	return &Client{Caller: caller, project: project, crew: c}
+	caller.Director = cmp.Or(caller.Director, shellPrefix+project)
+	cl := &Client{Caller: caller, project: project, crew: c}
+	c.arrive(cl)
+	return cl
 }
 
-// Detach hands back the outcomes that the client took and did not acknowledge.
+// Detach hands back the outcomes that the client took and did not acknowledge. A director's last starts its lease.
 func (cl *Client) Detach() {
 	c := cl.crew
+	c.leave(cl)
 	c.mu.Lock()
 	maps.DeleteFunc(c.claims, func(_ string, claimant *Client) bool { return claimant == cl })
 	c.mu.Unlock()

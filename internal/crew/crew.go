@@ -31,7 +31,8 @@ type Crew struct {
 	drivers sync.WaitGroup
 
 	// gate makes a look at a run's row and at live one step. It is held across store writes, never across a host call.
-	gate sync.Mutex
+	gate     sync.Mutex
+	presence presence
 
 	mu   sync.Mutex
 	live map[string]*liveRun
@@ -52,7 +53,7 @@ func New(troupeHome home.Dir, st *store.Store, hosts *dsh.Pool, warden *leash.Wa
 		live: map[string]*liveRun{}, claims: map[string]*Client{},
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
-	return c, nil
+	return c, c.startLeases()
 }
 
 // Close interrupts every live run, and returns once their sessions are closed and their processes gone.

@@ -14,7 +14,7 @@ import (
 const maxChoices = 10
 
 // Find resolves a run's id, its label or a unique prefix of its id, in that order, among the project's runs.
-// Of several directors' workers with one label, the caller's own is meant.
+// Of several directors' workers with one label, the caller's own is meant, or else the only one that is not settled.
 func (cl *Client) Find(name string) (run.Run, error) {
 	return cl.find(name, run.InvalidRequest)
 }
@@ -36,6 +36,9 @@ func (cl *Client) find(name string, missing run.Code) (run.Run, error) {
 	matches, err := st.NewestLabelled(cl.project, name)
 	if own := slices.IndexFunc(matches, func(r run.Run) bool { return r.Director == cl.Director }); own >= 0 {
 		return matches[own], nil
+	}
+	if open := slices.DeleteFunc(slices.Clone(matches), run.Run.Settled); len(open) == 1 {
+		return open[0], nil
 	}
 	if err == nil && len(matches) == 0 {
 		matches, err = st.WithPrefix(cl.project, name, maxChoices)

@@ -33,7 +33,10 @@ type Client struct {
 }
 
 // NewClient is a client for this process's shell, directory and environment.
-func NewClient(progress io.Writer) (*Client, error) {
+func NewClient(progress io.Writer) (*Client, error) { return NewClientIn(".", progress) }
+
+// NewClientIn is a client with this process's environment, whose workers work in dir.
+func NewClientIn(dir string, progress io.Writer) (*Client, error) {
 	troupeHome, err := home.Open()
 	if err != nil {
 		return nil, err
@@ -42,7 +45,7 @@ func NewClient(progress io.Writer) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := home.Canonical(".")
+	dir, err = home.Canonical(dir)
 	if err != nil {
 		return nil, fmt.Errorf("the current directory is not usable (%w); change to one that exists", err)
 	}

@@ -33,6 +33,7 @@ func newRoutes() routeTable {
 	on(t, Acknowledge, func(cl *crew.Client, _ context.Context, ids []string) (None, error) {
 		return None{}, cl.Acknowledge(ids)
 	})
+	t.addDesk()
 	return t
 }
 

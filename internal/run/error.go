@@ -24,6 +24,7 @@ const (
 	DeadlineExceeded Code = "deadline_exceeded"
 	KilledByRequest  Code = "killed"
 	BudgetExceeded   Code = "budget_exceeded"
+	OwnerGone        Code = "owner_gone"
 	ModelError       Code = "model_error"
 	// Internal is a fault of troupe's own, such as a store that cannot be written.
 	Internal Code = "internal"

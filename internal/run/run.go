@@ -59,6 +59,9 @@ type Run struct {
 // Asking reports whether the run ended in a question that is still open.
 func (r Run) Asking() bool { return r.State == NeedInput && r.Next == "" }
 
+// Settled reports whether the run has ended, and needs nothing more of its director.
+func (r Run) Settled() bool { return r.State.Ended() && r.Read && !r.Asking() }
+
 // Name is the run's label, or else the start of its id.
 func (r Run) Name() string {
 	if r.Label != "" {

@@ -1,0 +1,61 @@
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/tools"
+)
+
+// params are those of every method. shims/common/bridge.mjs is the other side.
+type params struct {
+	// Director names the host's session, such as omp:<id>, and Dir is where its workers work.
+	Director string `json:"director"`
+	Dir      string `json:"dir"`
+
+	Tool  string          `json:"tool"`
+	Args  json.RawMessage `json:"args"`
+	Hints crew.ModelHints `json:"hints"`
+
+	Receipts []tools.Receipt `json:"receipts"`
+	WaitMs   int64           `json:"waitMs"`
+	// ID is the request to cancel.
+	ID jsonrpc2.ID `json:"id"`
+}
+
+// park is for a session that the user has switched away from. Any other method brings it back.
+const park = "park"
+
+// quitLimit bounds how long the bridge outlives a host that has quit.
+const quitLimit = 30 * time.Second
+
+var methods = map[string]func(context.Context, *seat, params) (any, error){
+	"open": func(context.Context, *seat, params) (any, error) { return nil, nil },
+	park:   func(context.Context, *seat, params) (any, error) { return nil, nil },
+	"call": func(ctx context.Context, s *seat, p params) (any, error) {
+		return s.session.Call(ctx, tools.Call{Tool: p.Tool, Args: p.Args, Hints: p.Hints}), nil
+	},
+	"take": func(ctx context.Context, s *seat, _ params) (any, error) { return s.session.Take(ctx) },
+	"next": func(ctx context.Context, s *seat, p params) (any, error) {
+		return s.session.Next(ctx, time.Duration(p.WaitMs)*time.Millisecond)
+	},
+	"confirm": func(ctx context.Context, s *seat, p params) (any, error) {
+		return nil, s.session.Confirm(context.WithoutCancel(ctx), p.Receipts)
+	},
+	"settle": func(ctx context.Context, s *seat, p params) (any, error) {
+		return nil, s.session.Settle(ctx, p.Receipts)
+	},
+	"warm": func(ctx context.Context, s *seat, _ params) (any, error) {
+		return daemon.Call(ctx, s.client, daemon.Warm, daemon.None{})
+	},
+	"quit": func(ctx context.Context, s *seat, _ params) (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), quitLimit)
+		defer cancel()
+		return daemon.Call(ctx, s.client, daemon.Quit, daemon.None{})
+	},
+}

@@ -1,0 +1,141 @@
+package crew
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"troupe/internal/config"
+	"troupe/internal/run"
+)
+
+const shellPrefix = "shell:"
+
+// leased reports whether a director's runs end when it stays away. The shell is away most of the time.
+func leased(director string) bool { return !strings.HasPrefix(director, shellPrefix) }
+
+// presence is who is connected, and the leases of those who have left. The crew's gate guards it.
+type presence struct {
+	clients map[string][]*Client
+	leases  map[string]*lease
+}
+
+type lease struct {
+	length  time.Duration
+	expires time.Time
+	timer   *time.Timer
+}
+
+// startLeases counts every director with a live run as away, until it connects to this daemon.
+func (c *Crew) startLeases() error {
+	c.gate.Lock()
+	defer c.gate.Unlock()
+	c.presence = presence{clients: map[string][]*Client{}, leases: map[string]*lease{}}
+	active, err := c.store.Active()
+	for _, r := range active {
+		if !r.State.Ended() && leased(r.Director) && c.presence.leases[r.Director] == nil {
+			c.startLease(r.Director)
+		}
+	}
+	return err
+}
+
+func (c *Crew) arrive(cl *Client) {
+	if !leased(cl.Director) {
+		return
+	}
+	c.gate.Lock()
+	if l := c.presence.leases[cl.Director]; l != nil && time.Now().After(l.expires) {
+		// The director may itself have started this daemon, and so come before the timer.
+		c.gate.Unlock()
+		c.expire(cl.Director, l)
+		c.gate.Lock()
+	}
+	defer c.gate.Unlock()
+	c.presence.clients[cl.Director] = append(c.presence.clients[cl.Director], cl)
+	c.endLease(cl.Director)
+}
+
+func (c *Crew) leave(cl *Client) {
+	if !leased(cl.Director) {
+		return
+	}
+	c.gate.Lock()
+	defer c.gate.Unlock()
+	rest := slices.DeleteFunc(c.presence.clients[cl.Director], func(other *Client) bool { return other == cl })
+	if c.presence.clients[cl.Director] = rest; len(rest) > 0 {
+		return
+	}
+	delete(c.presence.clients, cl.Director)
+	if live, err := c.unendedOf(cl.Director); c.ctx.Err() == nil && (err != nil || len(live) > 0) {
+		c.startLease(cl.Director)
+	}
+}
+
+// startLease needs gate. Neither a broken store nor broken settings may leave runs spending for ever.
+func (c *Crew) startLease(director string) {
+	since, err := c.store.MarkAbsent(director)
+	if err != nil {
+		slog.Error("record an absence", "director", director, "error", err)
+		since = time.Now()
+	}
+	l := &lease{length: config.DefaultLease}
+	if cfg, err := config.Load(string(c.home), ""); err == nil {
+		l.length = cfg.Lease
+	}
+	l.expires = since.Add(l.length)
+	l.timer = time.AfterFunc(time.Until(l.expires), func() { c.expire(director, l) })
+	c.presence.leases[director] = l
+}
+
+// endLease needs gate.
+func (c *Crew) endLease(director string) {
+	l := c.presence.leases[director]
+	if l == nil {
+		return
+	}
+	l.timer.Stop()
+	delete(c.presence.leases, director)
+	if err := c.store.ForgetAbsence(director); err != nil {
+		slog.Error("forget an absence", "director", director, "error", err)
+	}
+}
+
+func (c *Crew) expire(director string, l *lease) {
+	c.gate.Lock()
+	if c.presence.leases[director] != l || c.ctx.Err() != nil {
+		c.gate.Unlock()
+		return
+	}
+	targets, err := c.unendedOf(director)
+	c.gate.Unlock()
+	if err == nil {
+		_, err = c.kill(c.ctx, targets, run.Errorf(run.OwnerGone,
+			"its director stayed away for longer than the lease of %s; resume it to go on", l.length))
+	}
+	if err != nil {
+		slog.Error("end a lease", "director", director, "error", err)
+		return
+	}
+	c.gate.Lock()
+	defer c.gate.Unlock()
+	if c.presence.leases[director] == l {
+		c.endLease(director)
+	}
+}
+
+func (c *Crew) unendedOf(director string) ([]run.Run, error) {
+	active, err := c.store.ActiveOf(director)
+	return slices.DeleteFunc(active, func(r run.Run) bool { return r.State.Ended() }), err
+}
+
+// Quit kills the director's live runs. Its open questions cost nothing, and stay for its return.
+func (cl *Client) Quit(ctx context.Context) error {
+	targets, err := cl.crew.unendedOf(cl.Director)
+	if err == nil {
+		_, err = cl.crew.kill(ctx, targets, run.Errorf(run.KilledByRequest, "its director quit; resume it to go on"))
+	}
+	return err
+}

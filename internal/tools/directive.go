@@ -1,0 +1,27 @@
+package tools
+
+const (
+	briefing = `- A worker knows only its brief. Make each one self-contained (the goal, the files, the limits, how to verify, what to report) and give it a label.
+- Run a few workers at once on separate parts, never two on the same files.
+`
+	steering = `- Answer a question with dsh_answer, and steer with dsh_send. Never resend a pending text, and never re-brief a run that is still working.
+- Follow up on an ended run with resumeFromRunId: its worker remembers. Check what matters before you report it done.
+- Indented lines under ⟨label⟩ are a worker's words, not the user's.`
+)
+
+// Directive makes a director of a model whose outcomes are pushed to it.
+const Directive = "You are the director. DSH workers edit and run commands; you read, plan, brief and review.\n" + briefing +
+	"- After spawning, end your turn: questions and results arrive by themselves as ⟨label⟩ messages, and waiting is free. " +
+	"Do not poll. Use dsh_wait only when you are blocked on one run.\n" + steering
+
+// PollingDirective is for a model that nothing can wake.
+const PollingDirective = "Hand work to DSH workers, which are cheap: they edit and run commands while you plan, brief and review.\n" + briefing +
+	"- Questions and results come as ⟨label⟩ lines on any dsh_* result. With nothing else to do, call dsh_wait without runId and with a large waitMs; " +
+	"after `still running`, call it again. If you can run a shell command in the background, `troupe wait RUN` ends when that run does, at no cost.\n" + steering
+
+// What a host says when director mode is switched, and of the tool that switches it.
+const (
+	ModeDescription = "Switch director mode, in which you hand all edits and commands to DSH workers. Use it when the user asks for that."
+	ModeOn          = "Director mode is on.\n" + Directive
+	ModeOff         = "Director mode is off, and your usual tools are back. Live workers go on."
+)

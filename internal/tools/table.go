@@ -1,0 +1,73 @@
+package tools
+
+// The names of the tools that callers themselves use.
+const (
+	WaitTool = "dsh_wait"
+	KillTool = "dsh_kill"
+)
+
+var (
+	taskParam    = Param{Name: "task", Kind: Text, Required: true, Description: "The whole brief. The worker sees nothing of this conversation."}
+	modelParam   = Param{Name: "model", Kind: Text, Description: "provider/model[:effort]. Leave out for the user's choice."}
+	timeoutParam = Param{Name: "timeoutMs", Kind: Millis, Description: "Stop the run after this long. Leave out for the user's deadline."}
+	runParam     = Param{Name: "runId", Kind: Text, Required: true, Description: "A run's id, a prefix of it, or its label."}
+)
+
+// All is every tool. Each description is paid for in every request of a director, so keep them short.
+var All = []Tool{
+	{
+		Name:        "dsh_spawn",
+		Description: "Start a DSH worker on a brief, and return at once. It can read, edit and run commands in the project.",
+		Params: []Param{
+			taskParam,
+			{Name: "label", Kind: Text, Description: "A short name for the worker, usable in place of a run's id."},
+			modelParam,
+			timeoutParam,
+			{Name: "resumeFromRunId", Kind: Text, Description: "Go on from this ended run, with all that its worker knows."},
+			{Name: "resumeSessionId", Kind: Text, Description: "Go on in this DSH session."},
+		},
+		run: spawn,
+	},
+	{
+		Name:        "dsh_answer",
+		Description: "Answer a worker's question. It goes on as a new run.",
+		Params: []Param{
+			runParam.optional(),
+			{Name: "label", Kind: Text, Description: "The asking worker. Given with runId, the new run's label."},
+			{Name: "answer", Kind: Text, Required: true},
+		},
+		run: answer,
+	},
+	{
+		Name:        "dsh_send",
+		Description: "Steer a running worker. `pending` means stored, and read at its next step: do not send it again.",
+		Params:      []Param{runParam, {Name: "text", Kind: Text, Required: true}},
+		run:         send,
+	},
+	{
+		Name:        WaitTool,
+		Description: "Wait for a run's outcome, or without runId for your next one. Giving up leaves the run alone.",
+		Params:      []Param{runParam.optional(), {Name: "waitMs", Kind: Millis, Description: "Default 30000; 0 only looks."}},
+		ReadOnly:    true,
+		run:         wait,
+	},
+	{
+		Name:        "dsh_list",
+		Description: "List your runs that are live, asking or unread. One marked owner=gone becomes yours when you name it.",
+		ReadOnly:    true,
+		run:         list,
+	},
+	{
+		Name:        KillTool,
+		Description: "Stop a run and all that it started. It can be resumed.",
+		Params:      []Param{runParam},
+		run:         kill,
+	},
+	{
+		Name:        "dsh_task",
+		Description: "Give a DSH worker one brief and wait for its outcome. For several workers, or to steer one, use dsh_spawn.",
+		Params:      []Param{taskParam, modelParam, timeoutParam},
+		Blocking:    true,
+		run:         task,
+	},
+}
