@@ -19,6 +19,9 @@ const (
 	defaultProvider = "deepseek-official"
 )
 
+// PatchVariable lists, as PATH does, DSH patch files that apply to troupe's hosts alone.
+const PatchVariable = "TROUPE_DSH_PATCH"
+
 // ErrNotInstalled means that the pinned runtime is needed, and the client should install it.
 var ErrNotInstalled = errors.New("troupe's pinned DSH runtime is not installed")
 
@@ -87,9 +90,16 @@ func absolute(path, dir string) string {
 }
 
 // CheckKey refuses a provider that is certain to lack its key, without installing or starting DSH.
-// Where DSH has settings or credentials of its own, only DSH can tell.
 func (l Launch) CheckKey(provider string) error {
-	if !l.Private || l.Env[keyVariable] != "" || cmp.Or(provider, defaultProvider) != defaultProvider {
+	if !l.Private {
+		return nil // the user's dsh may be a wrapper that sets one
+	}
+	return l.MissingKey(provider)
+}
+
+// MissingKey reports a provider whose key is neither in the environment nor, perhaps, in DSH's own files.
+func (l Launch) MissingKey(provider string) error {
+	if l.Env[keyVariable] != "" || cmp.Or(provider, defaultProvider) != defaultProvider {
 		return nil
 	}
 	for _, name := range []string{".credentials.yaml", ".env", "settings.yaml", "cordis.patch.yml"} {

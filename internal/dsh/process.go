@@ -51,7 +51,10 @@ func startProcess(launch Launch, dir string) (*process, error) {
 
 	env := maps.Clone(launch.Env)
 	env["DSH_HOME"], env["TMPDIR"], env["DSH_TELEMETRY_DISABLED"] = launch.Home, tmp, "1"
-	argv := slices.Concat(launch.Command, []string{"--profile", "headless", "--patch", overlay})
+	argv := slices.Concat(launch.Command, []string{"--profile", "headless"})
+	for _, patch := range append(filepath.SplitList(env[PatchVariable]), overlay) {
+		argv = append(argv, "--patch", patch)
+	}
 	p := &process{cmd: exec.Command(argv[0], argv[1:]...), pipe: ours, exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env = cwd, env.List()
 	p.cmd.Stdout, p.cmd.Stderr = &p.output, &p.output

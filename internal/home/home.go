@@ -11,8 +11,8 @@ import (
 // Dir is TROUPE_HOME, as an absolute path without symlinks.
 type Dir string
 
-// Open finds TROUPE_HOME and creates it, for the user alone, if it is missing.
-func Open() (Dir, error) {
+// Find names TROUPE_HOME without creating it, so its symlinks stay.
+func Find() (Dir, error) {
 	path := os.Getenv("TROUPE_HOME")
 	if path == "" {
 		user, err := os.UserHomeDir()
@@ -21,10 +21,20 @@ func Open() (Dir, error) {
 		}
 		path = filepath.Join(user, ".troupe")
 	}
-	if err := os.MkdirAll(path, 0o700); err != nil {
+	path, err := filepath.Abs(path)
+	return Dir(path), err
+}
+
+// Open finds TROUPE_HOME and creates it, for the user alone, if it is missing.
+func Open() (Dir, error) {
+	dir, err := Find()
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(string(dir), 0o700); err != nil {
 		return "", fmt.Errorf("%w; set TROUPE_HOME to a directory that you can write", err)
 	}
-	path, err := Canonical(path)
+	path, err := Canonical(string(dir))
 	return Dir(path), err
 }
 

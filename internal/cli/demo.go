@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"troupe/internal/demo"
+	"troupe/internal/rehearsal"
+)
+
+func newDemoCmd(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Watch workers at work, with no API key",
+		Long: "Watch real DSH workers change a throwaway repository. The model is scripted, so no key is needed and\n" +
+			"nothing is spent. If you have no DSH, troupe first installs its own.",
+		Example: "  troupe demo",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), demo.Workers) },
+	}
+}
+
+func (a *app) demo(ctx context.Context, play demo.Play) error {
+	user, err := rehearsal.FindUser()
+	if err != nil {
+		return err
+	}
+	return demo.Perform(ctx, user, play, demo.Screen{
+		Out: a.stdout, Progress: a.stderr, Paced: a.stdoutTTY, Color: a.stdoutTTY && os.Getenv("NO_COLOR") == "",
+	})
+}

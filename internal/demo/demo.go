@@ -1,0 +1,148 @@
+// Package demo shows troupe at work with no key: all is real but the model, which follows a script.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/rehearsal"
+	"troupe/internal/run"
+	"troupe/internal/scripted"
+)
+
+// Play is one demonstration: a repository, and what a director does in it.
+type Play struct {
+	files  map[string]string
+	scenes []func(context.Context, *show) error
+}
+
+// show is a play being performed. Its methods do what a command does, and print the command and its answer.
+type show struct {
+	*view
+	stage *rehearsal.Stage
+	// followed has, for each run, a channel that closes once its activity has been printed.
+	followed  map[string]chan struct{}
+	followers sync.WaitGroup
+}
+
+// Perform puts on a play, and leaves nothing behind but the pinned runtime.
+func Perform(ctx context.Context, user rehearsal.User, play Play, screen Screen) error {
+	stage, err := rehearsal.Open(ctx, user, rehearsal.Options{Files: play.files, Progress: screen.Progress})
+	if err != nil {
+		return err
+	}
+	s := &show{view: &view{Screen: screen}, stage: stage, followed: map[string]chan struct{}{}}
+	playing, stop := context.WithCancel(ctx)
+	if err = s.perform(playing, play); err != nil {
+		err = run.Errorf(run.AsError(err, run.Internal).Code, "%s", stage.Explain(err))
+	}
+	stop()
+	s.followers.Wait()
+	if err = errors.Join(err, stage.Close()); err != nil {
+		return err
+	}
+	s.heading("That was a scripted model, and the repository is gone. For real work, in a repository of yours:")
+	s.output("export DEEPSEEK_API_KEY=...\ntroupe run \"add a test for the parser and make it pass\"")
+	return s.err
+}
+
+func (s *show) perform(ctx context.Context, play Play) error {
+	s.line(bold, "troupe demo")
+	s.line(plain, "The model is scripted: no key is needed and nothing is spent. All else is real:\n"+
+		"DeepSeek Harness workers and their tools, in a throwaway git repository.")
+	// This installs and starts DSH now, so that the wait does not fall inside a scene.
+	if _, err := daemon.Call(ctx, s.stage.Client, daemon.Models, daemon.None{}); err != nil {
+		return err
+	}
+	for _, scene := range play.scenes {
+		if err := scene(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// spawn starts a worker that the script plays.
+func (s *show) spawn(ctx context.Context, req crew.SpawnRequest, script scripted.Script) error {
+	s.stage.Play(req.Task, func(ctx context.Context, r scripted.Request) scripted.Reply {
+		s.pause(ctx, 700*time.Millisecond)
+		return script(ctx, r)
+	})
+	s.command(ctx, fmt.Sprintf("troupe spawn --label %s %q", req.Label, req.Task))
+	return s.start(ctx, req)
+}
+
+func (s *show) answer(ctx context.Context, label, text string) error {
+	s.command(ctx, fmt.Sprintf("troupe answer %s %q", label, text))
+	return s.start(ctx, crew.SpawnRequest{Answers: label, Task: text})
+}
+
+func (s *show) start(ctx context.Context, req crew.SpawnRequest) error {
+	started, err := s.stage.Spawn(ctx, req)
+	if err != nil {
+		return err
+	}
+	done := make(chan struct{})
+	s.followed[started.Run.ID] = done
+	s.followers.Go(func() {
+		defer close(done)
+		s.follow(ctx, started.Run)
+	})
+	return nil
+}
+
+// follow prints a run's activity. If the daemon fails, the wait for that run says so.
+func (s *show) follow(ctx context.Context, r run.Run) {
+	req := crew.LogsRequest{Run: r.ID, Follow: true}
+	for {
+		page, err := daemon.Call(ctx, s.stage.Client, daemon.Logs, req)
+		if err != nil || len(page.Entries) == 0 {
+			return
+		}
+		for _, entry := range page.Entries {
+			s.activity(r.Label, entry)
+			req.After = entry.Seq
+		}
+	}
+}
+
+func (s *show) send(ctx context.Context, label, text string) error {
+	s.command(ctx, fmt.Sprintf("troupe send %s %q", label, text))
+	receipt, err := s.stage.Send(ctx, label, text)
+	if err == nil && receipt.Delivery == crew.Lost {
+		return errors.New(receipt.Line())
+	}
+	return err
+}
+
+// wait prints a worker's outcome, and fails unless that is the one in the script.
+func (s *show) wait(ctx context.Context, label string, want run.State) error {
+	outcome, err := s.stage.Wait(ctx, label)
+	if err != nil {
+		return err
+	}
+	if done := s.followed[outcome.Run.ID]; done != nil {
+		<-done
+	}
+	if got := outcome.Envelope.State(); got != want {
+		return fmt.Errorf("⟨%s⟩ ended as %s: %s; run `troupe doctor`", label, got, outcome.Envelope.Body())
+	}
+	s.outcome(label, outcome.Envelope)
+	return nil
+}
+
+// exec runs a command in the repository, as the user would.
+func (s *show) exec(ctx context.Context, argv ...string) error {
+	s.command(ctx, strings.Join(argv, " "))
+	output, err := s.stage.Exec(ctx, argv[0], argv[1:]...)
+	if err == nil {
+		s.output(output)
+	}
+	return err
+}

@@ -1,0 +1,168 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"troupe/internal/crew"
+	"troupe/internal/rehearsal"
+	"troupe/internal/run"
+	"troupe/internal/scripted"
+)
+
+// proof shows one promise kept, by a real worker that a script plays.
+type proof struct {
+	name, claim  string
+	prove        func(context.Context, *rehearsal.Stage) error
+	needsSandbox bool
+	// remedy is what to try before blaming DSH.
+	remedy string
+}
+
+// proofs are in the order that they run. All rest on the first.
+var proofs = []proof{
+	{name: "run", claim: "a worker writes a file, runs a command and reports", prove: proveRun},
+	{name: "question", claim: "a worker asks, and goes on with the answer", prove: proveQuestion},
+	{name: "steer", claim: "a text reaches a worker that is running", prove: proveSteer},
+	{name: "resume", claim: "an ended run goes on with its whole history", prove: proveResume},
+	{
+		name: "kill", claim: "a kill ends a worker's commands, even one in a session of its own (setsid)", prove: proveKill,
+		remedy: "install setsid or perl, which this proof needs",
+	},
+	{
+		name: "sandbox", claim: "commands and file tools cannot write outside the worker's directory", prove: proveSandbox,
+		needsSandbox: true, remedy: "run no workers until this passes; on Linux, install bubblewrap",
+	},
+	{
+		name: "caches", claim: "a worker can write in TMPDIR and in its build caches", prove: proveCaches,
+		remedy: "make sure that /tmp and your cache directory are writable and not full",
+	},
+	{name: "daemon", claim: "a worker cannot command the daemon", prove: proveDaemonGuard},
+}
+
+// expect starts a run, and fails unless it ends in the state.
+func expect(ctx context.Context, s *rehearsal.Stage, want run.State, req crew.SpawnRequest) (crew.Outcome, error) {
+	started, err := s.Spawn(ctx, req)
+	if err != nil {
+		return crew.Outcome{}, err
+	}
+	return await(ctx, s, want, started.Run.ID)
+}
+
+func await(ctx context.Context, s *rehearsal.Stage, want run.State, id string) (crew.Outcome, error) {
+	outcome, err := s.Wait(ctx, id)
+	switch got := outcome.Envelope.State(); {
+	case err != nil || got == want:
+		return outcome, err
+	case outcome.Envelope.Error != nil:
+		return outcome, outcome.Envelope.Error
+	default:
+		return outcome, fmt.Errorf("the run ended as %s, not %s: %s", got, want, run.Excerpt(outcome.Envelope.Body(), 300))
+	}
+}
+
+// perform has a worker make the calls, and returns what the last one gave.
+func perform(ctx context.Context, s *rehearsal.Stage, brief string, calls ...scripted.Reply) (string, error) {
+	const mark = "result: " // an empty answer would be a failure
+	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
+		if r.Step() < len(calls) {
+			return calls[r.Step()]
+		}
+		return scripted.Say(mark + r.LastResult())
+	})
+	outcome, err := expect(ctx, s, run.Completed, crew.SpawnRequest{Task: brief})
+	return strings.TrimPrefix(outcome.Envelope.Result, mark), err
+}
+
+// recite answers with those of the texts that the model was sent exactly once.
+func recite(r scripted.Request, texts ...string) scripted.Reply {
+	heard := "heard:"
+	for _, text := range texts {
+		if r.Count(text) == 1 {
+			heard += " " + text
+		}
+	}
+	return scripted.Say(heard)
+}
+
+func heard(outcome crew.Outcome, what, text string) error {
+	if !strings.Contains(outcome.Envelope.Result, text) {
+		return errors.New(what + " did not reach the model exactly once")
+	}
+	return nil
+}
+
+func proveRun(ctx context.Context, s *rehearsal.Stage) error {
+	got, err := perform(ctx, s, "Prove a run.", scripted.Write("note.txt", "written\n"), scripted.Bash("tr a-z A-Z <note.txt"))
+	if err == nil && !strings.Contains(got, "WRITTEN") {
+		return fmt.Errorf("the worker's command could not read the file that it wrote: %s", run.Excerpt(got, 300))
+	}
+	return err
+}
+
+func proveQuestion(ctx context.Context, s *rehearsal.Stage) error {
+	const brief, answer = "Prove a question.", "Take the second."
+	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
+		if r.Step() == 0 {
+			return scripted.Ask("Which one?")
+		}
+		return recite(r, answer)
+	})
+	asked, err := expect(ctx, s, run.NeedInput, crew.SpawnRequest{Task: brief})
+	if err != nil {
+		return err
+	}
+	outcome, err := expect(ctx, s, run.Completed, crew.SpawnRequest{Answers: asked.Run.ID, Task: answer})
+	if err != nil {
+		return err
+	}
+	return heard(outcome, "the answer", answer)
+}
+
+func proveSteer(ctx context.Context, s *rehearsal.Stage) error {
+	const brief, steer = "Prove a steer.", "Change course."
+	thinking, think := context.WithCancel(ctx)
+	defer think()
+	steered, release := context.WithCancel(ctx)
+	defer release()
+	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
+		think()
+		<-steered.Done()
+		return recite(r, steer)
+	})
+	started, err := s.Spawn(ctx, crew.SpawnRequest{Task: brief})
+	if err != nil {
+		return err
+	}
+	<-thinking.Done()
+	if _, err := s.Send(ctx, started.Run.ID, steer); err != nil {
+		return err
+	}
+	release()
+	outcome, err := await(ctx, s, run.Completed, started.Run.ID)
+	if err != nil {
+		return err
+	}
+	return heard(outcome, "the text", steer)
+}
+
+func proveResume(ctx context.Context, s *rehearsal.Stage) error {
+	const brief, earlier, next = "Prove a resume.", "The first run's answer.", "Now go on."
+	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
+		if r.Step() == 0 {
+			return scripted.Say(earlier)
+		}
+		return recite(r, earlier, next)
+	})
+	first, err := expect(ctx, s, run.Completed, crew.SpawnRequest{Task: brief})
+	if err != nil {
+		return err
+	}
+	outcome, err := expect(ctx, s, run.Completed, crew.SpawnRequest{Resume: first.Run.ID, Task: next})
+	if err != nil {
+		return err
+	}
+	return heard(outcome, "the history with the new brief", earlier+" "+next)
+}

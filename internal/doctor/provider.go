@@ -1,0 +1,81 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"time"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/dsh"
+	"troupe/internal/rehearsal"
+	"troupe/internal/run"
+)
+
+// examineProvider checks what the scripted model stood in for: the user's own model and key.
+func (e *examination) examineProvider(ctx context.Context) {
+	var model, cheapest run.Model
+	err := e.onStage(ctx, rehearsal.Providers, func(s *rehearsal.Stage) error {
+		catalog, err := daemon.Call(ctx, s.Client, daemon.Models, daemon.None{})
+		if err != nil {
+			return err
+		}
+		// The stage sees the user's `model`, and has no default if DSH cannot call that.
+		if model = catalog.Default; model.Name == "" {
+			return fmt.Errorf("DSH cannot call %s\nremedy: set `model` in %s to one that `troupe models` lists",
+				cmp.Or(e.user.Config.Model, "its own default model"), e.user.Home.Join("config.yaml"))
+		}
+		cheapest = leastEffort(model, catalog.Models)
+		return nil
+	})
+	if !e.conclude(ctx, "model", "workers get "+model.String(), err) {
+		return
+	}
+	launch, _ := e.user.Launch() // findDSH has reported its error
+	missing := launch.MissingKey(model.Provider)
+	switch {
+	case missing != nil && e.Live:
+		e.conclude(ctx, "live", "", missing)
+	case missing != nil:
+		e.Report(Finding{Noted, "key", missing.Error()})
+	case e.Live:
+		answered, err := e.callProvider(ctx, cheapest)
+		e.conclude(ctx, "live", answered, err)
+	default:
+		e.Report(Finding{Skipped, "key", "not tried; `troupe doctor --live` makes one small request with it"})
+	}
+}
+
+func leastEffort(model run.Model, known []dsh.ModelInfo) run.Model {
+	if i := slices.IndexFunc(known, func(m dsh.ModelInfo) bool { return m.Provider == model.Provider && m.Name == model.Name }); i >= 0 {
+		model.Effort = run.NearestEffort("off", known[i].Efforts)
+	}
+	return model
+}
+
+func (e *examination) callProvider(ctx context.Context, model run.Model) (answered string, _ error) {
+	err := e.onStage(ctx, rehearsal.Everything, func(s *rehearsal.Stage) error {
+		outcome, err := expect(ctx, s, run.Completed, crew.SpawnRequest{
+			Task: "This is a connection test. Use no tools, and reply with the one word OK.", Model: model.String(), Timeout: proofLimit,
+		})
+		answered = fmt.Sprintf("%s answered (tokens: %s)", outcome.Envelope.Model, outcome.Envelope.Usage)
+		return err
+	})
+	return answered, err
+}
+
+// version is what the user's DSH calls itself, for the report. If it cannot say, the proofs will say why.
+func version(ctx context.Context, launch dsh.Launch) string {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, launch.Command[0], "--version")
+	cmd.WaitDelay = time.Second
+	output, err := cmd.Output()
+	if err != nil {
+		return ""
+	}
+	return " (" + run.Excerpt(string(output), 40) + ")"
+}

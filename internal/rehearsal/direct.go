@@ -1,0 +1,39 @@
+package rehearsal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/google/uuid"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+)
+
+// Spawn starts a run, on the scripted model unless the request names another.
+func (s *Stage) Spawn(ctx context.Context, req crew.SpawnRequest) (crew.Started, error) {
+	req.RequestID = uuid.NewString()
+	if req.Answers == "" {
+		req.Model = cmp.Or(req.Model, Model)
+	}
+	return daemon.Call(ctx, s.Client, daemon.Spawn, req)
+}
+
+// Send steers a run.
+func (s *Stage) Send(ctx context.Context, name, text string) (crew.Receipt, error) {
+	return daemon.Call(ctx, s.Client, daemon.Send, crew.SendRequest{RequestID: uuid.NewString(), Run: name, Text: text})
+}
+
+// Wait returns a run's outcome, or without a name the next one, and marks it as read.
+func (s *Stage) Wait(ctx context.Context, name string) (crew.Outcome, error) {
+	waited, err := daemon.Call(ctx, s.Client, daemon.Wait, crew.WaitRequest{Run: name})
+	if err != nil {
+		return crew.Outcome{}, err
+	}
+	if waited.Outcome == nil {
+		return crew.Outcome{}, errors.New(crew.NoActiveRuns)
+	}
+	_, err = daemon.Call(ctx, s.Client, daemon.Acknowledge, []string{waited.Outcome.Run.ID})
+	return *waited.Outcome, err
+}

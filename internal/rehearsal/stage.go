@@ -1,0 +1,176 @@
+// Package rehearsal runs the real troupe on the user's DSH, apart from the user's own state:
+// with a daemon, a repository and a scripted model of its own, which all go afterwards.
+package rehearsal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/dsh"
+	"troupe/internal/home"
+	"troupe/internal/scripted"
+)
+
+const stopLimit = time.Minute
+
+// Options say how a stage is set.
+type Options struct {
+	// Borrow is how much of the user's DSH home the workers get.
+	Borrow Borrow
+	// Files are the repository's first commit, by path. A script is made executable.
+	Files map[string]string
+	// HomeName is the last element of the stage's TROUPE_HOME.
+	HomeName string
+	// Progress is told of slow work, such as installing the pinned runtime.
+	Progress io.Writer
+}
+
+// Stage is a throwaway TROUPE_HOME with its daemon, and a director's shell in a throwaway repository.
+type Stage struct {
+	*daemon.Client
+	scripted.Cast
+	// Root holds everything. Workers may write only in the repository, Caller.Dir.
+	Root string
+
+	model   *scripted.Server
+	scratch *scratch
+	// realPaths turns the stage's paths into those that they stand for.
+	realPaths *strings.Replacer
+}
+
+// Open sets a stage and starts its daemon. The caller must Close it.
+func Open(ctx context.Context, user User, o Options) (*Stage, error) {
+	launch, err := user.Launch()
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := newScratch(user.CacheDir)
+	if err != nil {
+		return nil, err
+	}
+	troupeHome := home.Dir(filepath.Join(scratch.dir, "home", o.HomeName))
+	s := &Stage{
+		Client: &daemon.Client{
+			Home: troupeHome, Progress: o.Progress,
+			Caller: crew.Caller{Dir: filepath.Join(scratch.dir, "project"), CacheDir: user.CacheDir},
+		},
+		Root: scratch.dir, scratch: scratch,
+		realPaths: strings.NewReplacer(troupeHome.Join("dsh"), launch.Home, string(troupeHome), string(user.Home)),
+	}
+	if err := s.set(ctx, user, launch, o); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Stage) set(ctx context.Context, user User, launch dsh.Launch, o Options) (err error) {
+	if s.model, err = scripted.Start(s.Answer); err != nil {
+		return err
+	}
+	env := user.Env.Only(func(name string) bool { return !strings.HasPrefix(name, "GIT_") })
+	maps.Copy(env, dsh.Env{
+		"TROUPE_HOME": string(s.Home), "DSH_HOME": s.Home.Join("dsh"),
+		"GIT_CONFIG_GLOBAL": filepath.Join(s.Root, "gitconfig"), "GIT_CONFIG_NOSYSTEM": "1",
+	})
+	// The short idleExit sees off a daemon whose director was killed.
+	settings := "idleExit: 20s\n"
+	if launch.Private {
+		settings += "runtime: private\n"
+	} else {
+		env["DSH_BINARY"] = launch.Command[0]
+	}
+	if !user.Config.Sandbox {
+		settings += "sandbox: off\n"
+	}
+	if user.Config.FullTools {
+		settings += "workerTools: full\n"
+	}
+	if o.Borrow >= Providers && user.Config.Model != "" {
+		settings += fmt.Sprintf("model: %q\n", user.Config.Model)
+	}
+	err = errors.Join(
+		writeFile(s.Home.Join("config.yaml"), settings),
+		writeFile(env["GIT_CONFIG_GLOBAL"], "[user]\n\tname = troupe\n\temail = troupe@example.invalid\n"))
+	if err != nil {
+		return err
+	}
+	if s.Caller.Env, err = s.borrow(o.Borrow, launch.Home, env); err != nil {
+		return err
+	}
+	if err := s.initRepository(ctx, o.Files); err != nil {
+		return err
+	}
+	// A daemon whose start was abandoned would come up after Close.
+	_, err = daemon.Call(context.WithoutCancel(ctx), s.Client, daemon.List, crew.ListRequest{})
+	return err
+}
+
+func (s *Stage) initRepository(ctx context.Context, files map[string]string) error {
+	if err := os.Mkdir(s.Caller.Dir, 0o700); err != nil {
+		return err
+	}
+	for name, content := range files {
+		if err := writeFile(filepath.Join(s.Caller.Dir, name), content); err != nil {
+			return err
+		}
+	}
+	for _, args := range [][]string{{"init", "-q", "-b", "main"}, {"add", "-A"}, {"commit", "-q", "--allow-empty", "-m", "Start"}} {
+		if _, err := s.Exec(ctx, "git", args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Exec runs a program in the repository, and returns its output.
+func (s *Stage) Exec(ctx context.Context, program string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env = s.Caller.Dir, s.Caller.Env.List()
+	output, err := cmd.CombinedOutput()
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		err = fmt.Errorf("%w; install %s", err, program)
+	case err != nil:
+		err = fmt.Errorf("%s: %w: %s", cmd, err, output)
+	}
+	return strings.TrimRight(string(output), "\n"), err
+}
+
+// Explain is an error's text with the user's own paths, since those are the ones to mend.
+func (s *Stage) Explain(err error) string { return s.realPaths.Replace(err.Error()) }
+
+// Close stops the workers, DSH and the daemon, and removes everything.
+func (s *Stage) Close() error {
+	s.Client.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), stopLimit)
+	defer cancel()
+	err := daemon.Stop(ctx, s.Home)
+	if errors.Is(err, daemon.ErrNotRunning) {
+		err = nil
+	}
+	if s.model != nil {
+		s.model.Close()
+	}
+	return errors.Join(err, s.scratch.remove())
+}
+
+func writeFile(path, content string) error {
+	mode := os.FileMode(0o600)
+	if strings.HasPrefix(content, "#!") {
+		mode = 0o700
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(content), mode)
+}
