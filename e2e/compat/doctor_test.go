@@ -1,0 +1,101 @@
+package compat
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"troupe/e2e/rig"
+	"troupe/internal/scripted"
+)
+
+// ownCache gives a rig a cache with only the runtime in it, so that what a command leaves there shows.
+func ownCache(r *rig.Rig) *rig.Rig {
+	cache := filepath.Join(r.Home, "cache", "troupe")
+	rig.Must(r.T, os.MkdirAll(cache, 0o700))
+	rig.Must(r.T, os.Symlink(filepath.Join(r.Env["XDG_CACHE_HOME"], "troupe", "runtime"), filepath.Join(cache, "runtime")))
+	return r.With("XDG_CACHE_HOME", filepath.Dir(cache))
+}
+
+func leftNothing(r *rig.Rig) {
+	r.T.Helper()
+	rig.Equal(r.T, "what was left", snapshot(r, filepath.Join(r.Env["XDG_CACHE_HOME"], "troupe", "rehearsals")), "")
+}
+
+// snapshot is the names and contents of everything under dir.
+func snapshot(r *rig.Rig, dir string) string {
+	var all strings.Builder
+	rig.Must(r.T, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if path != dir {
+			content, _ := os.ReadFile(path)
+			fmt.Fprintf(&all, "%s: %q\n", path, content)
+		}
+		return err
+	}))
+	return all.String()
+}
+
+// provider stands for one that costs money, and returns its URL and its requests.
+func provider(t *testing.T, reply scripted.Reply) (string, chan scripted.Request) {
+	requests := make(chan scripted.Request, 100)
+	server, err := scripted.Start(func(_ context.Context, r scripted.Request) scripted.Reply {
+		requests <- r
+		return reply
+	})
+	rig.Must(t, err)
+	t.Cleanup(server.Close)
+	return server.URL(), requests
+}
+
+// secondProvider is DSH settings for a provider that speaks Anthropic Messages.
+func secondProvider(url string) string {
+	return fmt.Sprintf(`{providers: {second: {api: anthropic-messages, baseURL: %q, apiKeyEnv: SECOND_API_KEY,
+  compat: {forceAdaptiveThinking: true},
+  models: [{id: big, contextWindow: 200000, maxTokens: 8192, reasoningEfforts: {off: null, low: low, high: high}}]}}}`, url)
+}
+
+func TestDoctorSpendsNothingAndChangesNothingUnlessLive(t *testing.T) {
+	url, requests := provider(t, scripted.Say("OK"))
+	r := ownCache(rig.Own(t)).UserDSH().With("DEEPSEEK_BASE_URL", url, "SECOND_API_KEY", "sk-second-0123456789")
+	dshHome := filepath.Join(r.Home, ".dsh")
+	r.Write(dshHome+"/settings.yaml", fmt.Sprintf("llm-deepseek: {baseURL: %q}\nllm-pi-ai: %s\n"+
+		"agent-default-model: {provider: second, model: big, reasoningEffort: high}\n", url, secondProvider(url)))
+	r.Write(dshHome+"/.env", "DEEPSEEK_API_KEY=sk-stored-0123456789\n")
+	r.Write(dshHome+"/cordis.patch.yml", fmt.Sprintf("- {id: llm-deepseek, config: {baseURL: %q}}\n"+
+		"- {id: settings, config: {path: %q}}\n", url, dshHome+"/settings.yaml"))
+	before := snapshot(r, dshHome) + snapshot(r, r.State(""))
+
+	r.Troupe("doctor").Exits(0).Prints(filepath.Join(r.Home, "bin", "dsh"), "0.1.0-rc.8",
+		"ok    socket", "ok    run", "ok    question", "ok    steer", "ok    resume", "ok    kill", "ok    sandbox",
+		"ok    caches", "ok    daemon", "workers get second/big:high", "nothing failed")
+	rig.Equal(t, "requests to the user's providers", len(requests), 0)
+	rig.Equal(t, "the user's homes", snapshot(r, dshHome)+snapshot(r, r.State("")), before)
+
+	r.Troupe("doctor", "--live").Exits(0).Prints("ok    live      second/big:off answered")
+	rig.Equal(t, "live requests", len(requests), 1)
+	rig.Equal(t, "the live request's key", (<-requests).Key, r.Env["SECOND_API_KEY"])
+	leftNothing(r)
+}
+
+func TestDoctorNamesEachFailureAndItsRemedy(t *testing.T) {
+	r := ownCache(rig.Own(t))
+	r.Configure("wrokers: 2\n")
+	r.Write(r.State("dsh/cordis.patch.yml"), "- id: sandbox\n  config: { runnerCommand: [/missing], runnerFailureSignatures: [x] }\n")
+	out := r.Troupe("doctor").Exits(1).Prints("FAIL  settings", "config.yaml:1", "workers",
+		"FAIL  run", "no working sandbox", "`sandbox: off` in "+r.State("config.yaml"), "remedy: ", "2 failed").Stdout
+	rig.Lacks(t, out, "rehearsals", "ok    sandbox")
+	leftNothing(r)
+}
+
+func TestDoctorCleansUpAfterCtrlC(t *testing.T) {
+	r := ownCache(rig.Own(t))
+	doctor := r.Background("doctor")
+	doctor.Out.Await("ok    socket")
+	rig.Must(t, doctor.Process.Signal(os.Interrupt))
+	rig.Lacks(t, doctor.Wait().Exits(1).Warns("interrupted").Stdout, "FAIL", "nothing failed")
+	leftNothing(r)
+}
