@@ -6,6 +6,7 @@ import (
 	"os"
 	"syscall"
 	"testing"
+	"time"
 
 	"troupe/e2e/rig"
 	"troupe/internal/run"
@@ -94,4 +95,19 @@ func TestAHungHostIsReplacedEvenByTheNextDaemon(t *testing.T) {
 	w.Next().Reply(scripted.Say("third time"))
 	waiting.Wait().Exits(0).Prints("third time")
 	r.Troupe("logs", id).Prints("stopped answering")
+}
+
+func TestASleepExpiresNoTimeout(t *testing.T) {
+	r := rig.Own(t)
+	r.Troupe("models").Exits(0)
+	w := r.Actor()
+	id := r.Spawn("--timeout", "15s", w.Brief)
+	turn := w.Next()
+	daemon := r.Status().PID
+	signal(t, daemon, syscall.SIGSTOP)
+	<-time.After(16 * time.Second) // the sleep itself is what is tested
+	signal(t, daemon, syscall.SIGCONT)
+	r.Troupe("wait", id, "--timeout", "0").Exits(4)
+	turn.Reply(scripted.Say("awake"))
+	r.Troupe("wait", id).Exits(0)
 }

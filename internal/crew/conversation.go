@@ -15,8 +15,6 @@ import (
 // briefGrace is how long a stop waits for the brief to reach the session, which makes the run resumable.
 const briefGrace = 3 * time.Second
 
-const maxResult = 32 << 20
-
 // conversation is one attempt's exchange with an open session.
 type conversation struct {
 	run     *liveRun

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"troupe/internal/awake"
 	"troupe/internal/dsh"
 	"troupe/internal/run"
 	"troupe/internal/worker"
@@ -60,8 +61,7 @@ func (l *liveRun) work() (run.Envelope, error) {
 		return run.Envelope{}, run.AsError(err, run.Internal)
 	}
 	limit, overrun := l.timeLimit()
-	timer := time.AfterFunc(limit, func() { l.stop(overrun) })
-	defer timer.Stop()
+	defer awake.AfterFunc(limit, func() { l.stop(overrun) })()
 
 	for losses := 0; ; losses++ {
 		envelope, err := l.attempt()

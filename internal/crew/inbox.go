@@ -3,6 +3,8 @@ package crew
 import (
 	"slices"
 	"sync"
+
+	"troupe/internal/run"
 )
 
 // inbox holds a live run's unread texts. A send and the run's end race for its lock, so a text is
@@ -26,6 +28,9 @@ func (in *inbox) accept(id, text string, save func() error) (<-chan struct{}, er
 	defer in.mu.Unlock()
 	if in.sealed {
 		return nil, nil
+	}
+	if len(in.steers) >= maxUnread {
+		return nil, run.Errorf(run.InvalidRequest, "the run has %d unread texts, which is the limit; wait until it has read them", maxUnread)
 	}
 	if err := save(); err != nil {
 		return nil, err

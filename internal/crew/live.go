@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"troupe/internal/run"
 	"troupe/internal/worker"
@@ -19,6 +20,8 @@ type liveRun struct {
 	redact func(string) string
 	// interrupted is set once an attempt may have left part of the run in the session.
 	interrupted bool
+	// logged counts the transcript's bytes.
+	logged atomic.Int64
 	// sent is the model of the newest request.
 	sent run.Model
 
@@ -103,9 +106,6 @@ func (l *liveRun) move(to run.State) error {
 	return nil
 }
 
-// maxEntry bounds one transcript entry. The session and the envelope keep the whole text.
-const maxEntry = 256 << 10
-
 // record adds to the transcript. A run that cannot be recorded is stopped, since its spending would go uncounted.
 func (l *liveRun) record(entries ...run.Entry) {
 	if len(entries) == 0 {
@@ -113,10 +113,7 @@ func (l *liveRun) record(entries ...run.Entry) {
 	}
 	for i := range entries {
 		e := &entries[i]
-		e.RunID, e.Text = l.ID, l.redact(e.Text)
-		if len(e.Text) > maxEntry {
-			e.Text = run.Cut(e.Text, maxEntry) + "\n[cut]"
-		}
+		e.RunID, e.Text = l.ID, l.abridge(l.redact(e.Text))
 	}
 	l.stopIfUnsaved(l.crew.store.Append(entries...))
 	l.progressed.fire()

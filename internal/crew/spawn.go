@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,9 +13,6 @@ import (
 	"troupe/internal/store"
 	"troupe/internal/worker"
 )
-
-// MaxText is the most bytes that a brief, an answer or a steer may have.
-const MaxText = 4 << 20
 
 // SpawnRequest asks for a run.
 type SpawnRequest struct {
@@ -75,17 +71,6 @@ func (req SpawnRequest) check() error {
 		what = "answer"
 	}
 	return cmp.Or(checkText(what, req.Task), run.CheckLabel(req.Label))
-}
-
-func checkText(what, text string) error {
-	switch {
-	case len(text) > MaxText:
-		return run.Errorf(run.InvalidRequest,
-			"the %s is over the limit of %d MiB; put the bulk in a file and name that", what, MaxText>>20)
-	case strings.TrimSpace(text) == "":
-		return run.Errorf(run.InvalidRequest, "the %s is empty; say what the worker should do", what)
-	}
-	return nil
 }
 
 func (c *Crew) startedBy(request string) (Started, error) {
@@ -180,6 +165,9 @@ func (c *Crew) admit(r run.Run, req SpawnRequest, place worker.Place, pid int) (
 	defer c.gate.Unlock()
 	if c.ctx.Err() != nil {
 		return r, ErrStopping
+	}
+	if err := c.checkRoom(); err != nil {
+		return r, err
 	}
 	if err := c.supersedeInterrupted(r); err != nil {
 		return r, err

@@ -95,31 +95,12 @@ func (c *Client) connect(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = replaceIfOlder(ctx, l); err == nil {
-		_, err = request(ctx, l, attach, attachment{Caller: c.Caller, Recover: !c.LeaveInterrupted})
-	}
-	if err != nil {
+	if _, err := request(ctx, l, attach, attachment{Caller: c.Caller, Recover: !c.LeaveInterrupted}); err != nil {
 		l.close()
 		return nil, err
 	}
 	c.link = l
 	return l, nil
-}
-
-// replaceIfOlder stops a daemon from before an upgrade. Its runs recover on the next one.
-func replaceIfOlder(ctx context.Context, l *link) error {
-	theirs := l.greeting
-	if theirs.Protocol > protocolVersion {
-		return run.Errorf(run.InvalidRequest, "the daemon belongs to a newer troupe (protocol %d; this one speaks %d); "+
-			"use that troupe, or end its daemon with `troupe daemon stop`", theirs.Protocol, protocolVersion)
-	}
-	if _, built, err := executable(); theirs.Protocol == protocolVersion && (err != nil || built <= theirs.Built) {
-		return nil
-	}
-	if err := l.shutDown(ctx); err != nil {
-		return err
-	}
-	return crew.ErrStopping
 }
 
 // Close hangs up. A later request connects again.

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
 
@@ -18,6 +19,9 @@ import (
 var errWorker = run.Errorf(run.InvalidRequest,
 	"workers cannot command troupe: do the work yourself, or ask the director with ask_director")
 
+// maxInFlight bounds what a client that sends and never reads can pile up.
+const maxInFlight = 1024
+
 // connection is the daemon's side of one client.
 type connection struct {
 	server *server
@@ -25,6 +29,7 @@ type connection struct {
 	// leashed is set for a process that a worker started, whatever it can write.
 	leashed  bool
 	requests sync.WaitGroup
+	inFlight chan struct{}
 
 	mu      sync.Mutex
 	proven  bool
@@ -36,10 +41,17 @@ func (s *server) serve(socket *net.UnixConn) {
 	pid, err := leash.PeerPID(socket)
 	c := &connection{
 		server: s, nonce: rand.Text(), leashed: err != nil || s.warden.Holds(pid),
-		cancels: map[jsonrpc2.ID]context.CancelFunc{},
+		cancels: map[jsonrpc2.ID]context.CancelFunc{}, inFlight: make(chan struct{}, maxInFlight),
 	}
-	conn := jsonrpc2.NewConn(context.Background(), jsonrpc2.NewPlainObjectStream(socket), c, quiet)
-	<-conn.DisconnectNotify()
+	conn := jsonrpc2.NewConn(context.Background(), newLineStream(socket, maxRequest, maxReply), c, quiet)
+	select {
+	case <-conn.DisconnectNotify():
+	case <-time.After(helloLimit):
+		if _, err := c.admitted(); err == nil {
+			<-conn.DisconnectNotify()
+		}
+	}
+	_ = conn.Close()
 
 	c.mu.Lock()
 	for _, cancel := range c.cancels {
@@ -72,9 +84,16 @@ func (c *connection) Handle(_ context.Context, conn *jsonrpc2.Conn, req *jsonrpc
 		}
 		return
 	}
+	select {
+	case c.inFlight <- struct{}{}:
+	default:
+		_ = conn.Close()
+		return
+	}
 	ctx, finish := context.WithCancel(c.server.ctx)
 	c.cancels[req.ID] = finish
 	c.requests.Go(func() {
+		defer func() { <-c.inFlight }()
 		result, err := c.dispatch(ctx, req.Method, params)
 		finish()
 		c.mu.Lock()
@@ -85,7 +104,7 @@ func (c *connection) Handle(_ context.Context, conn *jsonrpc2.Conn, req *jsonrpc
 		}
 		// A reply that cannot be sent has nobody left to read it.
 		if err != nil {
-			_ = conn.ReplyWithError(context.Background(), req.ID, encodeError(err))
+			_ = conn.ReplyWithError(context.Background(), req.ID, encodeError(c.server.store.Explain(err)))
 		} else {
 			_ = conn.Reply(context.Background(), req.ID, result)
 		}

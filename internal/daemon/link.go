@@ -53,7 +53,7 @@ func dial(ctx context.Context, troupeHome home.Dir) (*link, error) {
 	}
 	l := &link{}
 	ignore := jsonrpc2.HandlerWithError(func(context.Context, *jsonrpc2.Conn, *jsonrpc2.Request) (any, error) { return nil, nil })
-	l.conn = jsonrpc2.NewConn(context.Background(), jsonrpc2.NewPlainObjectStream(socket), ignore, quiet)
+	l.conn = jsonrpc2.NewConn(context.Background(), newLineStream(socket, maxReply, maxRequest), ignore, quiet)
 	if err := l.prove(ctx, troupeHome); err != nil {
 		l.close()
 		return nil, err
@@ -74,8 +74,10 @@ func (l *link) prove(ctx context.Context, troupeHome home.Dir) (err error) {
 		return run.Errorf(errWorker.Code, "%s (this process may not write in %s, so it counts as one)", errWorker.Message, troupeHome)
 	case errors.Is(err, fs.ErrNotExist):
 		return errDisconnected // the next daemon is clearing the directory
+	case err != nil:
+		return fmt.Errorf("%w; check that its disk has space", err)
 	}
-	return err
+	return nil
 }
 
 func (l *link) close() { _ = l.conn.Close() }
@@ -93,7 +95,9 @@ func (l *link) connected() bool {
 func request[P, R any](ctx context.Context, l *link, method Method[P, R], params P) (result R, _ error) {
 	id := jsonrpc2.ID{Num: l.lastID.Add(1)}
 	waiter, err := l.conn.DispatchCall(context.Background(), string(method), params, jsonrpc2.PickID(id))
-	if err != nil {
+	if errors.Is(err, errTooLarge) {
+		return result, err
+	} else if err != nil {
 		return result, fmt.Errorf("%w: %w", errDisconnected, err)
 	}
 	patience, giveUp := context.WithCancel(context.Background())

@@ -28,6 +28,7 @@ const takeoverLimit = 90 * time.Second
 type server struct {
 	home   home.Dir
 	built  int64
+	store  *store.Store
 	crew   *crew.Crew
 	hosts  *dsh.Pool
 	warden *leash.Warden
@@ -65,7 +66,7 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 		return err
 	}
 	defer func() { _ = st.Close() }()
-	s := &server{home: troupeHome, built: built, visited: make(chan struct{}, 1)}
+	s := &server{home: troupeHome, built: built, store: st, visited: make(chan struct{}, 1)}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	defer s.stop()
 	if s.warden, err = leash.Listen(filepath.Join(sockets, leashSocket), self); err != nil {
@@ -77,7 +78,7 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 	}
 	defer s.hosts.Close()
 	if s.crew, err = crew.New(troupeHome, st, s.hosts, s.warden); err != nil {
-		return err
+		return st.Explain(err)
 	}
 	defer s.crew.Close()
 

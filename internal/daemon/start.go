@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -52,24 +51,57 @@ func Main() int {
 	return 0
 }
 
-// dialOrStart connects to the daemon, starting it if need be. Of many first clients, one starts it.
+// dialOrStart connects to the daemon, starting it if there is none or only one from before an upgrade.
+// Of many first clients one does so, and the lock keeps an old daemon's clients from restarting that.
 func dialOrStart(ctx context.Context, troupeHome home.Dir) (*link, error) {
 	l, err := dial(ctx, troupeHome)
-	if !errors.Is(err, ErrNotRunning) {
-		return l, err
+	switch {
+	case err == nil && !l.outdated():
+		return l.ifCompatible()
+	case err == nil:
+		l.close()
+	case !errors.Is(err, ErrNotRunning):
+		return nil, err
 	}
 	lock := flock.New(troupeHome.Join(socketDir, startLock))
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return nil, err
 	}
 	defer func() { _ = lock.Close() }()
-	if l, err = dial(ctx, troupeHome); !errors.Is(err, ErrNotRunning) {
-		return l, err
+	if l, err = dial(ctx, troupeHome); err == nil {
+		if !l.outdated() {
+			return l.ifCompatible()
+		}
+		err = l.shutDown(ctx) // its runs recover on the next daemon
+		l.close()
+	}
+	if err != nil && !errors.Is(err, ErrNotRunning) {
+		return nil, err
 	}
 	if err := start(ctx, troupeHome); err != nil {
 		return nil, err
 	}
-	return dial(ctx, troupeHome)
+	if l, err = dial(ctx, troupeHome); err != nil {
+		return nil, err
+	}
+	return l.ifCompatible()
+}
+
+func (l *link) outdated() bool {
+	if l.greeting.Protocol != protocolVersion {
+		return l.greeting.Protocol < protocolVersion
+	}
+	_, built, err := executable()
+	return err == nil && built > l.greeting.Built
+}
+
+func (l *link) ifCompatible() (*link, error) {
+	if l.greeting.Protocol == protocolVersion {
+		return l, nil
+	}
+	l.close()
+	return nil, run.Errorf(run.InvalidRequest, "the daemon belongs to a newer troupe (protocol %d; this one speaks %d); "+
+		"use that troupe, or end its daemon with `troupe daemon stop`", l.greeting.Protocol, protocolVersion)
 }
 
 func start(ctx context.Context, troupeHome home.Dir) error {
@@ -78,10 +110,8 @@ func start(ctx context.Context, troupeHome home.Dir) error {
 		return err
 	}
 	log, err := openLog(troupeHome.Join(logFile))
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+	if err != nil {
 		return fmt.Errorf("%w; set TROUPE_HOME to a directory that you can write", err)
-	} else if err != nil {
-		return err
 	}
 	defer func() { _ = log.Close() }()
 	report, reporter, err := os.Pipe()

@@ -36,7 +36,8 @@ type Store struct {
 func Open(path string) (*Store, error) {
 	s := &Store{path: path}
 	if err := s.open(); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the store %s: %w", path, err), s.Close())
+		_ = s.Close() // nothing was written
+		return nil, fmt.Errorf("open %s: %w", path, s.Explain(err))
 	}
 	return s, nil
 }
@@ -90,7 +91,8 @@ func (s *Store) Close() error {
 func (s *Store) Salt() string { return s.salt }
 
 // write runs change in one transaction, which commits if change returns nil.
-func (s *Store) write(db *sql.DB, change func(*sql.Tx) error) error {
+func (s *Store) write(db *sql.DB, change func(*sql.Tx) error) (err error) {
+	defer func() { err = s.Explain(err) }()
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	tx, err := db.Begin()
