@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"troupe/internal/awake"
 	"troupe/internal/config"
 	"troupe/internal/run"
 )
@@ -23,9 +24,10 @@ type presence struct {
 }
 
 type lease struct {
-	length  time.Duration
-	expires time.Time
-	timer   *time.Timer
+	length time.Duration
+	// overdue is set if it ran out while there was no daemon.
+	overdue bool
+	stop    func()
 }
 
 // startLeases counts every director with a live run as away, until it connects to this daemon.
@@ -47,7 +49,7 @@ func (c *Crew) arrive(cl *Client) {
 		return
 	}
 	c.gate.Lock()
-	if l := c.presence.leases[cl.Director]; l != nil && time.Now().After(l.expires) {
+	if l := c.presence.leases[cl.Director]; l != nil && l.overdue {
 		// The director may itself have started this daemon, and so come before the timer.
 		c.gate.Unlock()
 		c.expire(cl.Director, l)
@@ -85,8 +87,8 @@ func (c *Crew) startLease(director string) {
 	if cfg, err := config.Load(string(c.home), ""); err == nil {
 		l.length = cfg.Lease
 	}
-	l.expires = since.Add(l.length)
-	l.timer = time.AfterFunc(time.Until(l.expires), func() { c.expire(director, l) })
+	left := time.Until(since.Add(l.length))
+	l.overdue, l.stop = left <= 0, awake.AfterFunc(left, func() { c.expire(director, l) })
 	c.presence.leases[director] = l
 }
 
@@ -96,7 +98,7 @@ func (c *Crew) endLease(director string) {
 	if l == nil {
 		return
 	}
-	l.timer.Stop()
+	l.stop()
 	delete(c.presence.leases, director)
 	if err := c.store.ForgetAbsence(director); err != nil {
 		slog.Error("forget an absence", "director", director, "error", err)
