@@ -58,7 +58,7 @@ func newRoot(a *app) *cobra.Command {
 	root.AddCommand(
 		newRunCmd(a), newSpawnCmd(a), newWaitCmd(a), newSendCmd(a), newAnswerCmd(a), newKillCmd(a),
 		newListCmd(a), newLogsCmd(a), newModelsCmd(a), newUsageCmd(a), newDoctorCmd(a), newDemoCmd(a), newDaemonCmd(a),
-		newBridgeCmd(a),
+		newMCPCmd(a), newInstallCmd(a), newUninstallCmd(a), newBridgeCmd(a), newShimCmd(a),
 	)
 	return root
 }

@@ -158,6 +158,17 @@ func (s *Session) Release(receipts []tools.Receipt) {
 	}
 }
 
+// EndTurn lets a wait return again what was pushed so far. It is for a host that never settles.
+func (s *Session) EndTurn() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for receipt, h := range s.handed {
+		if h.confirmed {
+			s.handed[receipt] = handover{confirmed: true}
+		}
+	}
+}
+
 // Settle confirms what the context has, and takes back all else that was handed over.
 func (s *Session) Settle(ctx context.Context, has []tools.Receipt) error {
 	handed := slices.Collect(maps.Keys(s.snapshot()))

@@ -25,3 +25,9 @@ const (
 	ModeOn          = "Director mode is on.\n" + Directive
 	ModeOff         = "Director mode is off, and your usual tools are back. Live workers go on."
 )
+
+// What a host says when a sub-agent asks for director mode, and when it can hold a finished turn no longer.
+const (
+	ModeRefusal  = "Only the main session can be a director; do the work yourself, or use dsh_task."
+	StillRunning = "Your DSH workers are still running. End your turn to go on waiting, or stop them with dsh_kill."
+)

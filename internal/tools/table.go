@@ -10,6 +10,8 @@ var (
 	taskParam    = Param{Name: "task", Kind: Text, Required: true, Description: "The whole brief. The worker sees nothing of this conversation."}
 	modelParam   = Param{Name: "model", Kind: Text, Description: "provider/model[:effort]. Leave out for the user's choice."}
 	timeoutParam = Param{Name: "timeoutMs", Kind: Millis, Description: "Stop the run after this long. Leave out for the user's deadline."}
+	resumeParam  = Param{Name: "resumeFromRunId", Kind: Text, Description: "Go on from this ended run, with all that its worker knows."}
+	sessionParam = Param{Name: "resumeSessionId", Kind: Text, Description: "Go on in this DSH session."}
 	runParam     = Param{Name: "runId", Kind: Text, Required: true, Description: "A run's id, a prefix of it, or its label."}
 )
 
@@ -23,8 +25,8 @@ var All = []Tool{
 			{Name: "label", Kind: Text, Description: "A short name for the worker, usable in place of a run's id."},
 			modelParam,
 			timeoutParam,
-			{Name: "resumeFromRunId", Kind: Text, Description: "Go on from this ended run, with all that its worker knows."},
-			{Name: "resumeSessionId", Kind: Text, Description: "Go on in this DSH session."},
+			resumeParam,
+			sessionParam,
 		},
 		run: spawn,
 	},
@@ -66,7 +68,7 @@ var All = []Tool{
 	{
 		Name:        "dsh_task",
 		Description: "Give a DSH worker one brief and wait for its outcome. For several workers, or to steer one, use dsh_spawn.",
-		Params:      []Param{taskParam, modelParam, timeoutParam},
+		Params:      []Param{taskParam, modelParam, timeoutParam, resumeParam, sessionParam},
 		Blocking:    true,
 		run:         task,
 	},

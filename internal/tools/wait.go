@@ -39,6 +39,14 @@ func Aborted(call Call) Result {
 	return Plain(Neutral, crew.WaitCancelledLine(run.Excerpt(args.RunID, 200)))
 }
 
+// Overdue is the result of a call that goes on past the time that its client allows. Doing may say why.
+func Overdue(tool, doing string) Result {
+	if doing != "" {
+		doing = " (" + run.Excerpt(doing, 200) + ")"
+	}
+	return Plain(Waiting, fmt.Sprintf("still working on your %s%s. Do not repeat it; call dsh_wait for its result", tool, doing))
+}
+
 func wait(ctx context.Context, c invocation) (Result, error) {
 	look := c.lookAtAll
 	if arg[string](c, "runId") != "" {

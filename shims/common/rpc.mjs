@@ -3,7 +3,8 @@ import { createInterface } from 'node:readline'
 /**
  * @typedef {object} Peer
  * @property {(method: string, params: unknown) => void} notify
- * @property {(method: string, params: unknown, signal?: AbortSignal) => Promise<any>} call
+ * @property {(method: string, params: unknown, signal?: AbortSignal, options?: { awaitsReply: boolean }) => Promise<any>} call
+ *   An abort rejects at once, unless the call awaits the reply to its cancellation.
  */
 
 /**
@@ -54,14 +55,14 @@ export function connect(input, output, methods, onClose) {
 
   return {
     notify: (method, params) => write({ method, params }),
-    call: (method, params, signal) =>
+    call: (method, params, signal, options) =>
       new Promise((resolve, reject) => {
         signal?.throwIfAborted()
         if (closed) throw new Error('troupe has gone')
         const id = ++lastId
         const abort = () => {
           write({ method: 'cancel', params: { id } })
-          pending.get(id)?.({ error: { message: 'cancelled' } })
+          if (!options?.awaitsReply) pending.get(id)?.({ error: { message: 'cancelled' } })
         }
         signal?.addEventListener('abort', abort)
         pending.set(id, ({ result, error }) => {

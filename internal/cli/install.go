@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"troupe/internal/install"
+)
+
+func newInstallCmd(a *app) *cobra.Command {
+	return hostsCmd("install", "Add troupe to another program",
+		ompCmd(a, "install", "Add the dsh_* tools and /dvibe to oh-my-pi", func(omp install.OMP) (string, error) {
+			program, err := ownPath()
+			if err != nil {
+				return "", err
+			}
+			return omp.Install(program)
+		}),
+	)
+}
+
+func newUninstallCmd(a *app) *cobra.Command {
+	return hostsCmd("uninstall", "Remove troupe from another program",
+		ompCmd(a, "uninstall", "Remove troupe's extension from oh-my-pi", install.OMP.Uninstall),
+	)
+}
+
+// hostsCmd is a command whose subcommands are the programs that host troupe.
+func hostsCmd(verb, short string, hosts ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     verb + " HOST",
+		Short:   short,
+		Example: "  troupe " + verb + " " + hosts[0].Name(),
+		RunE:    func(*cobra.Command, []string) error { return usagef("name a host, such as %s", hosts[0].Name()) },
+	}
+	cmd.AddCommand(hosts...)
+	return cmd
+}
+
+func ompCmd(a *app, verb, short string, act func(install.OMP) (string, error)) *cobra.Command {
+	var omp install.OMP
+	cmd := &cobra.Command{
+		Use:     "omp",
+		Short:   short,
+		Example: "  troupe " + verb + " omp --dry-run",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("omp-dir") && omp.Dir == "" {
+				return usagef("--omp-dir is empty")
+			}
+			report, err := act(omp)
+			if err == nil {
+				a.print(report)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&omp.DryRun, "dry-run", false, "say what would change, and change nothing")
+	cmd.Flags().StringVar(&omp.Dir, "omp-dir", "", "oh-my-pi's agent `directory` (default: $OMP_DIR, else ~/.omp/agent)")
+	return cmd
+}
+
+// ownPath is this program as the user named it. A package manager's symlink outlives the version that it points at.
+func ownPath() (string, error) {
+	if path, err := exec.LookPath(os.Args[0]); err == nil {
+		return filepath.Abs(path)
+	}
+	return os.Executable()
+}

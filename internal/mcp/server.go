@@ -1,0 +1,91 @@
+// Package mcp serves the dsh_* tools to one MCP client, which is one director.
+package mcp
+
+import (
+	"context"
+	"io"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"troupe/internal/director"
+	"troupe/internal/tools"
+)
+
+type server struct {
+	// ctx ends, with director.ErrGone, when the client has gone.
+	ctx     context.Context
+	maxWait time.Duration
+	log     io.Writer
+
+	mu   sync.Mutex
+	desk *desk
+}
+
+// Serve answers a client until it hangs up or ctx ends. Its runs then go on for the lease.
+func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.Duration) error {
+	connected, gone := context.WithCancelCause(context.Background())
+	defer gone(director.ErrGone)
+	s := &server{ctx: connected, maxWait: maxWait, log: log}
+	build, _ := debug.ReadBuildInfo()
+	mcp := sdk.NewServer(&sdk.Implementation{Name: "troupe", Version: build.Main.Version}, &sdk.ServerOptions{
+		Instructions: tools.PollingDirective,
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+	for _, t := range tools.All {
+		mcp.AddTool(&sdk.Tool{
+			Name: t.Name, Description: t.Description, InputSchema: t.Schema(),
+			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: t.ReadOnly},
+		}, s.handle)
+	}
+	ended := make(chan error, 1)
+	go func() {
+		ended <- mcp.Run(context.Background(), &sdk.IOTransport{Reader: input{in, gone}, Writer: output{out}})
+	}()
+	select {
+	case err := <-ended:
+		if connected.Err() == nil {
+			return err
+		}
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+// input notes a hang-up before the SDK cancels the calls in progress, which would look like aborts.
+type input struct {
+	io.Reader
+	gone context.CancelCauseFunc
+}
+
+func (i input) Read(b []byte) (int, error) {
+	n, err := i.Reader.Read(b)
+	if err != nil {
+		i.gone(director.ErrGone)
+	}
+	return n, err
+}
+
+func (input) Close() error { return nil }
+
+type output struct{ io.Writer }
+
+func (output) Close() error { return nil }
+
+func (s *server) handle(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	deadline := time.Now().Add(s.maxWait)
+	d, question, err := s.open(ctx, req)
+	if question != nil {
+		return question, nil
+	}
+	result := tools.Result{}
+	if err != nil {
+		result = tools.Refusal(err)
+	} else {
+		defer d.reportProgress(ctx, req)()
+		result = d.answer(ctx, tools.Call{Tool: req.Params.Name, Args: req.Params.Arguments}, deadline)
+	}
+	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: result.Text}}, IsError: result.IsError}, nil
+}

@@ -1,0 +1,70 @@
+import { spawn } from 'node:child_process'
+import { connect } from './rpc.mjs'
+
+/**
+ * @typedef {{ director: string, dir: string }} Seat A session of the host, and where its workers work.
+ * @typedef {{ text: string, receipts?: string[] }} Message
+ * @typedef {{ tone: string, title: string, lines?: string[] }} Card
+ * @typedef {Message & { isError?: boolean, card: Card }} Result
+ * @typedef {{ live: number, unread: number, panel?: string[], footer?: string, roster?: string }} Board
+ * @typedef {ReturnType<typeof bridge>} Bridge
+ */
+
+const RESTART_MS = 1000
+
+/**
+ * The shim's side of `troupe bridge` (internal/bridge has the methods). The process starts with the first request.
+ * If it dies, the next one seats every director again before their leases run out.
+ * @param {string} binary
+ * @param {{ board(notice: { director: string, board: Board }): void, notice(notice: { text: string }): void }} listeners
+ */
+export function bridge(binary, listeners) {
+  /** @type {Map<string, { seat: Seat, parked: boolean }>} */
+  const seats = new Map()
+  /** @type {{ peer: import('./rpc.mjs').Peer, input: NodeJS.WritableStream } | undefined} */
+  let running
+  let closed = false
+
+  const start = () => {
+    if (running) return running
+    if (closed) throw new Error('troupe has gone')
+    const child = spawn(binary, ['bridge'], { stdio: ['pipe', 'pipe', 'ignore'], cwd: '/', env: { ...process.env } })
+    const lost = () => {
+      if (running?.input !== child.stdin) return
+      running = undefined
+      setTimeout(restart, RESTART_MS).unref()
+    }
+    child.on('error', () => child.stdout.emit('error', new Error('troupe did not start')))
+    running = { peer: connect(child.stdout, child.stdin, listeners, lost), input: child.stdin }
+    for (const { seat, parked } of seats.values()) running.peer.notify(parked ? 'park' : 'open', seat)
+    return running
+  }
+
+  const restart = () => {
+    try {
+      start()
+    } catch {
+      // The next request reports it.
+    }
+  }
+
+  return {
+    /**
+     * @param {string} method
+     * @param {Seat} seat
+     * @param {object} [params]
+     * @param {AbortSignal} [signal]
+     */
+    async request(method, seat, params, signal) {
+      const { peer } = start()
+      seats.set(seat.director, { seat, parked: method === 'park' })
+      return peer.call(method, { ...seat, ...params }, signal, { awaitsReply: true })
+    },
+
+    /** Hangs up, which starts the leases. */
+    close() {
+      closed = true
+      running?.input.end()
+    },
+  }
+}
