@@ -1,3 +1,5 @@
+//go:build !windows
+
 // Command troupe lets one capable model direct many cheap ones.
 package main
 

@@ -1,7 +1,10 @@
 package daemon
 
 import (
+	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -37,10 +40,32 @@ func shortSocketDir(troupeHome home.Dir) (dir string, release func(), err error)
 		}
 		return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), open.Fd()), func() { _ = open.Close() }, nil
 	}
-	temp, err := os.MkdirTemp("", "troupe")
+	cacheDir, err := home.Cache()
 	if err != nil {
 		return "", nil, err
 	}
-	link := filepath.Join(temp, "s")
-	return link, func() { _ = os.RemoveAll(temp) }, os.Symlink(dir, link)
+	link, err := shortLink(filepath.Join(cacheDir, "sockets"), dir)
+	return link, func() {}, err
+}
+
+// shortLink is a lasting symlink to dir. It must not be in a temp directory, where a worker could redirect it.
+func shortLink(parent, dir string) (string, error) {
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", err
+	}
+	links, _ := os.ReadDir(parent) // those of homes that have gone can wait
+	for _, link := range links {
+		if _, err := os.Stat(filepath.Join(parent, link.Name())); errors.Is(err, fs.ErrNotExist) {
+			_ = os.Remove(filepath.Join(parent, link.Name()))
+		}
+	}
+	link := filepath.Join(parent, fmt.Sprintf("%.8x", sha256.Sum256([]byte(dir))))
+	if len(filepath.Join(link, daemonSocket)) > maxSocketPath {
+		return "", fmt.Errorf("%s is too long a path for a socket; set TROUPE_HOME to a shorter one", dir)
+	}
+	err := os.Symlink(dir, link)
+	if target, _ := os.Readlink(link); target == dir {
+		return link, nil
+	}
+	return "", err
 }

@@ -65,7 +65,7 @@ func bootHost(ctx context.Context, launch Launch, dir string) (*host, error) {
 		return h, nil
 	}
 	// When another plugin fails, ours sees only its services vanish. DSH prints the cause as it exits.
-	if _, thrown := errors.AsType[*pluginError](err); thrown {
+	if thrown, ok := errors.AsType[*pluginError](err); ok && thrown.code != "UNSUPPORTED" {
 		select {
 		case <-proc.exited:
 			err = ErrHostLost

@@ -24,21 +24,22 @@ var fullRows = []string{"tool-str-replace-editor", "tool-web", "tool-todo", "too
 type row struct {
 	ID       string         `json:"id,omitempty"`
 	Name     string         `json:"name,omitempty"`
-	Disabled bool           `json:"disabled,omitempty"`
-	Config   map[string]any `json:"config,omitempty"`
+	Disabled any            `json:"disabled,omitempty"`
+	Inject   []string       `json:"inject,omitzero"`
+	Config   map[string]any `json:"config,omitzero"`
 	Insert   []row          `json:"insert,omitempty"`
 }
 
 // writeOverlay puts the plugin, and the patch that loads it, into dir. It returns the patch's path.
-func writeOverlay(dir string, fullTools bool) (string, error) {
+func writeOverlay(dir string, launch Launch) (string, error) {
 	if err := os.CopyFS(filepath.Join(dir, "plugin"), shims.DSHHost); err != nil {
 		return "", err
 	}
 	disabled := unwantedRows
-	if !fullTools {
+	if !launch.FullTools {
 		disabled = slices.Concat(unwantedRows, fullRows)
 	}
-	var rows []row
+	rows := providerRows(launch)
 	for _, id := range disabled {
 		rows = append(rows, row{ID: id, Disabled: true})
 	}
@@ -46,8 +47,14 @@ func writeOverlay(dir string, fullTools bool) (string, error) {
 	rows = append(rows,
 		// A finished background job must not wake an idle worker.
 		row{ID: "tool-jobs", Config: map[string]any{"completionDelivery": "quiet"}},
-		// Code mode's run_code is outside the sandbox.
-		row{ID: "tools", Config: map[string]any{"mode": "native"}},
+		// A command that times out must end. Newer DSH would make it a background job.
+		row{ID: "tool-bash", Config: map[string]any{"promoteOnTimeout": false}},
+		// Code mode's run_code is outside the sandbox. Native is the default of `tools`, or in newer DSH a row.
+		row{ID: "tools", Config: map[string]any{}},
+		row{ID: "tool-executor-native", Disabled: false}, row{ID: "tool-executor-ptc", Disabled: true},
+		// In newer DSH the policy would wait for headless-startup. With approval it must match a permission preset.
+		row{ID: "sandbox-policy", Inject: []string{}, Config: map[string]any{"mode": "workspace-write"}},
+		row{ID: "approval", Config: map[string]any{"policy": "ask"}},
 		row{Insert: []row{{ID: "troupe-host", Name: plugin.String()}}})
 	patch, err := json.Marshal(rows) // JSON is YAML
 	if err != nil {

@@ -34,7 +34,7 @@ func startProcess(launch Launch, dir string) (*process, error) {
 	if err := errors.Join(os.Mkdir(cwd, 0o700), os.Mkdir(tmp, 0o700)); err != nil {
 		return nil, err
 	}
-	overlay, err := writeOverlay(dir, launch.FullTools)
+	overlay, err := writeOverlay(dir, launch)
 	if err != nil {
 		return nil, err
 	}

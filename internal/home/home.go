@@ -80,7 +80,10 @@ func Canonical(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(path)
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return "", err
+	}
+	return spelledAsStored(path), nil
 }
 
 // Contains reports whether path is dir or lies below it. Both must be canonical.

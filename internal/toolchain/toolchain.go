@@ -11,20 +11,21 @@ import (
 
 // caches maps each variable that is always set to its place in the build cache.
 var caches = map[string]string{
-	"XDG_CACHE_HOME":        "xdg",
-	"GOCACHE":               "go-build",
-	"GOPATH":                goPath,
-	"GOMODCACHE":            goModCache,
-	"GOLANGCI_LINT_CACHE":   "golangci-lint",
-	"npm_config_cache":      "npm",
-	"PNPM_HOME":             "pnpm",
-	"pnpm_config_store_dir": "pnpm/store",
-	"YARN_GLOBAL_FOLDER":    "yarn",
-	"BUN_INSTALL_CACHE_DIR": "bun",
-	"PIP_CACHE_DIR":         "pip",
-	"UV_CACHE_DIR":          "uv",
-	"UV_TOOL_DIR":           "uv-tools",
-	"POETRY_CACHE_DIR":      "poetry",
+	"XDG_CACHE_HOME":          "xdg",
+	"GOCACHE":                 "go-build",
+	"GOPATH":                  goPath,
+	"GOMODCACHE":              goModCache,
+	"GOLANGCI_LINT_CACHE":     "golangci-lint",
+	"npm_config_cache":        "npm",
+	"PNPM_HOME":               "pnpm",
+	"pnpm_config_store_dir":   "pnpm/store",
+	"YARN_GLOBAL_FOLDER":      "yarn",
+	"BUN_INSTALL_CACHE_DIR":   "bun",
+	"PIP_CACHE_DIR":           "pip",
+	"UV_CACHE_DIR":            "uv",
+	"UV_TOOL_DIR":             "uv-tools",
+	"CLANG_MODULE_CACHE_PATH": "clang",
+	"POETRY_CACHE_DIR":        "poetry",
 }
 
 // Env creates cacheDir, the one directory that workers may write besides their

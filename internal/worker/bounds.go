@@ -64,7 +64,7 @@ func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
 	if !b.Sandbox {
 		return b, nil
 	}
-	temp, err := p.tempDir()
+	temp, err := p.tempDirs(systemTempDirs())
 	if err != nil {
 		return b, err
 	}
@@ -74,8 +74,8 @@ func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
 		return b, err
 	}
 	maps.Copy(env, caches)
-	env["TMPDIR"] = temp
-	b.Writable = []string{p.Dir, temp, buildCache}
+	env["TMPDIR"] = temp[0]
+	b.Writable = append([]string{p.Dir, buildCache}, temp...)
 	for _, dir := range p.Config.Writable {
 		if dir, err = p.grantable(dir); err != nil {
 			return b, err
@@ -83,20 +83,6 @@ func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
 		b.Writable = append(b.Writable, dir)
 	}
 	return b, nil
-}
-
-// tempDir is /tmp, unless that would also give away something that a worker must not change.
-func (p Place) tempDir() (string, error) {
-	shared, err := home.Canonical("/tmp")
-	if err != nil {
-		return p.Home.Private("tmp")
-	}
-	for _, protected := range []string{string(p.Home), p.CacheDir, p.Launch.Home} {
-		if canonical, err := home.Canonical(protected); err == nil && home.Contains(shared, canonical) {
-			return p.Home.Private("tmp")
-		}
-	}
-	return shared, nil
 }
 
 // grantable creates a directory from `writable`, since a missing one would fail every command.

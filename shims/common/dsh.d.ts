@@ -22,13 +22,16 @@ export interface SessionEvent {
 export interface Session {
   id: string
   header: { cwd: string; origin?: string }
-  events: SessionEvent[]
+  seq: number
+  events?: SessionEvent[]
+  eventAt?(seq: number): SessionEvent | undefined
 }
 
 export interface Agent {
   id: string
   ctx: Context
   session: Session
+  model?: { select(route: Route): void }
   inbox: { clear(): void }
   steer(message: Message): void
   cancel(cause: { kind: 'user' }): void
@@ -113,13 +116,15 @@ export interface Tool extends ToolSchema {
 export interface Assembly {
   sections: { name: string; text: string }[]
   contexts: { name: string; text: string }[]
-  tools: ToolSchema[]
+  tools?: ToolSchema[]
   variables: Record<string, string>
 }
 
 export interface Context {
   on(event: string, listener: (...args: any[]) => unknown, options?: { prepend: boolean }): () => void
   get(service: string): any
+  inject(services: string[], use: (ctx: Context) => void): unknown
+  effect(start: () => () => unknown): unknown
   agents: {
     create(options: AgentSetup & { sessionId: string; meta: { cwd: string } }): Promise<AgentHandle>
     resume(options: AgentSetup & { resumeSessionId: string }): Promise<AgentHandle>
@@ -127,10 +132,11 @@ export interface Context {
   agentDefaultModel: { currentSelection(): Route }
   sessions: { flush(session: Session): Promise<void> }
   sessionPersistence: {
-    inspect(id: string): Promise<{ meta: { cwd: string } }>
-    list(): Promise<{ id: string }[]>
+    stat?(id: string): Promise<{ header: { cwd: string } } | undefined>
+    list(): Promise<{ id: string; cwd: string }[]>
   }
   llm: {
+    stream(request: Route & { messages: [] }): AsyncIterable<unknown>
     listProviders(): { id: string }[]
     listModels(provider: string): Promise<{ id: string }[]>
     resolveModelInfo(
@@ -146,11 +152,26 @@ export interface Context {
   shell: {
     resolve(request: ShellRequest): ShellRequest
     run(spec: ShellRequest): Promise<ShellResult>
+    execute?(spec: ShellRequest): Promise<{ result(): Promise<ShellResult> }>
   }
   fs: {
     resolve(path: string): Promise<FileTarget>
+    writeText(
+      target: FileTarget,
+      text: string,
+      expected?: object,
+      signal?: AbortSignal,
+      policy?: Policy,
+    ): Promise<unknown>
+    editText(
+      target: FileTarget,
+      edit: object,
+      expected?: object,
+      signal?: AbortSignal,
+      policy?: Policy,
+    ): Promise<unknown>
     checkedTarget(target: FileTarget, policy?: Policy): Promise<FileTarget>
   }
-  sandbox: { confine(argv: string[], policy: Policy): Confined }
-  sandboxPolicy: { resolve(request?: { session?: Session }): Policy }
+  sandbox: { confine(argv: string[], policy: Policy, signal?: AbortSignal): Confined | Promise<Confined> }
+  sandboxPolicy: { resolve(request?: { session?: Session; mode?: string }): Policy }
 }

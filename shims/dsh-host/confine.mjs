@@ -1,6 +1,7 @@
 // DSH has no setting for what one session may write, sees in its environment or runs its commands under.
-// These wrappers apply the bounds that the daemon gives for each.
+// These wrappers apply the bounds that the daemon gives for each, and proof.mjs shows that they do.
 import { basename, sep } from 'node:path'
+import { whenReady } from '../common/generations.mjs'
 
 /** @import { Context } from '../common/dsh.d.ts' */
 
@@ -13,6 +14,7 @@ import { basename, sep } from 'node:path'
  * @property {number} defaultTimeoutMs
  * @property {number} maxTimeoutMs
  * @property {string} denial What a refused write is told.
+ * @property {(complaint: string) => void} [onDenied]
  * @property {Record<string, string>} [masks] Replacements for texts in what tools return.
  */
 
@@ -42,20 +44,22 @@ export function confine(ctx) {
     }
   })
 
-  wrap(ctx.sandbox, 'confine', (confineArgv) => (argv, policy) => {
+  wrap(ctx.sandbox, 'confine', (confineArgv) => (argv, policy, signal) => {
     const { sandbox, writable, prefix } = boundsOf(policy.sessionId)
     if (!sandbox) {
       return { argv: [...prefix, ...argv], enforcement: 'none', denialSignatures: [], runnerFailureRules: [] }
     }
-    const confined = confineArgv(argv, { ...policy, mode: 'read-only' })
-    const runner = confined.argv.slice(0, -argv.length - 1)
-    return { ...confined, argv: [...prefix, ...grant(runner, writable), '--', ...argv] }
+    return whenReady(confineArgv(argv, { ...policy, mode: 'read-only' }, signal), (confined) => {
+      const runner = confined.argv.slice(0, -argv.length - 1)
+      return { ...confined, argv: [...prefix, ...grant(runner, writable), '--', ...argv] }
+    })
   })
 
   wrap(ctx.fs, 'checkedTarget', () => async (target, policy) => {
-    const { sandbox, writable, denial } = boundsOf(policy?.sessionId)
+    const { sandbox, writable, denial, onDenied } = boundsOf(policy?.sessionId)
     const fresh = await ctx.fs.resolve(target.displayPath)
     if (sandbox && !writable.some((dir) => fresh.targetKey.startsWith(dir + sep))) {
+      onDenied?.(fresh.targetKey)
       throw new Error(`cannot write "${target.displayPath}": ${denial}`)
     }
     return fresh
@@ -63,24 +67,7 @@ export function confine(ctx) {
 
   ctx.on('approval/request', () => 'rejected')
 
-  return {
-    bounds,
-
-    /** Runs a command in the sandbox, and returns why that failed. */
-    async probe() {
-      const sandboxPolicy = { mode: 'workspace-write', workspaceRoot: '/', sessionId: 'probe' }
-      const limits = { defaultTimeoutMs: 30_000, maxTimeoutMs: 30_000 }
-      bounds.set('probe', { sandbox: true, writable: [], prefix: [], env: {}, denial: '', ...limits })
-      try {
-        const { exitCode, stderr } = await ctx.shell.run(ctx.shell.resolve({ command: 'true', sandboxPolicy }))
-        return exitCode === 0 ? '' : `its runner exited with ${exitCode}: ${stderr.text}`
-      } catch (error) {
-        return String(error)
-      } finally {
-        bounds.delete('probe')
-      }
-    },
-  }
+  return { bounds }
 }
 
 /**
@@ -94,7 +81,10 @@ function grant(runner, dirs) {
     case 'landlock-run':
       return [...runner, ...dirs.flatMap((dir) => ['--rw', dir])]
     case 'sandbox-exec': {
-      const allowed = dirs.map((dir) => ` (allow file-write* (subpath "${dir.replace(/["\\]/g, '\\$&')}"))`)
+      // /dev/fd reaches only what is already open. `>/dev/stderr` and `>(…)` need it.
+      const allowed = [...dirs, '/dev/fd'].map(
+        (dir) => ` (allow file-write* (subpath "${dir.replace(/["\\]/g, '\\$&')}"))`,
+      )
       return [program, ...args.slice(0, -1), args.at(-1) + allowed.join('')]
     }
     default: // bubblewrap, or a runner of the user's own, to which DSH gives the same arguments
@@ -110,6 +100,5 @@ function grant(runner, dirs) {
  * @param {(original: S[K]) => S[K]} wrapper
  */
 function wrap(service, method, wrapper) {
-  if (typeof service[method] !== 'function') throw new Error(`troupe needs DSH's ${method}, which this version lacks`)
   service[method] = wrapper(/** @type {S[K]} */ (service[method].bind(service)))
 }

@@ -1,8 +1,10 @@
 // Turns a DSH process into a host for troupe's workers. The daemon, on fd 3, makes every decision.
 import { Socket } from 'node:net'
+import { lacking, requireMethods } from '../common/generations.mjs'
 import { connect } from '../common/rpc.mjs'
 import { confine } from './confine.mjs'
 import { modelMethods } from './models.mjs'
+import { proveConfinement, proveMetering } from './proof.mjs'
 import { sessionMethods } from './sessions.mjs'
 
 /** @import { Context } from '../common/dsh.d.ts' */
@@ -10,35 +12,48 @@ import { sessionMethods } from './sessions.mjs'
 const PROTOCOL = 1
 
 export const name = 'troupe-host'
-export const inject = [
-  'agentDefaultModel',
-  'agents',
-  'fs',
-  'llm',
-  'sandbox',
-  'sandboxPolicy',
-  'sessionPersistence',
-  'sessions',
-  'shell',
-  'tools',
-]
 
-/** @param {Context} ctx */
-export function apply(ctx) {
+const NEEDS = {
+  agentDefaultModel: ['currentSelection'],
+  agents: ['create', 'resume'],
+  fs: ['resolve', 'checkedTarget', 'writeText', 'editText'],
+  llm: ['listProviders', 'listModels', 'resolveModelInfo', 'stream'],
+  sandbox: ['confine'],
+  sandboxPolicy: ['resolve'],
+  sessionPersistence: ['stat|list'],
+  sessions: ['flush'],
+  shell: ['resolve', 'execute|run'],
+  tools: ['schemas', 'register', 'restrict'],
+}
+
+/** @param {Context} root */
+export function apply(root) {
   const socket = new Socket({ fd: 3 })
+  const exit = root.get('appExit')
   /** @type {Record<string, (params: any) => unknown>} */
-  const methods = { ping: () => null }
-  const peer = connect(socket, socket, methods, () => ctx.get('appExit')(0))
-  const confinement = confine(ctx)
+  const methods = { ping: () => null, hello }
+  const peer = connect(socket, socket, methods, () => exit(0))
 
-  Object.assign(methods, modelMethods(ctx), sessionMethods(ctx, peer, confinement), {
-    async hello() {
-      await ctx.get('loader').await()
-      return {
-        protocol: PROTOCOL,
-        tools: ctx.tools.schemas().map((tool) => tool.name),
-        sandboxError: await confinement.probe(),
-      }
-    },
-  })
+  // The services are not injected from the start, since then a missing one would leave the daemon unanswered.
+  async function hello() {
+    await root.get('loader').await()
+    const missing = Object.keys(NEEDS).find((service) => !root.get(service))
+    if (missing) throw new Error(`troupe needs DSH's ${missing} service, which did not start`)
+    requireMethods(root, NEEDS)
+    /** @type {Context} */
+    const ctx = await new Promise((resolve) => root.inject(Object.keys(NEEDS), (scope) => void resolve(scope)))
+    // A service that DSH reloads comes back without its wrapper. The runs go on in a new host.
+    ctx.effect(() => () => {
+      socket.destroy()
+      exit(0)
+    })
+
+    const confinement = confine(ctx)
+    const tools = ctx.tools.schemas().map((tool) => tool.name)
+    if (tools.includes('run_code')) throw lacking('native tool mode')
+    await proveMetering(ctx)
+    const sandboxError = await proveConfinement(ctx, confinement)
+    Object.assign(methods, modelMethods(ctx), sessionMethods(ctx, peer, confinement))
+    return { protocol: PROTOCOL, tools, sandboxError }
+  }
 }

@@ -1,3 +1,5 @@
+import { promptPart } from '../common/generations.mjs'
+
 /** @import { Assembly, Context, ToolSchema } from '../common/dsh.d.ts' */
 
 /**
@@ -21,21 +23,28 @@ export function shapePrompt(agentCtx, prompt) {
     const assembly = await next()
     const variables = { ...assembly.variables }
     // A part's text is a template, while a variable's value stays as it is.
-    /** @param {Assembly['sections']} parts @param {Record<string, string>} texts */
-    const replace = (parts, texts) =>
-      parts.flatMap((part) => {
-        const text = texts[part.name]
-        if (text === undefined) return [part]
-        const variable = `troupe_${Object.keys(variables).length}`
-        variables[variable] = text
-        return text ? [{ ...part, text: `{{${variable}}}` }] : []
+    /** @param {string} name @param {string} text */
+    const ours = (name, text) => {
+      const variable = `troupe_${Object.keys(variables).length}`
+      variables[variable] = text
+      // Under DSH's own name, newer DSH would put its text back.
+      return text ? [{ name: `troupe:${name}`, text: `{{${variable}}}` }] : []
+    }
+    /** @param {Assembly['sections']} parts @param {Record<string, string>} texts Those that replace nothing go last. */
+    const replace = (parts, texts) => {
+      const names = parts.map((part) => promptPart(part.name))
+      return [...new Set([...names, ...Object.keys(texts)])].flatMap((name) => {
+        const text = texts[name]
+        return text === undefined ? parts.filter((_, i) => names[i] === name) : ours(name, text)
       })
+    }
     return {
       ...assembly,
       variables,
       sections: replace(assembly.sections, prompt.sections),
       contexts: replace(assembly.contexts, prompt.contexts),
-      tools: assembly.tools.map((tool) => reword(tool, prompt.tools[tool.name])),
+      // Newer DSH keeps tools out of the assembly, so there they keep its wording.
+      tools: assembly.tools?.map((tool) => reword(tool, prompt.tools[tool.name])),
     }
   }
   agentCtx.on('system-prompt/assemble', assemble)

@@ -1,3 +1,5 @@
+import { eventsOf, selectModel, storedHeader } from '../common/generations.mjs'
+import { watchDenials } from './denials.mjs'
 import { listen, reporter } from './events.mjs'
 import { shapePrompt } from './prompt.mjs'
 import { meterRequests } from './requests.mjs'
@@ -48,10 +50,7 @@ export function sessionMethods(ctx, peer, { bounds }) {
    */
   const stored = (id, loading) =>
     loading.catch(async (error) => {
-      const exists = await ctx.sessionPersistence.list().then(
-        (headers) => headers.some((header) => header.id === id),
-        () => true,
-      )
+      const exists = await storedHeader(ctx, id).catch(() => true)
       throw Object.assign(new Error(error.message), { code: exists ? 'CORRUPT' : 'NOT_FOUND' })
     })
 
@@ -59,10 +58,6 @@ export function sessionMethods(ctx, peer, { bounds }) {
   const agentSetup = ({ session, model, prompt, tools, bounds: { masks } }) => ({
     agentOptions: { provider: model.provider, model: model.model },
     setup(agentCtx) {
-      agentCtx.on('agent/request', async (_, /** @type {() => Promise<Route>} */ next) => {
-        const { reasoningEffort: _ofEarlierRun, ...config } = await next()
-        return { ...config, ...model }
-      })
       shapePrompt(agentCtx, prompt)
       hideInResults(agentCtx, masks ?? {})
       for (const schema of tools) {
@@ -87,11 +82,19 @@ export function sessionMethods(ctx, peer, { bounds }) {
       const { agent, dispose } = await (resume
         ? stored(id, ctx.agents.resume({ resumeSessionId: id, ...agentSetup(opening) }))
         : ctx.agents.create({ sessionId: id, meta: { cwd: dir }, ...agentSetup(opening) }))
-      bounds.set(id, opening.bounds)
+      /** @param {string} text */
+      const onDenied = (text) => reporterOf(id)?.emit({ kind: 'denied', text })
+      bounds.set(id, { ...opening.bounds, onDenied })
+      watchDenials(agent.ctx, onDenied)
+      selectModel(agent, opening.model)
       sessions.set(id, { agent, dispose, report: reporter(ctx, peer, agent.session) })
       // The daemon knows which parked messages still count, and sends those again.
       agent.inbox.clear()
-      return { read: agent.session.events.filter(({ type }) => type === 'user/message').map(({ data }) => data.id) }
+      return {
+        read: eventsOf(agent.session)
+          .filter(({ type }) => type === 'user/message')
+          .map(({ data }) => data.id),
+      }
     },
 
     /** @param {{ session: string, id: string, text: string }} message */
@@ -112,7 +115,9 @@ export function sessionMethods(ctx, peer, { bounds }) {
 
     /** @param {{ session: string }} params */
     async sessionDir({ session }) {
-      return (await stored(session, ctx.sessionPersistence.inspect(session))).meta.cwd
+      const header = await stored(session, storedHeader(ctx, session))
+      if (!header) throw Object.assign(new Error('no such session'), { code: 'NOT_FOUND' })
+      return header.cwd
     },
   }
 }

@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package home
+
+func spelledAsStored(path string) string { return path }

@@ -1,0 +1,51 @@
+package worker
+
+import (
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+
+	"troupe/internal/home"
+)
+
+// systemTempDirs are where programs put temporary files, whatever TMPDIR says. The first is for TMPDIR.
+var systemTempDirs = sync.OnceValue(func() []string {
+	if runtime.GOOS != "darwin" {
+		return []string{"/tmp", "/dev/shm"} // POSIX semaphores, as in Python's multiprocessing
+	}
+	// mktemp, xcrun and Foundation use the per-user directory. /tmp is a link to /private/tmp.
+	perUser, err := exec.Command("/usr/bin/getconf", "DARWIN_USER_TEMP_DIR").Output()
+	if err != nil {
+		return []string{"/tmp"}
+	}
+	return []string{"/tmp", strings.TrimSpace(string(perUser))}
+})
+
+// tempDirs are the temp directories that a worker may write, TMPDIR first. One that would give away
+// something that a worker must not change is left out, and troupe's own stands in for it as TMPDIR.
+func (p Place) tempDirs(system []string) ([]string, error) {
+	var dirs []string
+	for i, dir := range system {
+		dir, err := home.Canonical(dir)
+		if err != nil || p.givesAway(dir) {
+			if i > 0 {
+				continue
+			}
+			if dir, err = p.Home.Private("tmp"); err != nil {
+				return nil, err
+			}
+		}
+		dirs = append(dirs, dir)
+	}
+	return dirs, nil
+}
+
+func (p Place) givesAway(dir string) bool {
+	for _, protected := range []string{string(p.Home), p.CacheDir, p.Launch.Home} {
+		if canonical, err := home.Canonical(protected); err == nil && home.Contains(dir, canonical) {
+			return true
+		}
+	}
+	return false
+}

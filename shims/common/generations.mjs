@@ -1,0 +1,70 @@
+// Where DSH's generations differ. Each function goes by what is there, never by a version number.
+// docs/compatibility.md says in which versions each shape was run or read.
+
+/** @import { Agent, Context, Route, Session, SessionEvent, ShellRequest } from './dsh.d.ts' */
+
+/** @param {string} feature */
+export const lacking = (feature) =>
+  Object.assign(new Error(`troupe needs DSH's ${feature}, which this DSH lacks or bypasses`), { code: 'UNSUPPORTED' })
+
+/**
+ * Throws the name of the first method that is missing. In "a|b", either will do.
+ * @param {Context} ctx
+ * @param {Record<string, string[]>} needs Methods by service.
+ */
+export function requireMethods(ctx, needs) {
+  for (const [service, methods] of Object.entries(needs)) {
+    const missing = methods.find((names) => !names.split('|').some((name) => ctx.get(service)?.[name]))
+    if (missing) throw lacking(`${service}.${missing}`)
+  }
+}
+
+/**
+ * Runs a command to its end.
+ * @param {Context} ctx
+ * @param {ShellRequest} request
+ */
+export async function runCommand({ shell }, request) {
+  const spec = shell.resolve(request)
+  return shell.execute ? (await shell.execute(spec)).result() : shell.run(spec)
+}
+
+/**
+ * Transforms a result that older DSH gives, and expects, at once, and newer DSH as a promise.
+ * @template T
+ * @param {T | Promise<T>} result
+ * @param {(value: T) => T} transform
+ */
+export const whenReady = (result, transform) => (result instanceof Promise ? result.then(transform) : transform(result))
+
+/** @param {Session} session @returns {SessionEvent[]} */
+export function eventsOf(session) {
+  if (session.events) return session.events
+  if (!session.eventAt) throw lacking('session.events|eventAt')
+  return Array.from({ length: session.seq }, (_, seq) => seq).flatMap((seq) => session.eventAt?.(seq) ?? [])
+}
+
+/**
+ * A stored session's header, if there is one.
+ * @param {Context} ctx
+ * @param {string} id
+ */
+export async function storedHeader({ sessionPersistence: store }, id) {
+  return store.stat ? (await store.stat(id))?.header : (await store.list()).find((header) => header.id === id)
+}
+
+/**
+ * Makes an agent use this model and effort, whatever its earlier runs used.
+ * @param {Agent} agent
+ * @param {Route} route
+ */
+export function selectModel(agent, route) {
+  if (agent.model) return agent.model.select(route)
+  agent.ctx.on('agent/request', async (_, /** @type {() => Promise<Route>} */ next) => {
+    const { reasoningEffort: _ofEarlierRun, ...config } = await next()
+    return { ...config, ...route }
+  })
+}
+
+/** @param {string} name A part of the prompt. @returns {string} The name by which the daemon knows it. */
+export const promptPart = (name) => (name === 'deployment:persona-prefix' ? 'deployment:persona' : name)
