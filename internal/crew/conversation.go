@@ -1,6 +1,7 @@
 package crew
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -152,6 +153,8 @@ func (t *conversation) handle(e dsh.Event) {
 		t.answer = e.Text
 	case dsh.EventTool:
 		e.Reply(t.ask(e.Text))
+	case dsh.EventDenied:
+		l.denied = cmp.Or(l.place.Denied(l.redact(e.Text)), l.denied)
 	case dsh.EventIdle:
 		if err := e.TurnError(); err != nil {
 			t.conclude(err)

@@ -28,6 +28,7 @@ func (l *liveRun) drive() {
 		envelope.Error.Message = l.redact(envelope.Error.Message)
 	}
 	envelope.Result, envelope.Question, envelope.Model = l.redact(envelope.Result), l.redact(envelope.Question), l.sent
+	envelope.Denied = l.denied
 	l.finish(envelope)
 }
 

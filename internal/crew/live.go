@@ -24,6 +24,8 @@ type liveRun struct {
 	logged atomic.Int64
 	// sent is the model of the newest request.
 	sent run.Model
+	// denied is the envelope's Denied.
+	denied string
 
 	// ctx ends, with a *run.Error or ErrStopping as its cause, when the run must stop.
 	ctx  context.Context

@@ -17,8 +17,10 @@ type Envelope struct {
 	Result    string `json:"result,omitempty"`
 	Question  string `json:"question,omitempty"`
 	Error     *Error `json:"error,omitempty"`
-	Model     Model  `json:"model,omitzero"`
-	Usage     Usage  `json:"usage"`
+	// Denied tells of the last write that the sandbox refused the worker.
+	Denied string `json:"denied,omitempty"`
+	Model  Model  `json:"model,omitzero"`
+	Usage  Usage  `json:"usage"`
 }
 
 // Failure is the envelope of a run that failed, or of a request that was refused.
@@ -49,6 +51,9 @@ func (e Envelope) Body() string {
 // Facts are the lines that follow the body.
 func (e Envelope) Facts() []string {
 	var lines []string
+	if e.Denied != "" {
+		lines = append(lines, "denied: "+e.Denied)
+	}
 	if e.Model != (Model{}) {
 		lines = append(lines, fmt.Sprintf("model: %s", e.Model))
 	}

@@ -16,7 +16,7 @@ func (p Place) Denied(complaints string) string {
 	for line := range strings.Lines(complaints) {
 		// A complaint without a path is of something else, and git's directory is closed on purpose.
 		if strings.Contains(line, "/") && !strings.Contains(line, "/.git/") {
-			return fmt.Sprintf("the sandbox seems to have refused a write (%s); to allow it, add the directory to `writable` in %s",
+			return fmt.Sprintf("%s (if workers should write there, add the directory to `writable` in %s)",
 				run.Excerpt(line, 200), p.Home.Join("config.yaml"))
 		}
 	}
