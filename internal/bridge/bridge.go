@@ -79,7 +79,9 @@ func (b *bridge) Handle(_ context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Re
 	if !req.Notif {
 		b.cancels[req.ID] = cancel
 	}
+	s.users.Add(1)
 	b.requests.Go(func() {
+		defer s.users.Done()
 		reply(method(ctx, s, p))
 		cancel()
 		b.mu.Lock()

@@ -19,6 +19,8 @@ type seat struct {
 	client  *daemon.Client
 	session *director.Session
 	vacate  context.CancelFunc
+	// users are the requests in progress, any of which would connect again if the client closed under it.
+	users sync.WaitGroup
 }
 
 // seat finds the director's seat, or gives it a new one if it has none, has moved, or is being parked or brought back.
@@ -42,11 +44,10 @@ func (b *bridge) seat(conn *jsonrpc2.Conn, p params, parked bool) (*seat, error)
 	// The old seat goes only once the new one holds the lease.
 	replace := sync.OnceFunc(func() {
 		if old != nil {
-			old.vacate()
-			old.client.Close()
+			go old.close()
 		}
 	})
-	go func() {
+	s.users.Go(func() {
 		defer replace()
 		director.Follow(ctx, client, func(board tools.Board) {
 			replace()
@@ -54,8 +55,14 @@ func (b *bridge) seat(conn *jsonrpc2.Conn, p params, parked bool) (*seat, error)
 				_ = conn.Notify(ctx, "board", boardNotice{p.Director, board})
 			}
 		})
-	}()
+	})
 	return s, nil
+}
+
+func (s *seat) close() {
+	s.vacate()
+	s.users.Wait()
+	s.client.Close()
 }
 
 type boardNotice struct {

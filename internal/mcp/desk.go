@@ -2,15 +2,11 @@ package mcp
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"troupe/internal/daemon"
 	"troupe/internal/director"
@@ -18,13 +14,11 @@ import (
 	"troupe/internal/tools"
 )
 
-const progressEvery = 2 * time.Second
-
 // desk answers one director's calls in time, and adds to each answer what the director has yet to hear.
 type desk struct {
 	ctx     context.Context
 	session *director.Session
-	// margin is the end of a call's time, which is kept for collecting outcomes.
+	// margin is the end of a call's time, which is kept for acknowledging outcomes.
 	margin time.Duration
 
 	mu    sync.Mutex
@@ -43,7 +37,7 @@ type job struct {
 
 func (s *server) newDesk(dir string) (*desk, error) {
 	d := &desk{ctx: s.ctx, margin: min(s.maxWait/8, time.Second)}
-	client, err := daemon.NewClientIn(dir, progressLog{d, s})
+	client, err := daemon.NewClientIn(dir, progressLog{d, s.log})
 	if err != nil {
 		return nil, run.AsError(err, run.InvalidRequest)
 	}
@@ -57,40 +51,30 @@ func (s *server) newDesk(dir string) (*desk, error) {
 	return d, nil
 }
 
-type progressLog struct {
-	desk   *desk
-	server *server
-}
-
-func (p progressLog) Write(line []byte) (int, error) {
-	p.desk.mu.Lock()
-	p.desk.doing = strings.TrimSpace(string(line))
-	p.desk.mu.Unlock()
-	return p.server.log.Write(line)
-}
-
-// answer returns by the deadline, whatever the call is doing.
+// answer returns by the deadline, whatever the call or the daemon is doing.
 func (d *desk) answer(ctx context.Context, call tools.Call, deadline time.Time) tools.Result {
 	call.Until = deadline.Add(-2 * d.margin)
 	result := d.carryOut(ctx, call, deadline.Add(-d.margin))
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	texts, receipts := []string{result.Text}, result.Receipts
-	if ctx.Err() == nil {
-		for _, j := range d.takeLate() {
-			texts = append(texts, fmt.Sprintf("your earlier %s: %s", j.tool, j.result.Text))
-			receipts = append(receipts, j.result.Receipts...)
-		}
-		if riders, err := d.session.Take(ctx); err == nil && riders.Text != "" {
-			texts, receipts = append(texts, riders.Text), append(receipts, riders.Receipts...)
-		}
+	if ctx.Err() != nil {
+		d.session.Release(result.Receipts) // a client ignores the answer to a call that it has cancelled
+		return result
 	}
-	// A client ignores the answer to a call that it has cancelled. Otherwise the answer is the context.
-	if errors.Is(ctx.Err(), context.Canceled) || d.session.Confirm(ctx, receipts) != nil {
-		d.session.Release(receipts)
+	for _, j := range d.takeLate() {
+		result.Append(tools.Belated(j.tool, j.result))
 	}
-	d.session.EndTurn()
-	result.Text = strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+	// The answer is all that a server can know of the context.
+	confirmed := make(chan struct{})
+	go func() {
+		defer close(confirmed)
+		if d.session.Confirm(d.ctx, result.Receipts) != nil {
+			d.session.Release(result.Receipts)
+		}
+		d.session.EndTurn()
+	}()
+	select {
+	case <-confirmed:
+	case <-time.After(time.Until(deadline)):
+	}
 	return result
 }
 
@@ -100,7 +84,7 @@ func (d *desk) carryOut(ctx context.Context, call tools.Call, limit time.Time) t
 	if earlier := d.oldestLate(); earlier != nil && call.Tool == tools.WaitTool {
 		select {
 		case <-earlier.done:
-			return tools.Result{}
+			return tools.Plain(tools.Neutral, tools.EarlierEnded)
 		case <-expired:
 		case <-ctx.Done():
 		}
@@ -111,6 +95,9 @@ func (d *desk) carryOut(ctx context.Context, call tools.Call, limit time.Time) t
 	go func() {
 		defer abort()
 		j.result = d.session.Call(work, call)
+		if riders, err := d.session.Take(work); err == nil {
+			j.result.Append(riders)
+		}
 		close(j.done)
 	}()
 	select {
@@ -155,35 +142,4 @@ func (d *desk) takeLate() (finished []*job) {
 		}
 	})
 	return finished
-}
-
-// reportProgress tells a client that asked for it what the workers are doing, until stop returns.
-func (d *desk) reportProgress(ctx context.Context, req *sdk.CallToolRequest) (stop func()) {
-	token := req.Params.GetProgressToken()
-	if token == nil {
-		return func() {}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var reporter sync.WaitGroup
-	reporter.Go(func() {
-		for step := 1.0; ; step++ {
-			select {
-			case <-time.After(min(progressEvery, 2*d.margin)):
-			case <-ctx.Done():
-				return
-			}
-			d.mu.Lock()
-			message := d.doing
-			if len(d.board.Panel) > 0 {
-				message = strings.Join(d.board.Panel, "; ")
-			}
-			d.mu.Unlock()
-			// The call's answer follows whether or not this arrives.
-			_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: step, Message: message})
-		}
-	})
-	return func() {
-		cancel()
-		reporter.Wait()
-	}
 }

@@ -11,8 +11,8 @@ const (
 
 // Directive makes a director of a model whose outcomes are pushed to it.
 const Directive = "You are the director. DSH workers edit and run commands; you read, plan, brief and review.\n" + briefing +
-	"- After spawning, end your turn: questions and results arrive by themselves as ⟨label⟩ messages, and waiting is free. " +
-	"Do not poll. Use dsh_wait only when you are blocked on one run.\n" + steering
+	"- After spawning, end your turn, whatever other rules say about yielding early: " +
+	"questions and results wake you as ⟨label⟩ messages, and waiting is free. Do not poll. Use dsh_wait only when you are blocked on one run.\n" + steering
 
 // PollingDirective is for a model that nothing can wake.
 const PollingDirective = "Hand work to DSH workers, which are cheap: they edit and run commands while you plan, brief and review.\n" + briefing +

@@ -22,6 +22,13 @@ type Message struct {
 	Receipts []Receipt `json:"receipts,omitempty"`
 }
 
+// Append adds another message, unless that is empty.
+func (m *Message) Append(other Message) {
+	if other.Text != "" {
+		m.Text, m.Receipts = m.Text+"\n\n"+other.Text, slices.Concat(m.Receipts, other.Receipts)
+	}
+}
+
 // Collect merges the director's unread outcomes, but for those underway. Without any, the message is empty.
 func Collect(client *crew.Client, underway []Receipt) (Message, error) {
 	own, err := client.Own()

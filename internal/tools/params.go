@@ -87,7 +87,9 @@ func (t Tool) parse(raw json.RawMessage) (arguments, error) {
 	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
 		return nil, run.Errorf(run.InvalidRequest, "the arguments of %s must be an object", t.Name)
 	}
-	maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return isBlank(value) })
+	maps.DeleteFunc(given, func(name string, value json.RawMessage) bool {
+		return isBlank(value) || string(value) == `"[]"` && !t.requires(name) // oh-my-pi's reading of [] as a string
+	})
 	names := []string{}
 	for _, p := range t.Params {
 		names = append(names, p.Name)
@@ -110,6 +112,10 @@ func (t Tool) parse(raw json.RawMessage) (arguments, error) {
 		}
 	}
 	return args, nil
+}
+
+func (t Tool) requires(name string) bool {
+	return slices.ContainsFunc(t.Params, func(p Param) bool { return p.Name == name && p.Required })
 }
 
 // isBlank is true of what models pass for a parameter that they mean to leave out.

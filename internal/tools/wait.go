@@ -47,6 +47,14 @@ func Overdue(tool, doing string) Result {
 	return Plain(Waiting, fmt.Sprintf("still working on your %s%s. Do not repeat it; call dsh_wait for its result", tool, doing))
 }
 
+// EarlierEnded ends a wait for an overdue call, whose Belated result follows.
+const EarlierEnded = "an earlier call has ended"
+
+// Belated is the result of an overdue call, to ride on a later one's.
+func Belated(tool string, result Result) Message {
+	return Message{Text: "your earlier " + tool + ": " + result.Text, Receipts: result.Receipts}
+}
+
 func wait(ctx context.Context, c invocation) (Result, error) {
 	look := c.lookAtAll
 	if arg[string](c, "runId") != "" {

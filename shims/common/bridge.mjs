@@ -34,7 +34,7 @@ export function bridge(binary, listeners) {
       running = undefined
       setTimeout(restart, RESTART_MS).unref()
     }
-    child.on('error', () => child.stdout.emit('error', new Error('troupe did not start')))
+    child.on('error', (error) => child.stdin.emit('error', error))
     running = { peer: connect(child.stdout, child.stdin, listeners, lost), input: child.stdin }
     for (const { seat, parked } of seats.values()) running.peer.notify(parked ? 'park' : 'open', seat)
     return running

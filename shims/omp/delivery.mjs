@@ -55,10 +55,11 @@ export function delivery(pi, troupe) {
     const { text, receipts } = await troupe.request('take')
     if (!text || director !== troupe.director() || rebuilding()) return
     sent = { director }
-    pi.sendMessage(
-      { customType: MESSAGE, content: text, display: true, details: { troupeReceipts: receipts } },
-      { deliverAs: 'aside' },
-    )
+    const message = { customType: MESSAGE, content: text, display: true, details: { troupeReceipts: receipts } }
+    // After Esc, the terminal shows what goes through sendMessage twice.
+    const agent = troupe.agent()
+    if (agent.sendCustomMessage) agent.sendCustomMessage(message, { deliverAs: 'aside' }).catch(() => {})
+    else pi.sendMessage(message, { deliverAs: 'aside' })
   }
 
   // While anything is unread, boards keep coming and each makes an offer, so one that fails is not the last.

@@ -69,6 +69,7 @@ export function directorMode(pi, { tools, texts }, troupe) {
     label: 'dvibe',
     description: texts.modeDescription,
     loadMode: 'essential',
+    intent: 'omit',
     parameters: {
       type: 'object',
       properties: { action: { type: 'string', enum: ['on', 'off'] } },

@@ -60,6 +60,7 @@ export interface AgentSession {
   hasAdmittedSubmission?: boolean
   hasPostPromptWork?: boolean
   queuedMessageCount?: number
+  sendCustomMessage?(...args: Parameters<Api['sendMessage']>): Promise<boolean>
   getMountedXdevToolNames?(): string[]
   setActiveToolPresentation?(names: string[], mounted: string[]): Promise<void>
 }

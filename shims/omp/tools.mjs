@@ -29,6 +29,9 @@ export function registerTools(pi, setup, troupe, screen) {
       description,
       parameters,
       loadMode: 'essential',
+      // The cards say what a call is for, and troupe judges the arguments.
+      intent: 'omit',
+      lenientArgValidation: true,
       approval: readOnly ? 'read' : 'exec',
       /** @param {string} _id @param {object} args @param {AbortSignal | undefined} signal @param {unknown} _update @param {Context} ctx */
       async execute(_id, args, signal, _update, ctx) {

@@ -1,0 +1,43 @@
+package directors
+
+import (
+	"io"
+	"syscall"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"troupe/e2e/rig"
+	"troupe/internal/run"
+	"troupe/internal/scripted"
+)
+
+func TestTheTerminalShowsCardsAPanelAndAFooter(t *testing.T) {
+	r := rig.Shared(t)
+	d, busy, quick := r.Actor(), r.Actor(scripted.Bash("echo line-$((6*7))")), r.Actor(scripted.Say("all of it works"))
+	keyboard, tty, err := pty.Open()
+	rig.Must(t, err)
+	defer keyboard.Close()
+	defer tty.Close()
+	rig.Must(t, pty.Setsize(keyboard, &pty.Winsize{Rows: 60, Cols: 200}))
+	cmd := ompCommand(r, "Begin "+d.Brief)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	tui, screen := r.Start(cmd), rig.NewStream(t)
+	go func() { _, _ = io.Copy(screen, keyboard) }()
+
+	turn := step(d, d.Next(), spawns("busy", busy))
+	busy.Next()
+	turn = step(d, turn, scripted.Tool("dsh_wait", object{"runId": "busy", "waitMs": 0}))
+	step(d, turn, scripted.Tool("dsh_task", object{"task": quick.Brief}))
+	for _, text := range []string{
+		"▶ dsh spawn", "→ busy", "✓ started busy (", "⏳ still running", "line-42",
+		"✓ completed · model: deepseek-official/", "all of it works", "dsh runs", "tokens · thinking", "dsh: 1 running · 1 done",
+	} {
+		screen.Await(text)
+	}
+
+	// Closing the terminal is a clean quit.
+	rig.Must(t, tui.Process.Signal(syscall.SIGHUP))
+	rig.Equal(t, "the code", r.Outcome("busy").Error.Code, run.KilledByRequest)
+}
