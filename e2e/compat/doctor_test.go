@@ -51,18 +51,11 @@ func provider(t *testing.T, reply scripted.Reply) (string, chan scripted.Request
 	return server.URL(), requests
 }
 
-// secondProvider is DSH settings for a provider that speaks Anthropic Messages.
-func secondProvider(url string) string {
-	return fmt.Sprintf(`{providers: {second: {api: anthropic-messages, baseURL: %q, apiKeyEnv: SECOND_API_KEY,
-  compat: {forceAdaptiveThinking: true},
-  models: [{id: big, contextWindow: 200000, maxTokens: 8192, reasoningEfforts: {off: null, low: low, high: high}}]}}}`, url)
-}
-
 func TestDoctorSpendsNothingAndChangesNothingUnlessLive(t *testing.T) {
 	url, requests := provider(t, scripted.Say("OK"))
 	r := ownCache(rig.Own(t)).UserDSH().With("DEEPSEEK_BASE_URL", url, "SECOND_API_KEY", "sk-second-0123456789")
 	dshHome := filepath.Join(r.Home, ".dsh")
-	r.Write(dshHome+"/settings.yaml", fmt.Sprintf("llm-deepseek: {baseURL: %q}\nllm-pi-ai: %s\n"+
+	r.Write(dshHome+"/settings.yaml", fmt.Sprintf("llm-deepseek: {baseURL: %q}\nllm-pi-ai:%s\n"+
 		"agent-default-model: {provider: second, model: big, reasoningEffort: high}\n", url, secondProvider(url)))
 	r.Write(dshHome+"/.env", "DEEPSEEK_API_KEY=sk-stored-0123456789\n")
 	r.Write(dshHome+"/cordis.patch.yml", fmt.Sprintf("- {id: llm-deepseek, config: {baseURL: %q}}\n"+
