@@ -49,6 +49,7 @@ func newRoot(a *app) *cobra.Command {
 			"RUN is a run's id, a unique prefix of it, or its label. Text given as - is read from standard input.\n" +
 			"Exit status: 0 done, 1 error, 2 usage, 3 a question waits, 4 still running.",
 		Example:       "  troupe demo\n  troupe run \"add a test for the parser and make it pass\"",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRun: func(*cobra.Command, []string) {
@@ -59,7 +60,10 @@ func newRoot(a *app) *cobra.Command {
 		newRunCmd(a), newSpawnCmd(a), newWaitCmd(a), newSendCmd(a), newAnswerCmd(a), newKillCmd(a),
 		newListCmd(a), newLogsCmd(a), newModelsCmd(a), newUsageCmd(a), newDoctorCmd(a), newDemoCmd(a), newDaemonCmd(a),
 		newMCPCmd(a), newInstallCmd(a), newUninstallCmd(a), newBridgeCmd(a), newShimCmd(a),
+		newCompletionCmd(a),
 	)
+	arrangeHelp(root)
+	addCompletions(root)
 	return root
 }
 
