@@ -13,6 +13,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"troupe/e2e/directors/clients"
 	"troupe/e2e/rig"
 	"troupe/internal/scripted"
 )
@@ -30,7 +31,7 @@ func startMCP(r *rig.Rig, root string, flags ...string) mcpClient {
 	r.T.Helper()
 	dir, err := os.MkdirTemp(r.Home, "client")
 	rig.Must(r.T, err)
-	rig.Must(r.T, os.Symlink(filepath.Join(clients(r.T), "node_modules"), filepath.Join(dir, "node_modules")))
+	rig.Must(r.T, os.Symlink(filepath.Join(clients.Dir(r.T), "node_modules"), filepath.Join(dir, "node_modules")))
 	args := append([]string{r.Write(filepath.Join(dir, "mcp.mjs"), clientScript), root, rig.Binary, "mcp", "--max-wait", "100s"}, flags...)
 	p := startPeer(r, r.Command(rig.Runtime.Node, args...))
 	return mcpClient{p, p.take(`"type":"ready"`).raw}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"troupe/e2e/directors/clients"
 	"troupe/e2e/rig"
 	"troupe/internal/scripted"
 	"troupe/internal/tools"
@@ -111,7 +112,7 @@ func TestTheWorkersModelFollowsTheRoleThenTheSettingsThenTheSession(t *testing.T
 func TestPrintModeWaitsForItsWorkers(t *testing.T) {
 	r := rig.Shared(t)
 	d, w := r.Actor(), r.Actor()
-	printing := r.Start(ompCommand(r, "-p", "Begin "+d.Brief))
+	printing := r.Start(clients.OMP(r, "-p", "Begin "+d.Brief))
 	step(d, d.Next(), spawns("w", w)).Reply(scripted.Say("Handed out."))
 	w.Next().Reply(rig.Ask("may I?"))
 	turn := d.Next()

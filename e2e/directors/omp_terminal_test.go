@@ -7,6 +7,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"troupe/e2e/directors/clients"
 	"troupe/e2e/rig"
 	"troupe/internal/run"
 	"troupe/internal/scripted"
@@ -20,7 +21,7 @@ func TestTheTerminalShowsCardsAPanelAndAFooter(t *testing.T) {
 	defer keyboard.Close()
 	defer tty.Close()
 	rig.Must(t, pty.Setsize(keyboard, &pty.Winsize{Rows: 60, Cols: 200}))
-	cmd := ompCommand(r, "Begin "+d.Brief)
+	cmd := clients.OMP(r, "Begin "+d.Brief)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	tui, screen := r.Start(cmd), rig.NewStream(t)
