@@ -36,6 +36,7 @@ func (c *Crew) Attach(caller Caller) *Client {
 	caller.Director = cmp.Or(caller.Director, shellPrefix+project)
 	cl := &Client{Caller: caller, project: project, crew: c}
 	c.arrive(cl)
+	c.stirred.fire()
 	return cl
 }
 

@@ -41,6 +41,8 @@ type Crew struct {
 
 	// changed fires when a run starts, ends or changes state.
 	changed signal
+	// stirred fires for what only an overview shows: activity, tokens, and who is connected.
+	stirred signal
 }
 
 // New takes over a store. Runs that an earlier daemon left unfinished wait, interrupted, for their directors.

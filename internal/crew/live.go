@@ -94,6 +94,7 @@ func (l *liveRun) show(change func(*liveStatus)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change(&l.shown)
+	l.crew.stirred.fire()
 }
 
 func (l *liveRun) move(to run.State) error {
@@ -119,6 +120,7 @@ func (l *liveRun) record(entries ...run.Entry) {
 	}
 	l.stopIfUnsaved(l.crew.store.Append(entries...))
 	l.progressed.fire()
+	l.crew.stirred.fire()
 }
 
 func (l *liveRun) note(text string) { l.record(run.Entry{Kind: run.EntryNote, Text: text}) }

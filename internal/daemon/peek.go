@@ -9,6 +9,5 @@ import (
 // PeekWorkers is the newest run of each of a project's latest workers, whether or not a daemon runs.
 // Connecting could start or replace the daemon, which is too much for a press of Tab.
 func PeekWorkers(troupeHome home.Dir, project string) ([]run.Run, error) {
-	const limit = 200
-	return store.PeekWorkers(troupeHome.Join(storeFile), project, limit)
+	return store.PeekWorkers(troupeHome.Join(storeFile), project)
 }

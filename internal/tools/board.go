@@ -86,13 +86,9 @@ func newBoard(own []crew.Listed, done int) Board {
 }
 
 func panelLine(l crew.Listed) string {
-	until, activity := time.Now(), cmp.Or(l.Activity, string(l.State))
+	activity := cmp.Or(l.Activity, string(l.State))
 	if l.Asking() {
-		until, activity = l.Ended, "waits for an answer"
+		activity = "waits for an answer"
 	}
-	tokens := fmt.Sprint(l.Usage.Input + l.Usage.Output)
-	if count := l.Usage.Input + l.Usage.Output; count >= 1000 {
-		tokens = fmt.Sprintf("%.1fk", float64(count)/1000)
-	}
-	return fmt.Sprintf("%s · %s · %s tokens · %s", run.Excerpt(l.Name(), 40), until.Sub(l.Created).Truncate(time.Second), tokens, activity)
+	return fmt.Sprintf("%s · %s · %s tokens · %s", run.Excerpt(l.Name(), 40), run.Span(l.Took(time.Now())), run.Count(l.Usage.Billed()), activity)
 }

@@ -1,0 +1,122 @@
+package crew
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"troupe/internal/config"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// A worker that needs nothing more stays in the overview for this long.
+const lingering = time.Hour
+
+// Overview is every director and worker of this TROUPE_HOME.
+type Overview struct {
+	// Version is a hash of the rest, so that it also holds from one daemon to the next.
+	Version string `json:"version"`
+	// Workers has each worker's newest run, oldest first.
+	Workers []Listed `json:"workers"`
+	// Connected are the directors that hold a lease.
+	Connected []Seat `json:"connected"`
+	// Today counts as the budget does. A DayBudget of zero is none.
+	Today     int64 `json:"today"`
+	DayBudget int64 `json:"dayBudget"`
+	// Trouble is what is wrong with the user's settings.
+	Trouble string `json:"trouble,omitempty"`
+}
+
+// Seat is a director in a project.
+type Seat struct {
+	Project  string `json:"project"`
+	Director string `json:"director"`
+}
+
+// Compare orders seats by project.
+func (s Seat) Compare(other Seat) int {
+	return cmp.Or(cmp.Compare(s.Project, other.Project), cmp.Compare(s.Director, other.Director))
+}
+
+// Gone reports whether the seat's director should be connected, and is not.
+func (o Overview) Gone(s Seat) bool {
+	return leased(s.Director) && !slices.ContainsFunc(o.Connected, func(other Seat) bool { return other.Director == s.Director })
+}
+
+// Watch returns the overview once its version is not seen. Nothing is queued for a watcher, so a slow one delays nobody.
+func (cl *Client) Watch(ctx context.Context, seen string) (Overview, error) {
+	c := cl.crew
+	for {
+		changed, stirred, now := c.changed.next(), c.stirred.next(), time.Now()
+		overview, err := c.overview(now)
+		if err != nil || overview.Version != seen {
+			return overview, err
+		}
+		select {
+		case <-changed:
+		case <-stirred:
+		case <-time.After(time.Until(now.Truncate(time.Minute).Add(time.Minute))): // the day ends, and workers stop lingering
+		case <-ctx.Done():
+			return Overview{}, context.Cause(ctx)
+		}
+	}
+}
+
+func (c *Crew) overview(now time.Time) (o Overview, _ error) {
+	workers, err := c.store.Workers(now.Add(-lingering))
+	if err != nil {
+		return o, err
+	}
+	for _, r := range workers {
+		o.Workers = append(o.Workers, c.describe(r))
+	}
+	if o.Today, err = c.store.SpentOn(store.Day(now)); err != nil {
+		return o, err
+	}
+	cfg, err := config.Load(string(c.home), "")
+	if o.DayBudget = cfg.Budget.Day; err != nil {
+		o.Trouble = err.Error()
+	}
+	o.Connected = c.seats()
+	content, err := json.Marshal(o)
+	o.Version = fmt.Sprintf("%x", sha256.Sum256(content))
+	return o, err
+}
+
+func (c *Crew) seats() []Seat {
+	c.gate.Lock()
+	defer c.gate.Unlock()
+	var seats []Seat
+	for _, clients := range c.presence.clients {
+		for _, cl := range clients {
+			seats = append(seats, Seat{Project: cl.project, Director: cl.Director})
+		}
+	}
+	slices.SortFunc(seats, Seat.Compare)
+	return slices.Compact(seats)
+}
+
+// AnswerFor answers a question in its director's stead, so that the worker keeps that director and its
+// environment. If the director is not connected, the worker becomes the caller's.
+func (cl *Client) AnswerFor(ctx context.Context, req SpawnRequest) (Started, error) {
+	c := cl.crew
+	asker, err := cl.find(req.Answers, run.InvalidRequest)
+	if err != nil {
+		return Started{}, err
+	}
+	c.gate.Lock()
+	connected := slices.Clone(c.presence.clients[asker.Director])
+	c.gate.Unlock()
+	if len(connected) == 0 {
+		return cl.Spawn(ctx, req)
+	}
+	// As a client of its own, it starts the lease if the director leaves meanwhile.
+	deputy := c.Attach(connected[0].Caller)
+	defer deputy.Detach()
+	return deputy.Spawn(ctx, req)
+}
