@@ -82,7 +82,14 @@ func TestDirectorModeNarrowsAndRestores(t *testing.T) {
 	o.end(turn)
 	o.do("switch_session", "sessionPath", first)
 	o.prompt("and now?")
-	isDirector(d.Next())
+	turn = d.Next()
+	isDirector(turn)
+	turn = step(d, turn, scripted.Tool("dvibe", object{"action": "off"}))
+	isUsual(turn)
+	o.end(turn)
+	o.slash("/dvibe off")
+	o.prompt("and still?")
+	isUsual(d.Next())
 }
 
 func TestTheWorkersModelFollowsTheRoleThenTheSettingsThenTheSession(t *testing.T) {

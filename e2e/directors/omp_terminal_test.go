@@ -30,13 +30,23 @@ func TestTheTerminalShowsCardsAPanelAndAFooter(t *testing.T) {
 	turn := step(d, d.Next(), spawns("busy", busy))
 	busy.Next()
 	turn = step(d, turn, scripted.Tool("dsh_wait", object{"runId": "busy", "waitMs": 0}))
-	step(d, turn, scripted.Tool("dsh_task", object{"task": quick.Brief}))
+	turn = step(d, turn, scripted.Tool("dsh_list", object{}))
+	turn = step(d, turn, scripted.Tool("dsh_task", object{"task": quick.Brief}))
 	for _, text := range []string{
-		"▶ dsh spawn", "→ busy", "✓ started busy (", "⏳ still running", "line-42",
+		"▶ dsh spawn", "→ busy", "✓ started busy (", "⏳ still running", "line-42", "1 active", ") · running",
 		"✓ completed · model: deepseek-official/", "all of it works", "dsh runs", "tokens · thinking", "dsh: 1 running · 1 done",
 	} {
 		screen.Await(text)
 	}
+
+	// Esc kills a task's worker, and no other.
+	escaped := r.Actor()
+	turn.Reply(scripted.Tool("dsh_task", object{"task": escaped.Brief}))
+	working := escaped.Next()
+	_, err = keyboard.WriteString("\x1b")
+	rig.Must(t, err)
+	rig.Receive(t, "the task to be killed", working.Abandoned)
+	r.Troupe("wait", "--timeout", "0", "busy").Exits(4)
 
 	// Closing the terminal is a clean quit.
 	rig.Must(t, tui.Process.Signal(syscall.SIGHUP))

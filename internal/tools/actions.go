@@ -105,7 +105,9 @@ func list(_ context.Context, c invocation) (Result, error) {
 		lines = append(lines, fmt.Sprintf("(and %d older with owner=gone; `troupe list` has them all)", older))
 	}
 	if len(lines) == 0 {
-		lines = []string{crew.NoActiveRuns}
+		return Plain(Neutral, crew.NoActiveRuns), cmp.Or(ownErr, err)
 	}
-	return Plain(Neutral, lines...), cmp.Or(ownErr, err)
+	result := Plain(Neutral, lines...)
+	result.Card = listCard(own, len(orphans))
+	return result, cmp.Or(ownErr, err)
 }

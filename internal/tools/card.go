@@ -51,11 +51,26 @@ func splitLines(text string) []string {
 	return lines
 }
 
-func startedCard(verb string, s crew.Started) Card {
-	name := run.ShortID(s.Run.ID)
-	if s.Run.Label != "" {
-		name = fmt.Sprintf("%s (%s)", s.Run.Label, name)
+func cardName(r run.Run) string {
+	if r.Label == "" {
+		return run.ShortID(r.ID)
 	}
+	return fmt.Sprintf("%s (%s)", r.Label, run.ShortID(r.ID))
+}
+
+func listCard(own []crew.Listed, orphans int) Card {
+	text := fmt.Sprintf("%d active", len(own))
+	if orphans > 0 {
+		text += fmt.Sprintf(" · %d left by other directors", orphans)
+	}
+	for _, l := range own {
+		text += fmt.Sprintf("\n%s · %s", cardName(l.Run), l.State)
+	}
+	return newCard(Neutral, text)
+}
+
+func startedCard(verb string, s crew.Started) Card {
+	name := cardName(s.Run)
 	if s.Run.State == run.Queued {
 		return newCard(Waiting, "queued "+name)
 	}
