@@ -36,6 +36,7 @@ type Config struct {
 	FullTools bool `json:"fullTools"`
 	// PrivateRuntime picks troupe's pinned DSH even where the user has one.
 	PrivateRuntime bool `json:"privateRuntime"`
+	Team           Team `json:"team"`
 }
 
 // Budget caps uncached input plus output tokens. Zero is no cap.
@@ -56,6 +57,7 @@ func Load(troupeHome, projectRoot string) (Config, error) {
 		Lease:        DefaultLease,
 		IdleExit:     5 * time.Minute,
 		Sandbox:      true,
+		Team:         DefaultTeam(),
 	}
 	sources := []source{{path: userFile(troupeHome), troupeHome: troupeHome}}
 	if projectRoot != "" {
@@ -79,6 +81,8 @@ type source struct {
 	path       string
 	troupeHome string
 	project    bool
+	// text stands in for the file, if set.
+	text string
 }
 
 func (s source) errorf(line int, format string, args ...any) error {

@@ -44,7 +44,7 @@ func wantError(t *testing.T, err error, want string) {
 
 func TestDefaults(t *testing.T) {
 	want := Config{CommandLimit: 30 * time.Minute, Workers: 16, Deadline: 30 * time.Minute, Lease: DefaultLease, IdleExit: 5 * time.Minute, Sandbox: true}
-	want.Budget = Budget{Run: 2_000_000, Day: 20_000_000}
+	want.Budget, want.Team = Budget{Run: 2_000_000, Day: 20_000_000}, DefaultTeam()
 	if got, err := Load(filepath.Join(t.TempDir(), "absent"), ""); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("without files: %+v, %v", got, err)
 	}
@@ -71,14 +71,14 @@ writable:
 passEnv: NPM_TOKEN
 workerTools: full
 runtime: "private"
-`
+` + everyTeamKey
 
 func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 	want := Config{
 		Model: "deepseek-official/deepseek-v4-flash:low", CommandLimit: 90 * time.Second, Workers: 10,
 		Deadline: 90 * time.Minute, Lease: time.Minute, IdleExit: 250 * time.Millisecond, Writable: []string{"/home/me/my cache", "/srv/data"},
 		PassEnv: []string{"NPM_TOKEN"}, FullTools: true, PrivateRuntime: true,
-		Budget: Budget{Day: 5000},
+		Budget: Budget{Day: 5000}, Team: everyTeamValue,
 	}
 	for _, name := range Keys() {
 		if !strings.Contains(everyKey, name[strings.LastIndex(name, ".")+1:]+":") {
@@ -115,7 +115,7 @@ func TestProjectOverridesOnlyItsKeys(t *testing.T) {
 		t.Errorf("%+v, %v", got, err)
 	}
 	for _, name := range Keys() {
-		if name != "model" && name != "checkTimeout" {
+		if name != "model" && name != "checkTimeout" && !strings.HasPrefix(name, "team.") {
 			_, err := load(t, "", "\n"+strings.ToUpper(name)+": off")
 			wantError(t, err, "HOME/.troupe.yaml:2: "+name+": a project may not set this; move it to HOME/config.yaml")
 		}

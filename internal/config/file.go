@@ -77,6 +77,9 @@ func (s source) flatten(mapping *ast.MappingNode, prefix string, known table) []
 
 // read returns the file's text, which is empty if there is no file.
 func (s source) read() (string, error) {
+	if s.text != "" {
+		return s.text, nil
+	}
 	info, err := os.Stat(s.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if target, err := os.Readlink(s.path); err == nil {

@@ -19,7 +19,7 @@ type key struct {
 
 type table []key
 
-var keys = table{
+var keys = append(table{
 	{name: "model", project: true, set: func(c *Config, v value) error { return v.model(&c.Model) }},
 	{name: "checkTimeout", project: true, set: func(c *Config, v value) error { return v.duration(&c.CommandLimit) }},
 	{name: "workers", set: func(c *Config, v value) error { return v.integer(&c.Workers, 1) }},
@@ -33,7 +33,7 @@ var keys = table{
 	{name: "passEnv", set: func(c *Config, v value) error { return v.list(&c.PassEnv, value.variableName) }},
 	{name: "workerTools", set: func(c *Config, v value) error { return v.either(&c.FullTools, "full", "lean") }},
 	{name: "runtime", set: func(c *Config, v value) error { return v.either(&c.PrivateRuntime, "private", "auto") }},
-}
+}, teamKeys...)
 
 func (t table) names() []string {
 	names := make([]string, len(t))
