@@ -181,6 +181,9 @@ func (s *Stream) String() string {
 	return s.text.String()
 }
 
+// Grown has a value when the stream has grown since the last one was taken.
+func (s *Stream) Grown() <-chan struct{} { return s.grown }
+
 // Await waits until the stream has the text.
 func (s *Stream) Await(text string) {
 	s.t.Helper()

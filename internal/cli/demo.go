@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +27,6 @@ func (a *app) demo(ctx context.Context, play demo.Play) error {
 		return err
 	}
 	return demo.Perform(ctx, user, play, demo.Screen{
-		Out: a.stdout, Progress: a.stderr, Paced: a.stdoutTTY, Color: a.stdoutTTY && os.Getenv("NO_COLOR") == "",
+		Out: a.stdout, Progress: a.stderr, Paced: a.stdoutTTY, Color: a.color(),
 	})
 }

@@ -1,10 +1,15 @@
 package cli
 
 import (
+	"cmp"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"troupe/internal/crew"
 	"troupe/internal/daemon"
+	"troupe/internal/run"
 )
 
 func newListCmd(a *app) *cobra.Command {
@@ -26,6 +31,8 @@ func newListCmd(a *app) *cobra.Command {
 			a.printJSON(runs)
 		case len(runs) == 0:
 			a.print(crew.NoActiveRuns)
+		case a.stdoutTTY:
+			a.printTable(runTable(runs, time.Now()))
 		default:
 			for _, r := range runs {
 				a.print(r.Line())
@@ -34,4 +41,13 @@ func newListCmd(a *app) *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+func runTable(runs []crew.Listed, now time.Time) table {
+	t := table{{"RUN", "LABEL", "STATE", "AGE", "TOKENS", "DOING"}}
+	for _, r := range runs {
+		t.add(run.ShortID(r.ID), ansi.Truncate(cmp.Or(r.Label, "-"), 24, "…"), string(r.State),
+			run.Span(now.Sub(r.Created)), run.Count(r.Usage.Billed()), r.Doing())
+	}
+	return t
 }

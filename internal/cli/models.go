@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"troupe/internal/crew"
 	"troupe/internal/daemon"
 )
 
@@ -25,12 +26,10 @@ func newModelsCmd(a *app) *cobra.Command {
 			a.printJSON(catalog)
 			return nil
 		}
-		for _, m := range catalog.Models {
-			line := m.Provider + "/" + m.Name
-			if len(m.Efforts) > 0 {
-				line += " efforts=" + strings.Join(m.Efforts, ",")
-			}
-			a.print(line)
+		if a.stdoutTTY {
+			a.printTable(modelTable(catalog))
+		} else {
+			a.printModelLines(catalog)
 		}
 		if catalog.Default.Name != "" {
 			a.print("default: " + catalog.Default.String())
@@ -38,4 +37,22 @@ func newModelsCmd(a *app) *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+func modelTable(catalog crew.Catalog) table {
+	t := table{{"MODEL", "EFFORTS"}}
+	for _, m := range catalog.Models {
+		t.add(m.Provider+"/"+m.Name, strings.Join(m.Efforts, " "))
+	}
+	return t
+}
+
+func (a *app) printModelLines(catalog crew.Catalog) {
+	for _, m := range catalog.Models {
+		line := m.Provider + "/" + m.Name
+		if len(m.Efforts) > 0 {
+			line += " efforts=" + strings.Join(m.Efforts, ",")
+		}
+		a.print(line)
+	}
 }

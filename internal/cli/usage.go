@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -54,13 +53,12 @@ type subtotal struct {
 
 func renderUsage(report crew.UsageReport) string {
 	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	section := func(heading string, rows []subtotal) {
-		_, _ = fmt.Fprintf(table, "%s\tINPUT\tCACHED\tOUTPUT\n", heading)
+		t := table{{heading, "INPUT", "CACHED", "OUTPUT"}}
 		for _, row := range rows {
-			_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", row.name, row.usage.Input, row.usage.Cached, row.usage.Output)
+			t.add(row.name, fmt.Sprint(row.usage.Input), fmt.Sprint(row.usage.Cached), fmt.Sprint(row.usage.Output))
 		}
-		_, _ = fmt.Fprintln(table)
+		text.WriteString(strings.Join(t.lines(0), "\n") + "\n\n")
 	}
 	if spending := report.Spending; len(spending) > 0 {
 		section("DAY", subtotals(spending, func(s store.Spending) string { return s.Day }))
@@ -78,7 +76,6 @@ func renderUsage(report crew.UsageReport) string {
 		section("WORKER", workers)
 		section("MODEL", dearestFirst(subtotals(spending, func(s store.Spending) string { return s.Model })))
 	}
-	_ = table.Flush() // a Builder cannot fail
 	if report.DayBudget == 0 {
 		return fmt.Sprintf("%stoday: %d tokens of input and output, with no budget", &text, report.Today)
 	}

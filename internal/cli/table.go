@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+)
+
+func (a *app) color() bool { return a.stdoutTTY && os.Getenv("NO_COLOR") == "" }
+
+// table aligns rows by the cells that their text takes on a terminal, which tabwriter cannot.
+type table [][]string
+
+func (t *table) add(cells ...string) { *t = append(*t, cells) }
+
+// lines cuts each row to width, unless that is zero.
+func (t table) lines(width int) []string {
+	var widths []int
+	for _, row := range t {
+		widths = append(widths, make([]int, max(len(row)-len(widths), 0))...)
+		for i, cell := range row {
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	lines := make([]string, len(t))
+	for n, row := range t {
+		for i, cell := range row {
+			lines[n] += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+		}
+		if lines[n] = strings.TrimRight(lines[n], " "); width > 0 {
+			lines[n] = ansi.Truncate(lines[n], width, "…")
+		}
+	}
+	return lines
+}
+
+// printTable is for a terminal. A pipe gets the lines that scripts rely on.
+func (a *app) printTable(t table) {
+	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
+	a.print(strings.Join(t.lines(width), "\n"))
+}

@@ -1,0 +1,109 @@
+package top
+
+import (
+	"context"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/google/uuid"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/run"
+)
+
+// action is something that a key does to a worker. It holds the run that was shown when the key was pressed.
+type action struct {
+	key, name string
+	applies   func(worker) bool
+	// otherwise completes "⟨label⟩ …" where it does not apply.
+	otherwise string
+	begin     func(*model, worker) tea.Cmd
+}
+
+var actions = []action{
+	{"a", "answer", func(w worker) bool { return w.Asking() }, "has no open question; s steers a worker that is running", (*model).answer},
+	{"s", "steer", func(w worker) bool { return !w.State.Ended() }, "is not running; answer it with a, or resume it with `troupe run --resume`", (*model).steer},
+	{"x", "kill", func(w worker) bool { return !w.State.Ended() || w.Asking() }, "has ended, so there is nothing to kill", (*model).kill},
+}
+
+// acted is what came of an action.
+type acted struct {
+	notice
+	// delivered is the worker whose draft has got through.
+	delivered string
+}
+
+type request func(ctx context.Context, shell *daemon.Client) (string, error)
+
+// do makes a request in the background, so that the screen stays live.
+func (m *model) do(w worker, meanwhile string, request request) func() acted {
+	m.notice = notice{faint, meanwhile}
+	return func() acted {
+		line, err := request(m.source.ctx, m.source.shellIn(w.Project))
+		if err != nil {
+			return acted{notice: failure(err)}
+		}
+		return acted{notice: notice{green, line}, delivered: w.Worker}
+	}
+}
+
+// compose asks for a text. Until it has got through it stays as the worker's draft.
+func (m *model) compose(w worker, verb string, send func(text string) request) {
+	m.prompt = &prompt{
+		label:  verb + " " + w.called() + ":",
+		about:  w.doing(),
+		edited: func(text string) { m.drafts[w.Worker] = text },
+		accept: func(text string) tea.Cmd {
+			if strings.TrimSpace(text) == "" {
+				return nil
+			}
+			sending := m.do(w, "sending…", send(text))
+			return func() tea.Msg { return sending() }
+		},
+	}
+	m.prompt.insert(m.drafts[w.Worker])
+}
+
+func (m *model) confirm(w worker, question, about, meanwhile string, request request) {
+	m.prompt = &prompt{label: question + " [y/N]", about: about, confirms: true, accept: func(string) tea.Cmd {
+		doing := m.do(w, meanwhile, request)
+		return func() tea.Msg { return acted{notice: doing().notice} }
+	}}
+}
+
+func (m *model) answer(w worker) tea.Cmd {
+	m.compose(w, "answer", func(text string) request {
+		return func(ctx context.Context, shell *daemon.Client) (string, error) {
+			started, err := daemon.Call(ctx, shell, daemon.AnswerFor, crew.SpawnRequest{RequestID: uuid.NewString(), Answers: w.ID, Task: text})
+			return started.AnswerLine(), err
+		}
+	})
+	return nil
+}
+
+func (m *model) steer(w worker) tea.Cmd {
+	m.compose(w, "steer", func(text string) request {
+		return func(ctx context.Context, shell *daemon.Client) (string, error) {
+			receipt, err := daemon.Call(ctx, shell, daemon.Send, crew.SendRequest{RequestID: uuid.NewString(), Run: w.ID, Text: text})
+			if err == nil && receipt.Delivery == crew.Lost {
+				err = run.Errorf(run.InvalidRequest, "%s; read its transcript to see how it ended", receipt.Line())
+			}
+			return receipt.Line(), err
+		}
+	})
+	return nil
+}
+
+// kill leaves the outcome unread, so that the worker's director hears of it.
+func (m *model) kill(w worker) tea.Cmd {
+	const about = "This stops it and all that it started. Its work is kept, and it can be resumed."
+	m.confirm(w, "kill "+w.called()+"?", about, "killing…", func(ctx context.Context, shell *daemon.Client) (string, error) {
+		kills, err := daemon.Call(ctx, shell, daemon.Kill, crew.KillRequest{Run: w.ID})
+		if err != nil {
+			return "", err
+		}
+		return kills[0].Line(), nil
+	})
+	return nil
+}

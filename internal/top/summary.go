@@ -1,0 +1,63 @@
+package top
+
+import (
+	"fmt"
+	"strings"
+
+	"troupe/internal/run"
+)
+
+// summary is the first line: how many workers are in each state that calls for attention, and today's budget.
+func (b *board) summary(width int) line {
+	counts := make([]int, len(states))
+	for _, w := range b.workers {
+		if !w.Settled() && w.State != run.Completed && w.State != run.Killed {
+			counts[w.rank()]++
+		}
+	}
+	start := line{{bold, "troupe"}}
+	for i, s := range states {
+		if counts[i] > 0 {
+			start = append(start, span{s.style, fmt.Sprintf("  %d %s", counts[i], s.state)})
+		}
+	}
+	return apart(start, b.budget(width-start.width()), width)
+}
+
+// budget has a gauge where there is room for one.
+func (b *board) budget(room int) line {
+	const cells = 10
+	today := "today " + run.Count(b.Today)
+	if b.DayBudget == 0 {
+		return line{{plain, today + " tokens"}}
+	}
+	share, style := min(float64(b.Today)/float64(b.DayBudget), 1), green
+	switch {
+	case share == 1:
+		style = red
+	case share >= 0.8:
+		style = yellow
+	}
+	budget := line{{style, today}, {plain, " of " + run.Count(b.DayBudget)}}
+	if room <= budget.width()+cells+2 {
+		return budget
+	}
+	used := int(share * cells)
+	return append(budget, span{style, " " + strings.Repeat("█", used)}, span{faint, strings.Repeat("░", cells-used)})
+}
+
+// about is the rule above a worker's details: who it is, and whose.
+func (b *board) about(w worker, width int) line {
+	facts := " " + run.ShortID(w.ID) + " · " + b.seatName(w.seat())
+	if w.Model.Name != "" {
+		facts += " · " + w.Model.Name
+	}
+	return rule(line{{bold, w.called()}, {faint, facts}}, b.position(), width)
+}
+
+func rule(start line, end string, width int) line {
+	start = append(append(line{{faint, "─ "}}, start...), span{plain, " "})
+	tail := line{{faint, end + " ─"}}
+	dashes := strings.Repeat("─", max(width-start.width()-tail.width()-1, 0))
+	return apart(append(start, span{faint, dashes}), tail, width)
+}

@@ -1,0 +1,80 @@
+package top
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"troupe/internal/crew"
+	"troupe/internal/run"
+)
+
+// worker is a row: a worker's newest run, and its question, result or error if it has ended.
+type worker struct {
+	crew.Listed
+	gist string
+}
+
+func (w worker) seat() crew.Seat { return crew.Seat{Project: w.Project, Director: w.Director} }
+
+func (w worker) doing() string { return cmp.Or(w.gist, w.Doing()) }
+
+// called is the worker in a prompt, where a long label must not push the question out of sight.
+func (w worker) called() string { return "⟨" + ansi.Truncate(flat(w.Name()), 24, "…") + "⟩" }
+
+// states are in the order in which they are listed and counted.
+var states = []struct {
+	state run.State
+	style ansi.Style
+}{
+	{run.NeedInput, yellow}, {run.Running, cyan}, {run.Queued, plain},
+	{run.Interrupted, magenta}, {run.Failed, red}, {run.Killed, red}, {run.Completed, green},
+}
+
+func (w worker) rank() int {
+	for i, s := range states {
+		if s.state == w.State {
+			return i
+		}
+	}
+	return len(states) - 1
+}
+
+// columns lays out a row. The name takes what it needs of a fifth of the width, or a little more on a narrow screen.
+type columns struct{ name, width int }
+
+func newColumns(workers []worker, width int) columns {
+	name := len("WORKER")
+	for _, w := range workers {
+		name = max(name, ansi.StringWidth(flat(w.Name())))
+	}
+	return columns{name: min(name, max(width/5, 12)), width: width}
+}
+
+func (c columns) cells(mark, name, state, took, tokens, doing string) [3]string {
+	cells := [3]string{mark + " " + left(name, c.name) + "  ", left(state, len(run.Interrupted)), right(took, 7) + right(tokens, 8) + "  "}
+	cells[2] += left(doing, c.width-ansi.StringWidth(strings.Join(cells[:], "")))
+	return cells
+}
+
+func (c columns) heading() line {
+	cells := c.cells(" ", "WORKER", "STATE", "TIME", "TOKENS", "DOING")
+	return line{{faint, strings.Join(cells[:], "")}}
+}
+
+func (c columns) row(w worker, selected bool, now time.Time) line {
+	mark := " "
+	if selected {
+		mark = ">"
+	}
+	cells := c.cells(mark, w.Name(), string(w.State), run.Span(w.Took(now)), run.Count(w.Usage.Billed()), run.Excerpt(w.doing(), 4*c.width))
+	switch {
+	case selected:
+		return line{{inverse, strings.Join(cells[:], "")}}
+	case w.Settled():
+		return line{{faint, strings.Join(cells[:], "")}}
+	}
+	return line{{plain, cells[0]}, {states[w.rank()].style, cells[1]}, {plain, cells[2]}}
+}
