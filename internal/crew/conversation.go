@@ -20,7 +20,7 @@ const briefGrace = 3 * time.Second
 type conversation struct {
 	run     *liveRun
 	session dsh.Session
-	meter   *meter
+	meter   *Meter
 
 	// opener is the id of the first message, until that has been read.
 	opener string
@@ -63,7 +63,7 @@ func (t *conversation) hold() (run.Envelope, error) {
 
 func (t *conversation) begin() error {
 	l := t.run
-	t.forwarded, t.meter = map[string]bool{}, newMeter(l, t.held)
+	t.forwarded, t.meter = map[string]bool{}, l.newMeter(t.held)
 	l.inbox.reopen()
 	for _, steer := range l.inbox.unread() {
 		if t.session.Has(steer.id) {
@@ -111,7 +111,7 @@ func (t *conversation) close() {
 	t.over = true
 	t.session.Close()
 	t.takeEvents()
-	t.meter.close()
+	t.meter.Close()
 }
 
 func (t *conversation) takeEvents() {
@@ -136,12 +136,12 @@ func (t *conversation) handle(e dsh.Event) {
 		t.read(e.ID)
 	case dsh.EventAdmit:
 		if !t.over {
-			t.meter.admit(e)
+			t.meter.Admit(e)
 		}
 	case dsh.EventUsage:
-		t.meter.spent(e)
+		t.meter.Spent(e)
 	case dsh.EventFailed:
-		e.Reply(t.meter.verdict(e.Failure), nil)
+		e.Reply(t.meter.Verdict(e.Failure), nil)
 	case dsh.EventRequest:
 		l.sent = e.Model
 		t.doing("thinking")

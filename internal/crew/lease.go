@@ -15,7 +15,9 @@ import (
 const shellPrefix = "shell:"
 
 // leased reports whether a director's runs end when it stays away. The shell is away most of the time.
-func leased(director string) bool { return !strings.HasPrefix(director, shellPrefix) }
+func leased(director string) bool {
+	return !strings.HasPrefix(director, shellPrefix) && !strings.HasPrefix(director, HostedPrefix)
+}
 
 // presence is who is connected, and the leases of those who have left. The crew's gate guards it.
 type presence struct {

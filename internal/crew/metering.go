@@ -16,13 +16,29 @@ import (
 // minutes of patience, more would turn a dead provider into a missed deadline.
 const stallRetries = 2
 
-// meter decides when a conversation's model requests may go, and counts what they cost.
-type meter struct {
-	run    *liveRun
-	held   func(why string)
-	ctx    context.Context
-	cancel context.CancelFunc
-	admits sync.WaitGroup
+// Account is whose model requests a Meter sees to.
+type Account struct {
+	// Fingerprint tells which accounts share a provider's rate limit.
+	Fingerprint string
+	// Spender has the project, worker and label to count under.
+	Spender store.Spending
+	// Patience is the longest Retry-After that is worth waiting for.
+	Patience time.Duration
+	// Held says why a request waits, and Note why one is sent again.
+	Held, Note func(string)
+	// Stop is called when a budget is spent, or spending cannot be counted.
+	Stop func(error)
+
+	check func() error
+}
+
+// Meter decides when a conversation's model requests may go, and counts what they cost.
+type Meter struct {
+	account Account
+	crew    *Crew
+	ctx     context.Context
+	cancel  context.CancelFunc
+	admits  sync.WaitGroup
 
 	// retryLimited is the throttle's word on the latest 429.
 	retryLimited bool
@@ -32,23 +48,31 @@ type meter struct {
 	permits []*throttle.Permit
 }
 
-func newMeter(l *liveRun, held func(string)) *meter {
-	m := &meter{run: l, held: held}
-	m.ctx, m.cancel = context.WithCancel(l.ctx)
+func (c *Crew) newMeter(ctx context.Context, account Account) *Meter {
+	m := &Meter{crew: c, account: account}
+	m.ctx, m.cancel = context.WithCancel(ctx)
 	return m
 }
 
-// admit lets a request go once its provider can take it, or stops the run if it is over a budget.
-func (m *meter) admit(e dsh.Event) {
-	l := m.run
-	provider := l.crew.providers.Of(l.Fingerprint + e.Model.Provider)
+func (l *liveRun) newMeter(held func(string)) *Meter {
+	limit, _ := l.timeLimit()
+	return l.crew.newMeter(l.ctx, Account{
+		Fingerprint: l.Fingerprint, Spender: store.Spending{Project: l.Project, Worker: l.Worker, Label: l.Label},
+		Patience: limit, Held: held, Note: l.note, check: l.checkBudgets,
+		Stop: func(err error) { l.stop(run.AsError(err, run.Internal)) },
+	})
+}
+
+// Admit lets a request go once its provider can take it, or stops the account if it is over a budget.
+func (m *Meter) Admit(e dsh.Event) {
+	provider := m.crew.providers.Of(m.account.Fingerprint + e.Model.Provider)
 	m.admits.Go(func() {
 		permit, err := provider.Admit(m.ctx, func(until time.Time) {
 			activity := "rate limited by " + e.Model.Provider
 			if time.Now().Before(until) {
 				activity += " until " + until.Format(time.TimeOnly)
 			}
-			m.held(activity)
+			m.account.Held(activity)
 		})
 		if err != nil {
 			return // the session is closing, which cancels the request
@@ -56,31 +80,30 @@ func (m *meter) admit(e dsh.Event) {
 		m.mu.Lock()
 		m.permits = append(m.permits, permit)
 		m.mu.Unlock()
-		if err := l.checkBudgets(); err != nil {
-			l.stop(run.AsError(err, run.Internal))
+		if err := m.account.check(); err != nil {
+			m.account.Stop(err)
 			return
 		}
 		e.Reply(nil, nil)
 	})
 }
 
-// spent accounts for a request that has ended.
-func (m *meter) spent(e dsh.Event) {
-	l := m.run
+// Spent accounts for a request that has ended.
+func (m *Meter) Spent(e dsh.Event) {
 	if e.Usage != (run.Usage{}) {
-		l.stopIfUnsaved(l.crew.store.AddSpending(store.Spending{
-			Day: store.Day(time.Now()), Project: l.Project, Worker: l.Worker, Label: l.Label,
-			Model: e.Model.Provider + "/" + e.Model.Name, Usage: e.Usage,
-		}))
+		spent := m.account.Spender
+		spent.Day, spent.Model, spent.Usage = store.Day(time.Now()), e.Model.Provider+"/"+e.Model.Name, e.Usage
+		if err := m.crew.store.AddSpending(spent); err != nil {
+			m.account.Stop(err)
+		}
 	}
 	permit := m.takePermit()
-	limit, _ := l.timeLimit()
 	switch wait := e.Failure.RetryAfter(); {
 	case permit == nil:
 	case e.Failure.Code == "":
 		m.stalls = 0
 		permit.Succeeded()
-	case e.Failure.Code == dsh.RateLimited && wait < limit:
+	case e.Failure.Code == dsh.RateLimited && wait < m.account.Patience:
 		m.retryLimited = permit.Limited(wait)
 	default:
 		m.retryLimited = false
@@ -88,7 +111,7 @@ func (m *meter) spent(e dsh.Event) {
 	}
 }
 
-func (m *meter) takePermit() *throttle.Permit {
+func (m *Meter) takePermit() *throttle.Permit {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(m.permits) == 0 {
@@ -99,14 +122,14 @@ func (m *meter) takePermit() *throttle.Permit {
 	return permit
 }
 
-// verdict says whether a failed request is sent again. A retry passes through admit like any request.
-func (m *meter) verdict(failure dsh.Failure) dsh.Verdict {
+// Verdict says whether a failed request is sent again. A retry passes through Admit like any request.
+func (m *Meter) Verdict(failure dsh.Failure) dsh.Verdict {
 	switch failure.Code {
 	case dsh.RateLimited:
 		if !m.retryLimited {
 			return dsh.GiveUp
 		}
-		m.run.note("retrying: " + failure.Cause())
+		m.account.Note("retrying: " + failure.Cause())
 		return dsh.Retry
 	case dsh.Stalled:
 		if m.stalls++; m.stalls > stallRetries {
@@ -116,7 +139,8 @@ func (m *meter) verdict(failure dsh.Failure) dsh.Verdict {
 	return dsh.AsConfigured
 }
 
-func (m *meter) close() {
+// Close gives back the permits of requests that never ended.
+func (m *Meter) Close() {
 	m.cancel()
 	m.admits.Wait()
 	for permit := m.takePermit(); permit != nil; permit = m.takePermit() {

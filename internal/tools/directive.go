@@ -10,7 +10,10 @@ const (
 )
 
 // Directive makes a director of a model whose outcomes are pushed to it.
-const Directive = "You are the director. DSH workers edit and run commands; you read, plan, brief and review.\n" + briefing +
+const Directive = "You are the director. DSH workers edit and run commands; you read, plan, brief and review.\n" + PushedRules
+
+// PushedRules are how such a model works with its workers.
+const PushedRules = briefing +
 	"- After spawning, end your turn, whatever other rules say about yielding early: " +
 	"questions and results wake you as ⟨label⟩ messages, and waiting is free. Do not poll. Use dsh_wait only when you are blocked on one run.\n" + steering
 

@@ -1,0 +1,62 @@
+package crew
+
+import (
+	"cmp"
+	"context"
+
+	"troupe/internal/config"
+	"troupe/internal/dsh"
+	"troupe/internal/leash"
+	"troupe/internal/run"
+	"troupe/internal/store"
+	"troupe/internal/worker"
+)
+
+// What a Lead that the daemon hosts shares with the crew: it is no run, yet works under the same rules.
+
+// HostedPrefix starts the name of a director that lives in the daemon, and so needs no lease.
+const HostedPrefix = "team:"
+
+// Store is for state that is no run's, such as auto-team's.
+func (cl *Client) Store() *store.Store { return cl.crew.store }
+
+// Project is the client's git checkout, or else its directory.
+func (cl *Client) Project() string { return cl.project }
+
+// Place is where and on which DSH this client's sessions work.
+func (cl *Client) Place() (worker.Place, error) { return cl.place(cl.project, cl.Dir) }
+
+// Leash is a new leash, which the caller must end.
+func (cl *Client) Leash(id string) *leash.Leash { return cl.crew.warden.New(id) }
+
+// Host is the place's host, and the model that a spec means there.
+func (cl *Client) Host(ctx context.Context, place worker.Place, spec string) (_ dsh.Host, _ run.Model, release func(), _ error) {
+	choice, err := parseChoice(spec)
+	if err := cmp.Or(err, place.Check(), place.Launch.CheckKey(choice.Provider)); err != nil {
+		return nil, run.Model{}, nil, err
+	}
+	host, release, err := cl.crew.acquire(ctx, place)
+	if err != nil {
+		return nil, run.Model{}, nil, err
+	}
+	model, err := choice.resolve(ctx, host)
+	if err != nil {
+		release()
+	}
+	return host, model, release, err
+}
+
+// Meter counts an account's model requests against the day's budget and its provider's throttle, until ctx ends.
+func (cl *Client) Meter(ctx context.Context, account Account) *Meter {
+	account.check = cl.CheckDayBudget
+	return cl.crew.newMeter(ctx, account)
+}
+
+// CheckDayBudget fails with run.BudgetExceeded if today's budget, as it is set now, is spent.
+func (cl *Client) CheckDayBudget() error {
+	cfg, err := config.Load(string(cl.crew.home), "")
+	if err != nil {
+		return run.AsError(err, run.InvalidRequest)
+	}
+	return cl.crew.checkDayBudget(cfg.Budget.Day)
+}

@@ -1,0 +1,127 @@
+package team
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"troupe/internal/store"
+	"troupe/internal/tools"
+)
+
+// maxReminders is how often a turn that tries to end unscored is pulled back.
+const maxReminders = 2
+
+// What a score did about the goal.
+const (
+	goalStarted = "started"
+	goalReused  = "reused"
+	goalNone    = "none"
+)
+
+// score freezes the decision on the first call. Every call then makes what a team still lacks.
+func (l *Lead) score(args json.RawMessage) tools.Result {
+	if l.standing.Decision == "" {
+		factors, objective, err := parseScore(args)
+		if err == nil {
+			err = l.freeze(factors, objective)
+		}
+		if err != nil {
+			return tools.Refusal(err)
+		}
+	}
+	v := verdict{Decision: l.standing.Decision, Goal: l.standing.Goal}
+	if v.Decision == Solo {
+		return v.result()
+	}
+	if err := l.ensureGoal(); err != nil {
+		return tools.Refusal(fmt.Errorf("you lead a team, but its goal could not be set (%w); call %s again", err, ScoreTool))
+	}
+	if err := l.ensureReporter(); err != nil {
+		_ = l.tell(fmt.Sprintf("The team has no reporter for now (%v). A later call of %s tries again.", err, ScoreTool))
+	} else {
+		v.Reporter = l.settings.ReporterName
+	}
+	return v.result()
+}
+
+func (l *Lead) freeze(factors Factors, objective string) error {
+	view, err := l.act(Act{Kind: actLook})
+	if err != nil {
+		return err
+	}
+	decision, obstacle, err := l.weigh(factors, view.Goal.open() && view.Goal.ID != l.standing.GoalID)
+	if err != nil {
+		return err
+	}
+	goal := goalNone
+	if view.Goal.open() {
+		goal = goalReused
+	} else if decision == Team {
+		goal = goalStarted
+	}
+	if err := l.adopt(decision, goal, objective); err != nil {
+		return err
+	}
+	if obstacle != "" {
+		return l.tell(fmt.Sprintf("No team can form, so this session goes on solo: %s. Then /%s has the task scored again.", obstacle, ResetCommand))
+	}
+	if decision == Team {
+		return l.resumeGoal(true)
+	}
+	return nil
+}
+
+// weigh decides, and says why if it is solo only because no team can form.
+func (l *Lead) weigh(factors Factors, usersGoal bool) (decision, obstacle string, _ error) {
+	settings, err := l.Settings()
+	if err != nil {
+		return Solo, err.Error(), nil //nolint:nilerr // broken settings must not keep the user from plain DSH
+	}
+	if l.settings = settings; Decide(settings, factors, usersGoal) == Solo {
+		return Solo, "", nil
+	}
+	if obstacle, err = l.Desk.Obstacle(l.ctx); obstacle != "" {
+		return Solo, obstacle, nil
+	}
+	return Team, "", err
+}
+
+func (l *Lead) adopt(decision, goal, objective string) error {
+	err := l.keep(func(s *store.Standing) {
+		s.Decision, s.Goal, s.Objective, s.Formed = decision, goal, objective, s.Formed || decision == Team
+		if goal == goalStarted {
+			s.GoalID = ""
+		}
+	})
+	if err != nil {
+		return err
+	}
+	l.Witness(LineDecision, decision)
+	return l.wear()
+}
+
+func (l *Lead) remind() (reminded bool, _ error) {
+	if l.reminders < maxReminders {
+		l.reminders++
+		_, err := l.act(Act{Kind: actPush, Text: scoreReminder})
+		return true, err
+	}
+	if err := cmp.Or(l.adopt(Solo, goalNone, ""), l.tell(unscoredSolo)); err != nil || !l.refused {
+		return false, err
+	}
+	_, err := l.act(Act{Kind: actPush, Text: goOnSolo})
+	return true, err
+}
+
+// reset clears the decision, or says why not.
+func (l *Lead) reset() (string, error) {
+	if l.standing.Decision == "" {
+		return nothingToUndo, nil
+	}
+	if err := l.keep(func(s *store.Standing) { s.Decision, s.Goal = "", "" }); err != nil {
+		return "", err
+	}
+	l.reminders, l.refused = 0, false
+	return "", l.wear()
+}

@@ -1,0 +1,104 @@
+package team
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"troupe/internal/director"
+	"troupe/internal/home"
+	"troupe/internal/run"
+	"troupe/internal/store"
+	"troupe/internal/tools"
+)
+
+// Desk is a Lead's side of the daemon. A *daemon.Client is one, and Local is one inside the daemon.
+type Desk interface {
+	director.Desk
+	Standing(ctx context.Context) (store.Standing, error)
+	KeepStanding(ctx context.Context, standing store.Standing) error
+	Survey(ctx context.Context, reportedMs int64) (Survey, error)
+	// Obstacle says why no team can form in the Lead's directory, or nothing.
+	Obstacle(ctx context.Context) (string, error)
+}
+
+// Survey is how a team's work stands.
+type Survey struct {
+	Board tools.Board `json:"board"`
+	// News has a line for each run that has ended since the last report, the newest at NewsMs.
+	News   []string `json:"news"`
+	NewsMs int64    `json:"newsMs"`
+	// Unfinished has a line for each reason why the goal is not complete.
+	Unfinished []string `json:"unfinished"`
+	// OverBudget explains that the day's budget is spent.
+	OverBudget string `json:"overBudget"`
+}
+
+// Local is the desk of a client in this process.
+type Local struct{ director.Local }
+
+// Standing reads the director's standing.
+func (l Local) Standing(context.Context) (store.Standing, error) {
+	return l.Client.Store().Standing(l.Client.Director)
+}
+
+// KeepStanding stores it.
+func (l Local) KeepStanding(_ context.Context, standing store.Standing) error {
+	return l.Client.Store().KeepStanding(l.Client.Director, standing)
+}
+
+// Obstacle looks at the repository.
+func (l Local) Obstacle(context.Context) (string, error) {
+	if _, err := os.Lstat(filepath.Join(home.Project(l.Client.Dir), ".git")); err != nil {
+		return l.Client.Dir + " is not in a git repository, and a team's workers need worktrees; run `git init` and commit", nil
+	}
+	return "", nil
+}
+
+// Survey looks at the director's runs.
+func (l Local) Survey(ctx context.Context, reportedMs int64) (Survey, error) {
+	board, boardErr := l.Watch(ctx, "")
+	own, ownErr := l.Client.Own()
+	ended, err := l.Client.Store().EndedAfter(l.Client.Director, reportedMs)
+	if err := cmp.Or(boardErr, ownErr, err); err != nil {
+		return Survey{}, err
+	}
+	s := Survey{Board: board}
+	for _, r := range ended {
+		envelope, err := l.Client.Store().Envelope(r.ID)
+		if err != nil {
+			return Survey{}, err
+		}
+		s.News, s.NewsMs = append(s.News, news(r, envelope)), r.Ended.UnixMilli()
+	}
+	for _, r := range own {
+		if why := unfinished(r.Run); why != "" {
+			s.Unfinished = append(s.Unfinished, "⟨"+r.Name()+"⟩ "+why)
+		}
+	}
+	if err := l.Client.CheckDayBudget(); run.HasCode(err, run.BudgetExceeded) {
+		s.OverBudget = err.Error()
+	}
+	return s, nil
+}
+
+func news(r run.Run, e run.Envelope) string {
+	const enough = 400
+	return fmt.Sprintf("%s (%s): %q", r.Name(), r.State, run.Excerpt(e.Body(), enough))
+}
+
+func unfinished(r run.Run) string {
+	switch {
+	case r.Asking():
+		return "has an open question: dsh_answer it, or dsh_kill it"
+	case r.State == run.Interrupted:
+		return "is interrupted: resume it, or dsh_kill it"
+	case !r.State.Ended():
+		return fmt.Sprintf("is %s: end your turn to wait for it, or dsh_kill it", r.State)
+	case !r.Read:
+		return "has an outcome that you have not read: end your turn to get it"
+	}
+	return ""
+}

@@ -1,0 +1,32 @@
+package team
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"troupe/internal/tools"
+)
+
+// withheld are the parameters with which an executor could work outside a worktree.
+var withheld = []string{"worktree", "resumeSessionId"}
+
+func teamTools() []Tool {
+	var offered []Tool
+	for _, t := range tools.All {
+		if isTeamTool(t.Name) {
+			t.Params = slices.DeleteFunc(slices.Clone(t.Params), func(p tools.Param) bool { return slices.Contains(withheld, p.Name) })
+			offered = append(offered, Tool{t.Name, t.Description, t.Schema()})
+		}
+	}
+	return offered
+}
+
+// direct carries out a dsh_* call. It may wait for long, so it runs without mu.
+func (l *Lead) direct(ctx context.Context, tool string, args json.RawMessage) tools.Result {
+	result := l.mail.Call(ctx, tools.Call{Tool: tool, Args: args})
+	if len(result.Receipts) > 0 || !slices.ContainsFunc(tools.All, func(t tools.Tool) bool { return t.Name == tool && t.ReadOnly }) {
+		l.Witness(LineWork, result.Text)
+	}
+	return result
+}

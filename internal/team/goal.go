@@ -1,0 +1,114 @@
+package team
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"troupe/internal/store"
+)
+
+// maxEmptyRounds is how many rounds in a row may pass without a tool call.
+const maxEmptyRounds = 2
+
+// ensureGoal starts the goal that the score promised, unless that has been done.
+func (l *Lead) ensureGoal() error {
+	if l.standing.Goal != goalStarted || l.standing.GoalID != "" {
+		return nil
+	}
+	view, err := l.act(Act{Kind: actLook})
+	if err == nil && !view.Goal.open() {
+		view, err = l.act(Act{Kind: actStartGoal, Text: l.standing.Objective, Rounds: l.settings.GoalMaxRounds})
+	}
+	if err != nil {
+		return err
+	}
+	return l.keep(func(s *store.Standing) { s.GoalID = view.Goal.ID })
+}
+
+// resumeGoal arms a goal that an error or a restart has disarmed. One that is paused or blocked waits for evenIfHalted.
+func (l *Lead) resumeGoal(evenIfHalted bool) error {
+	view, err := l.act(Act{Kind: actLook})
+	goal := view.Goal
+	if err != nil || !goal.open() || goal.armed() || goal.Phase != "active" && !evenIfHalted {
+		return err
+	}
+	resume := Act{Kind: actResumeGoal}
+	if goal.Rounds >= goal.MaxRounds {
+		if !l.Hosted {
+			return nil // the cap is the user's to raise
+		}
+		resume.Rounds = goal.Rounds + l.settings.GoalMaxRounds
+	}
+	_, err = l.act(resume)
+	return err
+}
+
+// endRound pauses a goal whose next round would be money wasted.
+func (l *Lead) endRound(survey Survey) error {
+	if l.emptyRound {
+		l.emptyRound, l.emptyRounds = false, l.emptyRounds+1
+	}
+	switch {
+	case survey.OverBudget != "":
+		return l.pause("The goal is paused: " + survey.OverBudget + ". Then send a message to go on.")
+	case l.emptyRounds >= maxEmptyRounds:
+		return l.pause(idleRounds)
+	}
+	return nil
+}
+
+func (l *Lead) pause(why string) error {
+	if view, err := l.act(Act{Kind: actLook}); err != nil || !view.Goal.armed() {
+		return err
+	}
+	l.emptyRounds = 0
+	_, err := l.act(Act{Kind: actPauseGoal})
+	return cmp.Or(err, l.tell(why), l.keep(func(s *store.Standing) { s.Halted = true }))
+}
+
+// prematureCompletion says why a call may not complete the goal, or nothing.
+func (l *Lead) prematureCompletion(e Event) (string, error) {
+	var args map[string]any
+	_ = json.Unmarshal(e.Args, &args) // the tool refuses anything but an object
+	if !l.standing.Formed || e.Tool != "update_goal" || args["action"] != "complete" {
+		return "", nil
+	}
+	survey, err := l.survey()
+	if err != nil || len(survey.Unfinished) == 0 {
+		return "", err
+	}
+	return "the goal is not complete yet:\n" + strings.Join(survey.Unfinished, "\n"), nil
+}
+
+// Rest is why a session has nothing to do.
+type Rest struct {
+	// Done is set if the solo turn or the goal has completed.
+	Done bool
+	// Why is empty if the user has been told.
+	Why string
+}
+
+// Resting is nil while a turn is running or about to.
+func (l *Lead) Resting() (*Rest, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	view, err := l.act(Act{Kind: actLook})
+	switch goal := view.Goal; {
+	case err != nil || !view.Idle || goal.armed():
+		return nil, err
+	case l.standing.Halted:
+		return &Rest{}, nil
+	case goal.open():
+		return &Rest{Why: "The goal is not complete. " + goal.Blocked.Message}, nil
+	case l.standing.Decision == "":
+		return &Rest{Why: "The task has not been scored."}, nil
+	case goal == nil && l.standing.Decision == Team:
+		return &Rest{Why: "The team has no goal."}, nil
+	}
+	survey, err := l.survey()
+	if err != nil || survey.Board.Live+survey.Board.Unread > 0 {
+		return nil, err
+	}
+	return &Rest{Done: len(survey.Unfinished) == 0, Why: strings.Join(survey.Unfinished, "\n")}, nil
+}

@@ -1,0 +1,196 @@
+// Package team is auto-team's policy: a DSH session scores its task, and then works solo or leads troupe's workers.
+// It is the same for a plugin in the user's DSH and for a Lead that the daemon hosts.
+package team
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"troupe/internal/config"
+	"troupe/internal/director"
+	"troupe/internal/run"
+	"troupe/internal/store"
+	"troupe/internal/tools"
+)
+
+// The kinds of line that a Lead's witness is told.
+const (
+	LineDecision = "decision"
+	LineWork     = "work"
+	LineReport   = "report"
+	LineNote     = "note"
+)
+
+// Options tie a Lead to its session.
+type Options struct {
+	Session  string
+	Agent    Agent
+	Desk     Desk
+	Settings func() (config.Team, error)
+	// Witness is told what the user would want to see. It may be nil.
+	Witness func(kind, text string)
+	// Hosted is set where the user has no /goal command: the Lead sleeps until their message, which resumes any goal.
+	Hosted bool
+	// Check is a command that every executor's work must pass.
+	Check string
+}
+
+// Lead is the policy for one session, whether or not that comes to lead a team.
+type Lead struct {
+	Options
+	ctx       context.Context
+	stop      context.CancelFunc
+	following sync.WaitGroup
+	mail      *director.Session
+
+	// mu is held across short calls to the desk and the agent, so that each event sees what the last one did.
+	mu       sync.Mutex
+	opened   bool
+	follows  bool
+	standing store.Standing
+	settings config.Team
+
+	reminders int
+	// refused is set once a call was refused for want of a score.
+	refused bool
+	// emptyRound is set from the start of a goal round until its first tool call.
+	emptyRound  bool
+	emptyRounds int
+	holding     bool
+
+	// reviewed is the version of the last board.
+	reviewed  string
+	reporting bool
+	batch     *time.Timer
+}
+
+// NewLead does nothing until its first event. The caller must Close it.
+func NewLead(ctx context.Context, o Options) *Lead {
+	if o.Witness == nil {
+		o.Witness = func(string, string) {}
+	}
+	l := &Lead{Options: o, mail: director.NewSession(o.Desk), settings: config.DefaultTeam()}
+	l.ctx, l.stop = context.WithCancel(ctx)
+	return l
+}
+
+// Close returns once the Lead makes no more use of its desk by itself.
+func (l *Lead) Close() {
+	l.stop()
+	l.mu.Lock()
+	if l.batch != nil {
+		l.batch.Stop()
+	}
+	l.mu.Unlock()
+	l.following.Wait()
+}
+
+// Follows reports whether the Lead needs its desk between events.
+func (l *Lead) Follows() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.follows
+}
+
+// Handle answers an event. Ending ctx aborts a tool call.
+func (l *Lead) Handle(ctx context.Context, e Event) (Answer, error) {
+	answer, err := l.decide(e)
+	if err == nil && e.Kind == EventCall && e.Tool != ScoreTool {
+		return answerOf(l.direct(ctx, e.Tool, e.Args)), nil
+	}
+	return answer, err
+}
+
+func (l *Lead) decide(e Event) (answer Answer, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.open(); err != nil {
+		return answer, err
+	}
+	switch e.Kind {
+	case EventOpen, EventGoal:
+	case EventAllow:
+		answer.Text, err = l.allow(e)
+	case EventCall:
+		if e.Tool == ScoreTool {
+			answer = answerOf(l.score(e.Args))
+		}
+	case EventEntered:
+		err = l.entered(e)
+	case EventStopping:
+		answer.Hold, err = l.stopping()
+	case EventIdle:
+		err = l.idle(e.Reason)
+	case EventReport:
+		answer.Text, err = l.reported(e)
+	case EventReset:
+		answer.Text, err = l.reset()
+	default:
+		err = run.Errorf(run.InvalidRequest, "auto-team has no event %.50q", e.Kind)
+	}
+	return answer, err
+}
+
+func answerOf(result tools.Result) Answer {
+	return Answer{Message: result.Message, IsError: result.IsError}
+}
+
+// open loads the standing on the first event, whichever that is: the process that had the Lead may have died.
+func (l *Lead) open() (err error) {
+	if l.opened || l.ctx.Err() != nil {
+		return l.ctx.Err()
+	}
+	if l.standing, err = l.Desk.Standing(l.ctx); err != nil {
+		return err
+	}
+	l.standing.Halted = l.standing.Halted || l.Hosted && l.standing.Formed
+	if settings, err := l.Settings(); err == nil { // a score or a spawn reports what is wrong with them
+		l.settings = settings
+	}
+	if l.standing.Formed {
+		if err := l.settle(); err != nil {
+			return err
+		}
+	}
+	err = l.wear()
+	l.opened = err == nil
+	return err
+}
+
+func (l *Lead) act(act Act) (View, error) { return l.Agent(l.ctx, act) }
+
+// keep stores a change of the standing, which stays as it was if that fails.
+func (l *Lead) keep(change func(*store.Standing)) error {
+	changed := l.standing
+	change(&changed)
+	if changed == l.standing {
+		return nil
+	}
+	if err := l.Desk.KeepStanding(l.ctx, changed); err != nil {
+		return err
+	}
+	l.standing = changed
+	return nil
+}
+
+// wear makes the session match the standing.
+func (l *Lead) wear() error {
+	stance := l.stance()
+	if _, err := l.act(Act{Kind: actWear, Stance: &stance}); err != nil {
+		return err
+	}
+	if l.standing.Formed && !l.follows && l.ctx.Err() == nil {
+		l.follows = true
+		l.following.Go(func() { director.Follow(l.ctx, l.Desk, l.review) })
+	}
+	return nil
+}
+
+func (l *Lead) tell(text string) error {
+	l.Witness(LineNote, text)
+	_, err := l.act(Act{Kind: actTell, Text: text})
+	return err
+}
+
+func (l *Lead) survey() (Survey, error) { return l.Desk.Survey(l.ctx, l.standing.ReportedMs) }

@@ -1,0 +1,128 @@
+package team
+
+import (
+	"context"
+	"encoding/json"
+
+	"troupe/internal/tools"
+)
+
+// Event is what the plugin reports of a session, or asks about it. shims/dsh-lead is the other side.
+type Event struct {
+	Kind string `json:"kind"`
+
+	Tool string          `json:"tool"`
+	Args json.RawMessage `json:"args"`
+	// Confinable is set for a tool whose every call DSH puts in its sandbox.
+	Confinable bool `json:"confinable"`
+	// Source is the kind of a message's source.
+	Source   string          `json:"source"`
+	Receipts []tools.Receipt `json:"receipts"`
+	Text     string          `json:"text"`
+	// Reason is how a turn ended.
+	Reason string `json:"reason"`
+}
+
+// The kinds of event, with the fields that each sets and is answered with.
+const (
+	EventOpen     = "open"     // the session has started or resumed
+	EventAllow    = "allow"    // Tool, Args and Confinable: may this call run? Text is why not.
+	EventCall     = "call"     // Tool and Args: one of troupe's tools is called
+	EventEntered  = "entered"  // Source and Receipts: a message or a tool's result is in the context, on disk
+	EventStopping = "stopping" // the turn is about to end. Hold keeps it open.
+	EventIdle     = "idle"     // Reason: no turn is running
+	EventGoal     = "goal"     // the goal has changed
+	EventReport   = "report"   // Text and Reason: the reporter has finished. Text is what the Lead reads, if anything.
+	EventReset    = "reset"    // the user's command. Text is why it failed.
+)
+
+// Answer is the answer to an event.
+type Answer struct {
+	tools.Message
+	IsError bool `json:"isError,omitempty"`
+	Hold    bool `json:"hold,omitempty"`
+}
+
+// Act is an order to the plugin.
+type Act struct {
+	Kind     string          `json:"kind"`
+	Stance   *Stance         `json:"stance,omitempty"`
+	Text     string          `json:"text,omitempty"`
+	Receipts []tools.Receipt `json:"receipts,omitempty"`
+	Rounds   int             `json:"rounds,omitempty"`
+	Reporter *Reporter       `json:"reporter,omitempty"`
+}
+
+// The kinds of act, with the fields that each uses.
+const (
+	actLook       = "look"
+	actWear       = "wear"       // Stance
+	actPush       = "push"       // Text and Receipts: wake the Lead with a message
+	actTell       = "tell"       // Text: show the user a notice, and wake nobody
+	actRecall     = "recall"     // unless a step is running, withdraw what is pushed and unread, and list the receipts
+	actRelease    = "release"    // ask again whether to hold the turn
+	actStartGoal  = "startGoal"  // Text and Rounds
+	actResumeGoal = "resumeGoal" // Rounds, if set, is a new cap
+	actPauseGoal  = "pauseGoal"
+
+	actFindReporter  = "findReporter"
+	actStartReporter = "startReporter" // Reporter, and its first message in Text
+	actFeedReporter  = "feedReporter"  // Text
+)
+
+// View is the session after an act.
+type View struct {
+	Goal        *Goal `json:"goal"`
+	Idle        bool  `json:"idle"`
+	HasReporter bool  `json:"hasReporter"`
+	// Recalled is set if a recall took place, and Receipts are then all that the context has.
+	Recalled bool            `json:"recalled"`
+	Receipts []tools.Receipt `json:"receipts"`
+}
+
+// Agent carries out acts on one session.
+type Agent func(ctx context.Context, act Act) (View, error)
+
+// Goal is DSH's goal for a session.
+type Goal struct {
+	ID         string `json:"id"`
+	Phase      string `json:"phase"`
+	Activation string `json:"activation"`
+	Rounds     int    `json:"roundsStarted"`
+	MaxRounds  int    `json:"maxGoalRounds"`
+	Blocked    struct {
+		Message string `json:"message"`
+	} `json:"blockedReason"`
+}
+
+func (g *Goal) open() bool     { return g != nil && g.Phase != "complete" }
+func (g *Goal) complete() bool { return g != nil && g.Phase == "complete" }
+func (g *Goal) armed() bool    { return g != nil && g.Phase == "active" && g.Activation == "armed" }
+
+// Stance is how a session differs from plain DSH.
+type Stance struct {
+	Prompt string `json:"prompt"`
+	// Tools are troupe's. Those in Hidden, or outside Offered if that is set, are not shown, yet still answer.
+	Tools   []Tool   `json:"tools"`
+	Offered []string `json:"offered,omitempty"`
+	Hidden  []string `json:"hidden,omitempty"`
+	// Watched has the plugin report events, and put every tool call to EventAllow.
+	Watched bool `json:"watched"`
+	// ReadOnly keeps the commands of the session and its sub-agents from writing.
+	ReadOnly bool `json:"readOnly"`
+	// Reporter is the session id of the reporter, which has no tools.
+	Reporter string `json:"reporter,omitempty"`
+}
+
+// Tool is a tool as DSH registers it.
+type Tool struct {
+	Name        string         `json:"name"`
+	Description string         `json:"description"`
+	Parameters  map[string]any `json:"parameters"`
+}
+
+// Reporter is how to make the reporter, whose session id is in the stance.
+type Reporter struct {
+	Name     string `json:"name"`
+	Provider string `json:"provider"`
+}

@@ -1,0 +1,90 @@
+package team
+
+import (
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"troupe/internal/run"
+	"troupe/internal/store"
+	"troupe/internal/tools"
+)
+
+const (
+	// batchTime is how long news gathers before the reporter gets it, while other workers are still going.
+	batchTime = 5 * time.Second
+	maxReport = 4000
+)
+
+// ReporterOf is the session id of a Lead's reporter. Since it can have no other, no crash makes a second one.
+func ReporterOf(session string) string {
+	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(session+"/reporter")).String()
+}
+
+func (l *Lead) ensureReporter() error {
+	if view, err := l.act(Act{Kind: actFindReporter}); err != nil || view.HasReporter {
+		return err
+	}
+	_, err := l.act(Act{
+		Kind: actStartReporter, Reporter: &Reporter{l.settings.ReporterName, l.settings.ReporterProvider},
+		Text: reporterBrief + "\n\nA team has just formed. Its objective: " + l.standing.Objective,
+	})
+	l.reporting = err == nil
+	return err
+}
+
+func (l *Lead) startBatch() {
+	if l.batch != nil {
+		return
+	}
+	l.batch = time.AfterFunc(batchTime, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.batch = nil; l.ctx.Err() != nil {
+			return
+		}
+		if survey, err := l.survey(); err == nil { // otherwise the news waits for the next batch
+			l.feedReporter(survey, true)
+		}
+	})
+}
+
+// feedReporter gives the reporter the news if it is due. A team goes on without reports, so a failure only leaves the news for later.
+func (l *Lead) feedReporter(survey Survey, due bool) {
+	if !due || len(survey.News) == 0 || l.reporting || l.standing.Halted || l.standing.Decision != Team || survey.OverBudget != "" {
+		return
+	}
+	view, err := l.act(Act{Kind: actFindReporter})
+	if err != nil || !view.HasReporter || isOver(view, survey) {
+		return
+	}
+	facts := "Ended since your last update:\n" + strings.Join(survey.News, "\n") + "\n\nNow: " + survey.Board.Footer
+	if _, err := l.act(Act{Kind: actFeedReporter, Text: strings.Join(append([]string{facts}, survey.Board.Panel...), "\n")}); err == nil {
+		l.reporting = true
+		_ = l.keep(func(s *store.Standing) { s.ReportedMs = survey.NewsMs }) // at worst it is reported twice
+	}
+}
+
+// isOver is true once the Lead's closing message is the last word.
+func isOver(view View, survey Survey) bool { return view.Goal.complete() && survey.Board.Live == 0 }
+
+// reported is what the Lead reads in place of DSH's notice that the reporter has finished. Nothing costs no request.
+func (l *Lead) reported(e Event) (string, error) {
+	l.reporting = false
+	l.startBatch()
+	relay := reporterFailed
+	if report := run.Cut(strings.TrimSpace(e.Text), maxReport); report != "" && e.Reason == "completed" {
+		l.Witness(LineReport, report)
+		relay = passOn + tools.Quoted(report)
+	}
+	view, err := l.act(Act{Kind: actLook})
+	if err != nil {
+		return "", err
+	}
+	survey, err := l.survey()
+	if l.standing.Halted || isOver(view, survey) {
+		relay = ""
+	}
+	return relay, err
+}
