@@ -1,0 +1,116 @@
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"troupe/e2e/rig"
+	"troupe/internal/scripted"
+)
+
+// interleave samples each measure in turn, so that a change in the machine's load meets them all alike.
+func interleave(warmUps, samples int, measures ...func() time.Duration) []series {
+	taken := make([][]time.Duration, len(measures))
+	for range warmUps + samples {
+		for i, measure := range measures {
+			taken[i] = append(taken[i], measure())
+			settle()
+		}
+	}
+	var all []series
+	for _, durations := range taken {
+		all = append(all, times(durations[warmUps:]))
+	}
+	return all
+}
+
+// job is one task, from the start of a command to its printing the result.
+type job struct {
+	spawn, delivery time.Duration
+	request         scripted.Request
+}
+
+func (m *model) serve(start func() *rig.Process) job {
+	began := time.Now()
+	command := start()
+	first, text := m.next(), result()
+	settle()
+	answered := first.answer(scripted.Say(text))
+	command.Out.Await(text)
+	delivery := time.Since(answered)
+	command.Wait().Exits(0)
+	return job{spawn: first.at.Sub(began), delivery: delivery, request: first.Request}
+}
+
+func (m *model) troupeJob(flags ...string) job {
+	return m.serve(func() *rig.Process { return m.r.Background(append([]string{"run", m.brief}, flags...)...) })
+}
+
+func (m *model) stockJob() job {
+	return m.serve(func() *rig.Process { return startStock(m.r, m.brief) })
+}
+
+func spawnFromShell(b *testing.B, t *table) {
+	const warmUps = 3
+	m := newModel(rig.Own(b))
+	var deliveries []time.Duration
+	spawns := interleave(warmUps, 11,
+		func() time.Duration {
+			j := m.troupeJob()
+			deliveries = append(deliveries, j.delivery)
+			return j.spawn
+		},
+		func() time.Duration { return m.stockJob().spawn })
+	t.compare("`troupe run` to the first model request, warm", spawns[0], "stock DSH", spawns[1], ratioAtMost(1.0/30))
+	t.compare("The worker's last byte to the shell having it", times(deliveries[warmUps:]), "stock DSH's start", spawns[1], ratioAtMost(1.0/50))
+}
+
+func spawnFromDirector(b *testing.B, t *table) {
+	const warmUps = 2
+	ours, theirs := troupeDirector(rig.Own(b)), nativeDirector(rig.Own(b))
+	deliveries := map[*director][]time.Duration{}
+	delegate := func(d *director, n int) func() time.Duration {
+		return func() time.Duration {
+			r := d.delegate(n)
+			deliveries[d] = append(deliveries[d], r.delivery)
+			return r.spawn
+		}
+	}
+	spawns := interleave(warmUps, 11, delegate(ours, 1), delegate(theirs, 1))
+	t.compare("A director's tool call to the first model request", spawns[0], "oh-my-pi's `task`", spawns[1], ratioAtMost(0.5))
+	t.compare("The worker's last byte to the director's next request",
+		times(deliveries[ours][warmUps:]), "oh-my-pi's `task`", times(deliveries[theirs][warmUps:]), target{})
+	spawns = interleave(1, 7, delegate(ours, 16), delegate(theirs, 16))
+	t.compare("16 tool calls to the last first request", spawns[0], "oh-my-pi's `task`", spawns[1], ratioAtMost(2.0/3))
+}
+
+func coldStart(b *testing.B, t *table) {
+	m := newModel(rig.Own(b))
+	starts := interleave(1, 7,
+		func() time.Duration {
+			defer m.r.Troupe("daemon", "stop")
+			return m.troupeJob().spawn
+		},
+		func() time.Duration { return m.stockJob().spawn })
+	t.compare("`troupe run` to the first model request, with no daemon", starts[0], "stock DSH", starts[1], ratioAtMost(1))
+}
+
+func readyWorktree(b *testing.B, t *table) {
+	r := rig.Own(b)
+	for i := range 20_000 {
+		r.Write(fmt.Sprintf("src/%d/%d/%d.txt", i/500, i/20, i), fmt.Sprintf("%01000d\n", i))
+	}
+	r.Git("config", "gc.auto", "0")
+	r.Commit("Add the files")
+	r.Git("gc", "-q") // a clone is packed too
+	m := newModel(r)
+	ready := interleave(1, 5,
+		func() time.Duration { return m.troupeJob("--worktree").spawn },
+		func() time.Duration {
+			dir, began := fmt.Sprintf("%s/worktree%d", r.Home, time.Now().UnixNano()), time.Now()
+			r.Git("worktree", "add", "-q", dir)
+			return time.Since(began)
+		})
+	t.compare("`run --worktree` to the first model request, 20,000 files", ready[0], "`git worktree add`", ready[1], ratioAtMost(1.25))
+}
