@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -69,13 +68,19 @@ func (a *app) jsonFlag(cmd *cobra.Command, what string) {
 // print writes a line of results. Whatever a model put in it cannot steer the terminal.
 func (a *app) print(text string) {
 	_, err := io.WriteString(a.stdout, run.Printable(text)+"\n")
-	a.printErr = cmp.Or(a.printErr, err)
+	a.printed(err)
 }
 
 func (a *app) printJSON(value any) {
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetEscapeHTML(false)
-	a.printErr = cmp.Or(a.printErr, encoder.Encode(value))
+	a.printed(encoder.Encode(value))
+}
+
+func (a *app) printed(err error) {
+	if err != nil && a.printErr == nil {
+		a.printErr = fmt.Errorf("%w; send the output somewhere else, and run the command again", err)
+	}
 }
 
 func (a *app) progress(format string, args ...any) {

@@ -18,6 +18,7 @@ var sections = []struct {
 }
 
 func arrangeHelp(root *cobra.Command) {
+	root.SetHelpCommand(newHelpCmd())
 	root.InitDefaultHelpCmd()
 	for _, section := range sections {
 		for _, cmd := range root.Commands() {
@@ -28,5 +29,31 @@ func arrangeHelp(root *cobra.Command) {
 				root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
 			}
 		}
+	}
+}
+
+// newHelpCmd replaces cobra's, which has no example and takes an unknown command for a success.
+func newHelpCmd() *cobra.Command {
+	return &cobra.Command{
+		Use:     "help [COMMAND]",
+		Short:   "Show a command's help, with examples",
+		Example: "  troupe help run",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, _, err := cmd.Root().Find(args)
+			if err != nil {
+				return usageError{err}
+			}
+			topic.InitDefaultHelpFlag()
+			topic.InitDefaultVersionFlag()
+			return topic.Help()
+		},
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+			for _, sub := range cmd.Root().Commands() {
+				if len(args) == 0 && sub.IsAvailableCommand() {
+					names = append(names, sub.Name())
+				}
+			}
+			return names, cobra.ShellCompDirectiveNoFileComp
+		},
 	}
 }

@@ -64,6 +64,7 @@ func newRoot(a *app) *cobra.Command {
 	)
 	arrangeHelp(root)
 	addCompletions(root)
+	explainMistakes(root)
 	return root
 }
 
@@ -96,6 +97,10 @@ func (a *app) execute(ctx context.Context, args []string) exitStatus {
 		a.printJSON(run.Failure(failure))
 	} else {
 		a.progress("%s", failure.Line())
+	}
+	// No one foresaw some of these, so their messages cannot all have a remedy.
+	if failure.Code == run.Internal && a.printErr == nil && cmd.Name() != "doctor" {
+		a.progress("to check this machine: troupe doctor")
 	}
 	return exitFailed
 }

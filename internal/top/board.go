@@ -38,7 +38,7 @@ func (b *board) arrange() {
 	var questions []item
 	bySeat := map[crew.Seat][]item{}
 	seats := slices.DeleteFunc(slices.Clone(b.Connected), func(s crew.Seat) bool { return !b.matches(b.seatName(s)) })
-	slices.SortStableFunc(b.workers, func(x, y worker) int { return x.rank() - y.rank() })
+	slices.SortStableFunc(b.workers, func(x, y worker) int { return x.place() - y.place() })
 	for i := range b.workers {
 		switch w := &b.workers[i]; {
 		case !b.matches(w.Name(), string(w.State), b.seatName(w.seat())):
@@ -54,7 +54,7 @@ func (b *board) arrange() {
 	}
 	// Directors with work in hand go before those with only a history.
 	idle := func(s crew.Seat) int {
-		if items := bySeat[s]; len(items) > 0 && !items[0].worker.State.Ended() {
+		if items := bySeat[s]; len(items) > 0 && !items[0].worker.Settled() {
 			return 0
 		}
 		return 1

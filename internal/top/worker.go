@@ -29,8 +29,8 @@ var states = []struct {
 	state run.State
 	style ansi.Style
 }{
-	{run.NeedInput, yellow}, {run.Running, cyan}, {run.Queued, plain},
-	{run.Interrupted, magenta}, {run.Failed, red}, {run.Killed, red}, {run.Completed, green},
+	{run.NeedInput, yellow}, {run.Failed, red}, {run.Interrupted, magenta},
+	{run.Running, cyan}, {run.Queued, plain}, {run.Completed, green}, {run.Killed, red},
 }
 
 func (w worker) rank() int {
@@ -42,7 +42,15 @@ func (w worker) rank() int {
 	return len(states) - 1
 }
 
-// columns lays out a row. The name takes what it needs of a fifth of the width, or a little more on a narrow screen.
+// place is where the worker is listed among its director's.
+func (w worker) place() int {
+	if w.Settled() {
+		return len(states)
+	}
+	return w.rank()
+}
+
+// columns lays out a row. The name takes what it needs, up to a fifth of the width.
 type columns struct{ name, width int }
 
 func newColumns(workers []worker, width int) columns {
