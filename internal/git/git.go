@@ -1,0 +1,163 @@
+// Package git runs the git program, in such a way that nothing a worker can write gets to steer it.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Git is the program, with an environment and a place to run it.
+type Git struct {
+	program string
+	env     []string
+	hold    *os.File
+	dir     string
+	options []string
+}
+
+// redirecting matches the variables that would point git at another repository, or change how it reads a path.
+var redirecting = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|` +
+	`ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX|CONFIG|DIFF_OPTS|ATTR_SOURCE|\w+_PATHSPECS|TRACE\w*)$`)
+
+// New is a program run in a user's environment. Each of its processes inherits hold, which may be nil.
+func New(program string, env []string, hold *os.File) Git {
+	g := Git{program: program, hold: hold}
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		if name == "PATH" { // a relative entry would find programs in a worktree
+			pair = "PATH=" + strings.Join(slices.DeleteFunc(filepath.SplitList(value), isRelative), ":")
+		}
+		if !redirecting.MatchString(name) {
+			g.env = append(g.env, pair)
+		}
+	}
+	return g.withEnv("LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0").withConfig(
+		"core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false",
+		"gc.auto=0", "maintenance.auto=false")
+}
+
+func isRelative(path string) bool { return !filepath.IsAbs(path) }
+
+func (g Git) in(dir string, options ...string) Git {
+	g.dir, g.options = dir, slices.Concat(g.options, options)
+	return g
+}
+
+func (g Git) withEnv(pairs ...string) Git {
+	g.env = slices.Concat(g.env, pairs)
+	return g
+}
+
+func (g Git) withConfig(pairs ...string) Git {
+	for _, pair := range pairs {
+		g = g.in(g.dir, "-c", pair)
+	}
+	return g
+}
+
+// Error is a git command that failed.
+type Error struct {
+	command, complaint string
+	status             int
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("git %s: %s", e.command, e.complaint) }
+
+func exitedWith(err error, status int) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.status == status
+}
+
+func (g Git) stream(ctx context.Context, input string, output io.Writer, args ...string) error {
+	if _, err := os.Stat(g.dir); err != nil {
+		return fmt.Errorf("%s is gone; restore it", g.dir)
+	}
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, g.program, slices.Concat(g.options, args)...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.dir, g.env, output, &stderr
+	if input != "" {
+		cmd.Stdin = strings.NewReader(input)
+	}
+	if g.hold != nil {
+		cmd.ExtraFiles = []*os.File{g.hold}
+	}
+	// SIGTERM lets git remove its lock files.
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 5*time.Second
+	err := cmd.Run()
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case !exited:
+		return fmt.Errorf("run git: %w", err)
+	}
+	const longest = 1500
+	complaint := strings.Join(strings.Fields(stderr.String()), " ")
+	if complaint == "" {
+		complaint = exit.String()
+	}
+	return &Error{command: args[0], complaint: strings.ToValidUTF8(complaint[:min(len(complaint), longest)], ""), status: exit.ExitCode()}
+}
+
+// feed returns a command's output without its last line break, also if it failed.
+func (g Git) feed(ctx context.Context, input string, args ...string) (string, error) {
+	var output strings.Builder
+	err := g.stream(ctx, input, &output, args...)
+	return strings.TrimSuffix(output.String(), "\n"), err
+}
+
+func (g Git) read(ctx context.Context, args ...string) (string, error) {
+	return g.feed(ctx, "", args...)
+}
+
+func (g Git) run(ctx context.Context, args ...string) error { return g.stream(ctx, "", nil, args...) }
+
+// holds runs a command that answers yes or no.
+func (g Git) holds(ctx context.Context, args ...string) (bool, error) {
+	err := g.run(ctx, args...)
+	if exitedWith(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// list splits the output of a command that is given -z.
+func (g Git) list(ctx context.Context, args ...string) ([]string, error) {
+	output, err := g.read(ctx, args...)
+	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
+}
+
+// Resolve is the id that a revision names, or empty if it names nothing.
+func (g Git) Resolve(ctx context.Context, revision string) (string, error) {
+	id, err := g.read(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+	if exitedWith(err, 1) {
+		return "", nil
+	}
+	return id, err
+}
+
+// SetRef points a ref at an object.
+func (g Git) SetRef(ctx context.Context, ref, id string) error {
+	return g.run(ctx, "update-ref", "--no-deref", "-m", "troupe", ref, id)
+}
+
+// MoveRef moves a ref that still points at from. An empty from creates it, and an empty to deletes it.
+func (g Git) MoveRef(ctx context.Context, ref, from, to string) error {
+	if to == "" {
+		return g.run(ctx, "update-ref", "--no-deref", "-d", ref, from)
+	}
+	return g.run(ctx, "update-ref", "--no-deref", "-m", "troupe", ref, to, from)
+}

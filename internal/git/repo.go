@@ -1,0 +1,139 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// ErrNoRepository means that a directory is not the root of a checkout.
+var ErrNoRepository = errors.New("not a git repository")
+
+// Repo is a user's checkout. Only Land changes its files or its index.
+type Repo struct {
+	Git
+	layout
+	// plain has none of this repository's settings, and confined those for a worktree.
+	plain, confined Git
+}
+
+// layout is where a checkout keeps things. Common is what its worktrees share.
+type layout struct {
+	Root, Common   string
+	gitDir, format string
+}
+
+func (g Git) locate(ctx context.Context, root string) (layout, error) {
+	if _, err := os.Stat(root); err != nil {
+		return layout{}, fmt.Errorf("the project %s is gone; restore it", root)
+	}
+	if _, err := os.Lstat(filepath.Join(root, ".git")); err != nil {
+		return layout{}, ErrNoRepository
+	}
+	output, err := g.in(root).read(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-object-format")
+	lines := strings.Split(output, "\n")
+	if err != nil || len(lines) != 3 {
+		return layout{}, errors.Join(fmt.Errorf("git cannot use the repository in %q", root), err, g.in(root).CheckVersion(ctx))
+	}
+	return layout{Root: root, Common: lines[0], gitDir: lines[1], format: lines[2]}, nil
+}
+
+// CheckVersion refuses a git that cannot merge without a checkout.
+func (g Git) CheckVersion(ctx context.Context) error {
+	version, err := g.read(ctx, "version")
+	var major, minor int
+	if _, _ = fmt.Sscanf(version, "git version %d.%d", &major, &minor); err == nil && major*1000+minor < 2038 {
+		return fmt.Errorf("troupe needs git 2.38 or later, and %s is %s; upgrade it", g.program, version)
+	}
+	return err
+}
+
+var (
+	filterKey = regexp.MustCompile(`^filter\..+\.(clean|smudge|process)$`)
+	hookKey   = regexp.MustCompile(`^(hook\..+)\.command$`)
+)
+
+// Open opens the checkout whose root is given.
+func (g Git) Open(ctx context.Context, root string) (*Repo, error) {
+	where, err := g.locate(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := g.in(root).list(ctx, "config", "--list", "-z")
+	if err != nil {
+		return nil, err
+	}
+	config := map[string]string{}
+	for _, entry := range entries {
+		key, value, _ := strings.Cut(entry, "\n")
+		config[key] = value
+	}
+
+	own := g.withConfig("core.fsync=committed,reference", "core.fsyncMethod=batch", "worktree.useRelativePaths=false")
+	for key, stand := range map[string]string{"user.name": "troupe", "user.email": "troupe@localhost"} {
+		if config[key] == "" {
+			own = own.withConfig(key + "=" + stand)
+		}
+	}
+	var filters []string
+	for key, command := range config {
+		if hook := hookKey.FindStringSubmatch(key); hook != nil {
+			own = own.withConfig(hook[1] + ".enabled=false")
+		}
+		// A filter may be a script in the repository, and a worker chooses both that and the files it applies to.
+		if filterKey.MatchString(key) && command != "" && !strings.HasPrefix(key, "filter.lfs.") {
+			filters = append(filters, key+`=unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; cd "$TROUPE_CHECKOUT" || exit; `+command)
+		}
+	}
+	confined := own.forOwnIndex().withEnv("TROUPE_CHECKOUT=" + root).withConfig(filters...).withConfig(lfsFilter...)
+	return &Repo{Git: own.in(root), layout: where, plain: g, confined: confined}, nil
+}
+
+// lfsFilter applies whether or not LFS is set up, since without it git would swap pointers and content in silence.
+var lfsFilter = []string{"filter.lfs.required=true", "filter.lfs.process=command -v git-lfs >/dev/null || " +
+	"{ echo 'This repository uses Git LFS; install git-lfs.' >&2; exit 1; }; exec git-lfs filter-process"}
+
+// forOwnIndex turns off the settings with which git would overlook a change, or refuse one.
+func (g Git) forOwnIndex() Git {
+	return g.withConfig("core.ignoreStat=false", "core.splitIndex=false", "core.untrackedCache=false", "core.safecrlf=false",
+		"checkout.workers=0")
+}
+
+// Heads starts the full name of every branch.
+const Heads = "refs/heads/"
+
+// Branch is the branch that is checked out, or empty if none is.
+func (r *Repo) Branch(ctx context.Context) (string, error) {
+	ref, err := r.read(ctx, "symbolic-ref", "--quiet", "HEAD")
+	if exitedWith(err, 1) {
+		return "", nil
+	}
+	return strings.TrimPrefix(ref, Heads), err
+}
+
+// Inspect gives a branch's commit, which is empty if there is no such branch, and where it is checked out, if anywhere.
+func (r *Repo) Inspect(ctx context.Context, branch string) (commit, checkedOutIn string, err error) {
+	registry.Lock()
+	defer registry.Unlock()
+	output, err := r.read(ctx, "for-each-ref", "--format=%(objectname) %(worktreepath)", Heads+branch)
+	commit, checkedOutIn, _ = strings.Cut(output, " ")
+	return commit, checkedOutIn, err
+}
+
+// Reaches reports whether a commit is in the history of another.
+func (r *Repo) Reaches(ctx context.Context, from, commit string) (bool, error) {
+	return r.holds(ctx, "merge-base", "--is-ancestor", commit, from)
+}
+
+// Ignored lists the checkout's ignored files that match the globs.
+func (r *Repo) Ignored(ctx context.Context, globs []string) ([]string, error) {
+	args := []string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}
+	for _, glob := range globs {
+		args = append(args, ":(glob)"+glob)
+	}
+	return r.list(ctx, args...)
+}
