@@ -21,6 +21,7 @@ type Envelope struct {
 	Denied string `json:"denied,omitempty"`
 	Model  Model  `json:"model,omitzero"`
 	Usage  Usage  `json:"usage"`
+	Work
 }
 
 // Failure is the envelope of a run that failed, or of a request that was refused.
@@ -50,7 +51,7 @@ func (e Envelope) Body() string {
 
 // Facts are the lines that follow the body.
 func (e Envelope) Facts() []string {
-	var lines []string
+	lines := e.lines()
 	if e.Denied != "" {
 		lines = append(lines, "denied: "+e.Denied)
 	}

@@ -26,6 +26,11 @@ const (
 	BudgetExceeded   Code = "budget_exceeded"
 	OwnerGone        Code = "owner_gone"
 	ModelError       Code = "model_error"
+	SetupFailed      Code = "setup_failed"
+	CheckFailed      Code = "check_failed"
+	MergeConflict    Code = "merge_conflict"
+	DependencyFailed Code = "dependency_failed"
+	LandRefused      Code = "land_refused"
 	// Internal is a fault of troupe's own, such as a store that cannot be written.
 	Internal Code = "internal"
 )

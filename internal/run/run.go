@@ -1,7 +1,10 @@
 // Package run defines runs, their outcomes and the lines that describe them. It does no I/O.
 package run
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // State is where a run is in its life.
 type State string
@@ -10,6 +13,7 @@ type State string
 const (
 	Queued      State = "queued"
 	Running     State = "running"
+	Merging     State = "merging"
 	Interrupted State = "interrupted"
 	NeedInput   State = "need_input"
 	Completed   State = "completed"
@@ -22,6 +26,15 @@ func (s State) Ended() bool {
 	return s == NeedInput || s == Completed || s == Failed || s == Killed
 }
 
+// Chore is work of troupe's own that may take as long as a check, and so has an outcome like any run.
+type Chore string
+
+// The chores.
+const (
+	Land Chore = "land"
+	Drop Chore = "drop"
+)
+
 // Run is one brief or one answer, worked on in a session until it ends in an envelope.
 type Run struct {
 	ID       string `json:"runId"`
@@ -30,6 +43,15 @@ type Run struct {
 	Director string `json:"director"`
 	Project  string `json:"project"`
 	Dir      string `json:"dir"`
+
+	// Worktree is the root of the worker's worktree, which holds Dir. It is empty for a worker in the user's own directory.
+	Worktree string `json:"worktree,omitempty"`
+	// After are the runs whose workers must complete before this one starts.
+	After []string `json:"after,omitempty"`
+	// Unlanded is the integration branch on which this run's work waits to be landed.
+	Unlanded string `json:"unlanded,omitempty"`
+	// Chore is set for a run that troupe carries out itself, with no session.
+	Chore Chore `json:"chore,omitempty"`
 
 	// Worker is the id of the first run on this session; Previous and Next link the chain.
 	Worker   string `json:"worker"`
@@ -60,15 +82,10 @@ type Run struct {
 func (r Run) Asking() bool { return r.State == NeedInput && r.Next == "" }
 
 // Settled reports whether the run has ended, and needs nothing more of its director.
-func (r Run) Settled() bool { return r.State.Ended() && r.Read && !r.Asking() }
+func (r Run) Settled() bool { return r.State.Ended() && r.Read && !r.Asking() && r.Unlanded == "" }
 
 // Name is the run's label, or else the start of its id.
-func (r Run) Name() string {
-	if r.Label != "" {
-		return r.Label
-	}
-	return ShortID(r.ID)
-}
+func (r Run) Name() string { return cmp.Or(r.Label, string(r.Chore), ShortID(r.ID)) }
 
 // ShortID is enough of a run's id to name it.
 func ShortID(id string) string { return id[:min(len(id), 8)] }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -62,6 +63,31 @@ func Excerpt(text string, limit int) string {
 func Indent(text, prefix string) string {
 	return strings.ReplaceAll(strings.TrimRight(Printable(text), "\n"), "\n", "\n"+prefix)
 }
+
+// hostTag matches the tags with which hosts give their models orders, even inside a user's message.
+var hostTag = regexp.MustCompile(`(?i)<(\s*/?\s*(?:system|critical)\b)`)
+
+// Quote is a worker's text for another model, in a form that can pass for neither troupe's nor the host's.
+func Quote(text string) string { return hostTag.ReplaceAllString(Indent(text, "  "), "&lt;$1") }
+
+// Some names the first few of count things, on one line.
+func Some(names []string, count int) string {
+	const few = 8
+	var shown []string
+	for _, name := range names[:min(len(names), few)] {
+		if strings.ContainsFunc(name, func(r rune) bool { return r == ',' || !unicode.IsPrint(r) }) {
+			name = strconv.Quote(name)
+		}
+		shown = append(shown, Cut(name, 200))
+	}
+	if count > len(shown) {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), count-len(shown))
+	}
+	return strings.Join(shown, ", ")
+}
+
+// List is Some of all the names.
+func List(names []string) string { return Some(names, len(names)) }
 
 // Field is key=value, with the value quoted where it could be misread.
 func Field(key, value string) string {

@@ -2,7 +2,9 @@ package store
 
 import (
 	"database/sql"
+	"encoding/json"
 	"errors"
+	"strings"
 
 	"troupe/internal/run"
 )
@@ -17,11 +19,17 @@ type Admission struct {
 	Task    string
 	// Answers requires that Run.Previous is still asking.
 	Answers bool
+	// Plan is what is fixed at the spawn, if anything. It is stored as JSON.
+	Plan any
 }
 
 // Admit accepts a run, unless its request is a repeat, its session is held or its label is taken.
 func (s *Store) Admit(a Admission) error {
 	r := a.Run
+	plan, err := json.Marshal(a.Plan)
+	if err != nil {
+		return err
+	}
 	return s.write(s.synced, func(tx *sql.Tx) error {
 		repeats, err := runsWhere(tx, `WHERE request = ?`, a.Request)
 		if err != nil {
@@ -37,15 +45,15 @@ func (s *Store) Admit(a Admission) error {
 			return err
 		}
 		_, err = tx.Exec(`INSERT INTO runs (id, request, state, label, director, project, dir, worker, previous, session,
-			has_session, model_spec, provider, model, effort, timeout_ns, fingerprint, created_ms)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			has_session, model_spec, provider, model, effort, timeout_ns, fingerprint, created_ms, worktree, after, chore)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			r.ID, a.Request, r.State, r.Label, r.Director, r.Project, r.Dir, r.Worker, r.Previous, r.Session,
 			r.HasSession, r.ModelSpec, r.Model.Provider, r.Model.Name, r.Model.Effort, r.Timeout, r.Fingerprint,
-			r.Created.UnixMilli())
+			r.Created.UnixMilli(), r.Worktree, strings.Join(r.After, " "), r.Chore)
 		if err != nil {
 			return err
 		}
-		if _, err := tx.Exec(`INSERT INTO texts (run, task) VALUES (?, ?)`, r.ID, a.Task); err != nil {
+		if _, err := tx.Exec(`INSERT INTO texts (run, task, plan) VALUES (?, ?, ?)`, r.ID, a.Task, string(plan)); err != nil {
 			return err
 		}
 		return appendEntry(tx, run.Entry{RunID: r.ID, Kind: run.EntryBrief, Text: a.Task})

@@ -34,7 +34,7 @@ func (s *Store) Adopt(r run.Run, director string) error {
 
 // CountDone counts a director's runs that have ended in something other than a question.
 func (s *Store) CountDone(director string) (done int, err error) {
-	err = s.readers.QueryRow(`SELECT count(*) FROM runs WHERE director = ? AND state IN (?, ?, ?)`,
+	err = s.readers.QueryRow(`SELECT count(*) FROM runs WHERE director = ? AND state IN (?, ?, ?) AND chore = ''`,
 		director, run.Completed, run.Failed, run.Killed).Scan(&done)
 	return done, err
 }

@@ -3,21 +3,27 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"troupe/internal/run"
 )
 
 const selectRuns = `SELECT id, state, label, director, project, dir, worker, previous, next, session, has_session,
-	model_spec, provider, model, effort, timeout_ns, fingerprint, input, cached, output, created_ms, ended_ms, read
+	model_spec, provider, model, effort, timeout_ns, fingerprint, input, cached, output, created_ms, ended_ms, read,
+	worktree, after, chore,
+	coalesce((SELECT branch FROM merges JOIN lines ON lines.id = line WHERE run = runs.id AND fate = 'waiting'), '')
 	FROM runs `
 
 func scanRun(rows *sql.Rows) (run.Run, error) {
 	var r run.Run
 	var created, ended int64
+	var after string
 	err := rows.Scan(&r.ID, &r.State, &r.Label, &r.Director, &r.Project, &r.Dir, &r.Worker, &r.Previous, &r.Next,
 		&r.Session, &r.HasSession, &r.ModelSpec, &r.Model.Provider, &r.Model.Name, &r.Model.Effort, &r.Timeout,
-		&r.Fingerprint, &r.Usage.Input, &r.Usage.Cached, &r.Usage.Output, &created, &ended, &r.Read)
+		&r.Fingerprint, &r.Usage.Input, &r.Usage.Cached, &r.Usage.Output, &created, &ended, &r.Read,
+		&r.Worktree, &after, &r.Chore, &r.Unlanded)
+	r.After = strings.Fields(after)
 	r.Created = time.UnixMilli(created).UTC()
 	if ended != 0 {
 		r.Ended = time.UnixMilli(ended).UTC()
@@ -55,19 +61,22 @@ func (s *Store) WithPrefix(project, prefix string, limit int) ([]run.Run, error)
 	return runsWhere(s.readers, `WHERE id >= ?1 AND id < ?1 || '~' AND +project = ?2 LIMIT ?3`, prefix, project, limit)
 }
 
-// Active is every run that is live, asking or unread, oldest first.
+const whereActive = `NOT INDEXED WHERE seq IN (SELECT seq FROM runs INDEXED BY runs_active WHERE active
+	UNION SELECT r.seq FROM merges INDEXED BY merges_waiting CROSS JOIN runs r ON r.id = run WHERE fate = 'waiting') `
+
+// Active is every run that is live, asking, unread or not yet landed, oldest first.
 func (s *Store) Active() ([]run.Run, error) {
-	return runsWhere(s.readers, `INDEXED BY runs_active WHERE active ORDER BY seq`)
+	return runsWhere(s.readers, whereActive+`ORDER BY seq`)
 }
 
 // ActiveOf is a director's share of Active.
 func (s *Store) ActiveOf(director string) ([]run.Run, error) {
-	return runsWhere(s.readers, `INDEXED BY runs_active WHERE active AND director = ? ORDER BY seq`, director)
+	return runsWhere(s.readers, whereActive+`AND director = ? ORDER BY seq`, director)
 }
 
-// History is every run of a project, oldest first.
+// History is every run of a project, oldest first, but for the chores that are over.
 func (s *Store) History(project string) ([]run.Run, error) {
-	return runsWhere(s.readers, `WHERE project = ? ORDER BY seq`, project)
+	return runsWhere(s.readers, `WHERE project = ? AND (chore = '' OR active) ORDER BY seq`, project)
 }
 
 // Task is a run's brief.

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+)
+
+// Worktree is a worker's directory and branch. Its unmerged work is the difference from Base to the branch.
+type Worktree struct {
+	Worker  string `json:"worker"`
+	Project string `json:"project"`
+	Name    string `json:"name"`
+	Dir     string `json:"dir"`
+	Branch  string `json:"branch"`
+	Base    string `json:"base"`
+
+	// Made is set once the directory is fit for a worker. Ready is unset while `setup` has yet to see its files.
+	Made  bool `json:"made"`
+	Ready bool `json:"ready"`
+	// Loading is a commit that is being written to the directory and the branch, and must be again after a crash.
+	Loading string `json:"loading,omitempty"`
+	// Joining is set while the files have Base merged in, and the branch does not yet say so.
+	Joining bool `json:"joining,omitempty"`
+	// Conflicts has the blob, or nothing, that each path was left with by a conflict.
+	Conflicts map[string]string `json:"conflicts,omitempty"`
+
+	// Provided has the size and time of each file that `copy` or `setup` wrote. Copied are never committed.
+	Provided map[string]string `json:"provided,omitempty"`
+	Copied   []string          `json:"copied,omitempty"`
+}
+
+// Worktree is a worker's worktree.
+func (s *Store) Worktree(worker string) (w Worktree, _ error) {
+	err := s.decode(&w, `SELECT detail FROM worktrees WHERE worker = ?`, worker)
+	return w, err
+}
+
+// Worktrees lists them all, oldest first.
+func (s *Store) Worktrees() ([]Worktree, error) {
+	scan := func(rows *sql.Rows) (w Worktree, _ error) {
+		detail, err := scanText(rows)
+		if err == nil {
+			err = json.Unmarshal([]byte(detail), &w)
+		}
+		return w, err
+	}
+	return all(s.readers, scan, `SELECT detail FROM worktrees ORDER BY rowid`)
+}
+
+// SaveWorktree stores a worktree. If files are about to be changed on the strength of it, it must be durable.
+func (s *Store) SaveWorktree(w Worktree, durable bool) error {
+	db := map[bool]*sql.DB{true: s.synced, false: s.quick}[durable]
+	return s.write(db, func(tx *sql.Tx) error { return saveWorktree(tx, w) })
+}
+
+func saveWorktree(tx *sql.Tx, w Worktree) error {
+	detail, err := json.Marshal(w)
+	if err == nil {
+		_, err = tx.Exec(`INSERT INTO worktrees VALUES (?, ?) ON CONFLICT DO UPDATE SET detail = excluded.detail`, w.Worker, string(detail))
+	}
+	return err
+}
+
+// ForgetWorktree is for a worktree that has been removed.
+func (s *Store) ForgetWorktree(worker string) error {
+	return s.write(s.quick, func(tx *sql.Tx) error {
+		_, err := tx.Exec(`DELETE FROM worktrees WHERE worker = ?`, worker)
+		return err
+	})
+}
