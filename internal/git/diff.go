@@ -57,6 +57,20 @@ func Paths(changes []Change) []string {
 	return paths
 }
 
+// Without is the changes to paths that the others leave alone.
+func Without(changes, others []Change) []Change {
+	touched := pathSet(others)
+	return slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return touched[c.Path] })
+}
+
+func pathSet(changes []Change) map[string]bool {
+	set := map[string]bool{}
+	for _, c := range changes {
+		set[c.Path] = true
+	}
+	return set
+}
+
 // Blob is a blob's content. The empty id has none.
 func (g Git) Blob(ctx context.Context, id string) (string, error) {
 	if id == "" {

@@ -157,7 +157,17 @@ func (g Git) SetRef(ctx context.Context, ref, id string) error {
 // MoveRef moves a ref that still points at from. An empty from creates it, and an empty to deletes it.
 func (g Git) MoveRef(ctx context.Context, ref, from, to string) error {
 	if to == "" {
-		return g.run(ctx, "update-ref", "--no-deref", "-d", ref, from)
+		return g.DeleteRefs(ctx, map[string]string{ref: from})
 	}
 	return g.run(ctx, "update-ref", "--no-deref", "-m", "troupe", ref, to, from)
+}
+
+// DeleteRefs deletes those of the refs that exist. Each must still point where the map says, unless that is empty.
+func (g Git) DeleteRefs(ctx context.Context, refs map[string]string) error {
+	var commands strings.Builder
+	for ref, at := range refs {
+		commands.WriteString("delete " + ref + "\x00" + at + "\x00")
+	}
+	_, err := g.withConfig("core.packedRefsTimeout=10000").feed(ctx, commands.String(), "update-ref", "--no-deref", "-z", "--stdin")
+	return err
 }

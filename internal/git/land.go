@@ -37,10 +37,7 @@ func (r *Repo) IndexIs(ctx context.Context, commit string) (bool, error) {
 
 // InTheWay lists what the user has changed, or has without git tracking it, where the changes would write.
 func (r *Repo) InTheWay(ctx context.Context, changes []Change) ([]string, error) {
-	touched := map[string]bool{}
-	for _, c := range changes {
-		touched[c.Path] = true
-	}
+	touched := pathSet(changes)
 	blocked, err := r.Uncommitted(ctx, false)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,8 +59,9 @@ func (g Git) stage(ctx context.Context, format string, include func(path string)
 			}
 			return skip
 		})
-		err = cmp.Or(g.updateIndex(ctx, deleted, "--force-remove", "--stdin"),
-			g.updateIndex(ctx, changed, "--add", "--remove", "--replace", "--stdin"))
+		if err = g.updateIndex(ctx, deleted, "--force-remove", "--stdin"); err == nil {
+			err = g.updateIndex(ctx, changed, "--add", "--remove", "--replace", "--stdin")
+		}
 		if err == nil {
 			staged.Tree, err = g.read(ctx, "write-tree")
 		}

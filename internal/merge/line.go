@@ -1,0 +1,191 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"troupe/internal/git"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// lineWork is an integration branch in the hands of whoever has the queue's turn.
+type lineWork struct {
+	yard *Yard
+	site Site
+	line store.Line
+	// head is the commit of the user's branch, and empty if that has been deleted.
+	head string
+}
+
+// workOn first mends what a crash or the user has done: the ref follows the store, and what the user's branch
+// already has counts as landed.
+func (y *Yard) workOn(ctx context.Context, site Site, plan Plan) (*lineWork, error) {
+	line, err := y.line(site.Repo.Root, plan)
+	if err != nil {
+		return nil, err
+	}
+	w := &lineWork{yard: y, site: site, line: line}
+	if w.head, err = site.Repo.Resolve(ctx, git.Heads+line.Onto); err != nil {
+		return nil, err
+	}
+	if w.tip() == "" {
+		return nil, run.Errorf(run.SetupFailed, "the branch %s, which the work started from, is gone; restore it", line.Onto)
+	}
+	if err := w.publish(ctx); err != nil || w.head == "" || !w.behind() {
+		return w, err
+	}
+	for i, m := range slices.Backward(line.Merges) {
+		if landed, err := site.Repo.Reaches(ctx, w.head, m.Commit); err != nil {
+			return nil, err
+		} else if landed {
+			return w, w.markLanded(ctx, i+1)
+		}
+	}
+	return w, nil
+}
+
+func (w *lineWork) tip() string { return cmp.Or(w.line.Tip(), w.head) }
+
+// behind reports whether the user's branch is no longer where the line stands on it.
+func (w *lineWork) behind() bool { return len(w.line.Merges) > 0 && w.line.Base() != w.head }
+
+func (w *lineWork) markLanded(ctx context.Context, count int) error {
+	merges := slices.Clone(w.line.Merges)
+	for i := range count {
+		merges[i].Fate = store.Landed
+	}
+	if err := w.save(merges); err != nil {
+		return err
+	}
+	return w.publish(ctx)
+}
+
+// save is the moment at which a change to the line has happened. publish must follow.
+func (w *lineWork) save(merges []store.Merge, worktrees ...store.Worktree) error {
+	line := w.line
+	line.Was, line.Merges = w.line.Tip(), merges
+	err := w.yard.store.SaveLine(line, worktrees...)
+	if err == nil {
+		w.line, err = w.yard.store.Line(line.ID)
+	}
+	return err
+}
+
+// publish makes the ref follow the store. A branch that the user has checked out or moved is theirs from
+// then on, and the line goes on under another name.
+func (w *lineWork) publish(ctx context.Context) error {
+	for tip := w.line.Tip(); ; {
+		at, checkedOut, err := w.site.Repo.Inspect(ctx, w.line.Branch)
+		switch {
+		case err != nil || at == tip:
+			return err
+		case checkedOut == "" && (at == "" || at == w.line.Was):
+			return w.site.Repo.MoveRef(ctx, git.Heads+w.line.Branch, at, tip)
+		}
+		w.line.Branch = lineBranch(w.line.Onto, digest(w.line.Branch))
+		if err := w.yard.store.SaveLine(w.line); err != nil {
+			return err
+		}
+	}
+}
+
+// refresh replays the line on the user's branch, if that has moved. If that fails the line stays, and it says why.
+func (w *lineWork) refresh(ctx context.Context) (stale *Fault, err error) {
+	if w.head == "" || !w.behind() {
+		return nil, nil
+	}
+	q, pair := w.yard.queue(w.site.Repo), [2]string{w.head, w.line.Tip()}
+	if q.stale[pair] == nil {
+		if stale, err = w.rebuild(ctx, w.head, ""); stale != nil {
+			q.stale[pair] = stale
+		}
+	}
+	return q.stale[pair], err
+}
+
+// rebuild makes the line again on a commit, without the work of one worker if it names any.
+func (w *lineWork) rebuild(ctx context.Context, onto, without string) (*Fault, error) {
+	repo, merges := w.site.Repo, slices.Clone(w.line.Merges)
+	tip := onto
+	tree, err := repo.Tree(ctx, onto)
+	if err != nil {
+		return nil, err
+	}
+	for i := range merges {
+		m := &merges[i]
+		if m.Worker == without {
+			m.Fate = store.Dropped
+			continue
+		}
+		merged, err := repo.Replay(ctx, m.Parent, m.Commit, tip)
+		switch {
+		case err != nil:
+			return nil, err
+		case !merged.Clean:
+			return &Fault{Code: run.MergeConflict, Paths: merged.Conflicts, Reasons: merged.Reasons, Whose: m.Name}, nil
+		case merged.Tree == tree:
+			m.Fate = store.Landed // the user has made the same change
+			continue
+		case m.Parent != tip:
+			if m.Commit, err = repo.Commit(ctx, merged.Tree, m.Message, tip); err != nil {
+				return nil, err
+			}
+		}
+		m.Parent, tip, tree = tip, m.Commit, merged.Tree
+	}
+	if checked, err := repo.Tree(ctx, w.line.Tip()); err != nil {
+		return nil, err
+	} else if tip != onto && tree != checked {
+		if fault, err := w.yard.verify(ctx, w.site, tip, w.site.checksFor(merges)); fault != nil || err != nil {
+			return fault, err
+		}
+	}
+	for _, m := range merges {
+		if m.Fate == store.Dropped {
+			err = cmp.Or(err, repo.SetRef(ctx, keptRef("dropped", m.Name, m.Commit), m.Commit))
+		}
+	}
+	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
+		err = w.save(merges)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return nil, w.publish(context.WithoutCancel(ctx))
+}
+
+func keptRef(why, name, commit string) string {
+	return "refs/troupe/" + why + "/" + slug(name) + "-" + commit[:8]
+}
+
+// tip is where the job's work should start: the integration branch, brought up to date with the user's.
+func (j *Job) tip(ctx context.Context) (string, error) {
+	line, err := j.yard.line(j.run.Project, j.plan)
+	if err != nil {
+		return "", err
+	}
+	w := &lineWork{line: line}
+	if w.head, err = j.site.Repo.Resolve(ctx, git.Heads+line.Onto); err != nil || w.head != "" && !w.behind() {
+		return w.tip(), err // with nothing to replay, there is no need to wait for a check
+	}
+	q := j.yard.queue(j.site.Repo)
+	j.site.Tell("waiting for the integration branch to catch up with " + line.Onto)
+	if err := q.take(ctx); err != nil {
+		return "", err
+	}
+	defer q.release()
+	if w, err = j.yard.workOn(ctx, j.site, j.plan); err != nil {
+		return "", err
+	}
+	stale, err := w.refresh(ctx)
+	j.noteStale(w.line, stale)
+	return w.tip(), err
+}
+
+func (j *Job) noteStale(line store.Line, stale *Fault) {
+	if stale != nil {
+		j.note("%s lacks the newest commits of %s, and cannot land yet: with them %s", line.Branch, line.Onto, stale.Cause())
+	}
+}

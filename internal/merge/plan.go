@@ -1,0 +1,89 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"troupe/internal/git"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// Rules are a project's settings for making a worktree ready and checking it.
+type Rules struct {
+	Setup string   `json:"setup,omitempty"`
+	Copy  []string `json:"copy,omitempty"`
+	Check string   `json:"check,omitempty"`
+	// Limit bounds the setup, and each check.
+	Limit time.Duration `json:"limit"`
+}
+
+// Plan is what a spawn fixes, so that nothing a worker writes can change it.
+type Plan struct {
+	Rules
+	// Line is the integration branch's id, and Onto the user's branch under it.
+	Line string `json:"line"`
+	Onto string `json:"onto"`
+	// Own is the run's own check, if it has a command. Its Dir is where the worker works.
+	Own     store.Check `json:"own"`
+	Repairs int         `json:"repairs"`
+}
+
+// Site is a checkout, and the means to run commands for it.
+type Site struct {
+	Rules
+	Repo  *git.Repo
+	Shell Shell
+	// Tell is told what is being waited for.
+	Tell func(activity string)
+}
+
+// Shell runs a project's commands in the sandbox.
+type Shell interface {
+	// Run runs a command in dir. It may write under root. An error means that there is no verdict.
+	Run(ctx context.Context, command, root, dir string, limit time.Duration) (Ran, error)
+	// Key is the same for two shells in which a command would do the same.
+	Key() string
+}
+
+// Ran is how a command went.
+type Ran struct {
+	// Failure is empty if it passed, and otherwise goes on from its name, as in "exited with 1".
+	Failure string
+	// Output is the end of what it printed.
+	Output string
+	// Hint names a setting that may be to blame.
+	Hint string
+}
+
+// NewPlan plans work on a director's integration branch for the branch that is checked out.
+func NewPlan(ctx context.Context, repo *git.Repo, director string) (Plan, error) {
+	if err := repo.CheckVersion(ctx); err != nil {
+		return Plan{}, err
+	}
+	onto, err := repo.Branch(ctx)
+	if err != nil {
+		return Plan{}, err
+	}
+	if onto == "" {
+		return Plan{}, run.Errorf(run.InvalidRequest,
+			"no branch is checked out in %s, so work in a worktree would have nowhere to land; switch to one", repo.Root)
+	}
+	head, err := repo.Resolve(ctx, git.Heads+onto)
+	if err == nil && head == "" {
+		err = run.Errorf(run.InvalidRequest, "%s has no commit yet for a worktree to start from; make one, or go without a worktree", onto)
+	}
+	return Plan{Line: digest(repo.Root, director, onto), Onto: onto}, err
+}
+
+// line is the plan's integration branch, which is stored only once it has had a merge.
+func (y *Yard) line(project string, plan Plan) (store.Line, error) {
+	line, err := y.store.Line(plan.Line)
+	if errors.Is(err, store.ErrNotFound) {
+		return store.Line{ID: plan.Line, Project: project, Onto: plan.Onto, Branch: lineBranch(plan.Onto, plan.Line)}, nil
+	}
+	return line, err
+}
+
+func lineBranch(onto, unique string) string { return "troupe/" + slug(onto) + "-" + unique[:6] }

@@ -1,0 +1,142 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"troupe/internal/git"
+	"troupe/internal/run"
+)
+
+// A snapshot holds up a worker's first tool call, so it leaves out, and names, what is beyond these.
+const (
+	maxSnapshotFile  = 100 << 20
+	maxSnapshotBytes = 1 << 30
+	maxSnapshotFiles = 50_000
+)
+
+// SnapshotsDir, in TROUPE_HOME, has an archive for each project and day.
+const SnapshotsDir = "snapshots"
+
+// Snapshots are a directory's files before and after a run that works in it. Their refs are <run>/before,
+// <run>/index and <run>/after.
+type Snapshots struct {
+	archive     git.Archive
+	dir, root   string
+	first, this string
+}
+
+// Snapshots are those of a run. first is the run whose question it goes on from, at any remove, or else itself.
+func (y *Yard) Snapshots(g git.Git, root string, first, r run.Run) Snapshots {
+	dir := y.home.Join(SnapshotsDir, fmt.Sprintf("%s-%s-%s", slug(filepath.Base(root)), digest(root)[:8], first.Created.UTC().Format(time.DateOnly)))
+	return Snapshots{archive: g.Archive(dir, root), dir: dir, root: root, first: snapshotRef(first), this: snapshotRef(r)}
+}
+
+func snapshotRef(r run.Run) string { return "refs/" + run.ShortID(r.ID) + "/" }
+
+// Before keeps the directory as it is, unless an interrupted attempt has. It returns the files that it left out.
+func (s Snapshots) Before(ctx context.Context) (omitted []string, _ error) {
+	if taken, err := s.resolve(ctx, s.this+"before"); err != nil || taken != "" {
+		return nil, err
+	}
+	snapshot, err := s.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if snapshot.Index != "" {
+		if err := cmp.Or(s.archive.Own(ctx, snapshot.Index), s.archive.SetRef(ctx, s.this+"index", snapshot.Index)); err != nil {
+			return nil, err
+		}
+	}
+	return snapshot.Skipped, s.archive.SetRef(ctx, s.this+"before", snapshot.Tree)
+}
+
+// After keeps the directory as the run leaves it, and lists what has changed.
+func (s Snapshots) After(ctx context.Context) ([]string, error) {
+	before, err := s.start(ctx)
+	if err != nil || before == "" {
+		return nil, err
+	}
+	snapshot, err := s.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.archive.SetRef(ctx, s.this+"after", snapshot.Tree); err != nil || before == snapshot.Tree {
+		return nil, err
+	}
+	changes, err := s.archive.Changes(ctx, before, snapshot.Tree)
+	return git.Paths(changes), err
+}
+
+// Diff is what has changed in the directory during the run, or so far. restore is a command that brings a file back.
+func (s Snapshots) Diff(ctx context.Context, view git.View) (diff git.Diff, restore string, _ error) {
+	before, err := s.start(ctx)
+	if err != nil || before == "" {
+		return diff, "", err
+	}
+	after, err := s.resolve(ctx, s.this+"after")
+	if err == nil && after == "" {
+		var now git.Snapshot
+		now, err = s.take(ctx)
+		after = now.Tree
+	}
+	if err != nil {
+		return diff, "", err
+	}
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	restore = fmt.Sprintf("git --git-dir=%s --work-tree=%s restore --overlay --source=%s -- FILE", quote(s.dir), quote(s.root), before[:12])
+	err = s.archive.AddDiff(ctx, &diff, before, after, view)
+	return diff, restore, err
+}
+
+// start is the earliest snapshot, or empty if no tool was ever called.
+func (s Snapshots) start(ctx context.Context) (string, error) {
+	before, err := s.resolve(ctx, s.first+"before")
+	if err != nil || before != "" || s.first == s.this {
+		return before, err
+	}
+	return s.resolve(ctx, s.this+"before")
+}
+
+func (s Snapshots) resolve(ctx context.Context, ref string) (string, error) {
+	if !exists(filepath.Join(s.dir, ref)) {
+		return "", nil
+	}
+	return s.archive.Resolve(ctx, ref)
+}
+
+func (s Snapshots) take(ctx context.Context) (snapshot git.Snapshot, err error) {
+	// Another worker in the directory may take a file away under git's hands.
+	for range 3 {
+		files, bytes := 0, int64(0)
+		snapshot, err = s.archive.Take(ctx, strings.Join(rebuildable, "\n"), func(path string) bool {
+			size, readable := readableSize(filepath.Join(s.root, path))
+			fits := readable && size <= maxSnapshotFile && bytes+size <= maxSnapshotBytes && files < maxSnapshotFiles
+			if fits {
+				files, bytes = files+1, bytes+size
+			}
+			return fits
+		})
+		if err == nil || ctx.Err() != nil {
+			break
+		}
+	}
+	return snapshot, err
+}
+
+func readableSize(path string) (int64, bool) {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return 0, true
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, false
+	}
+	return info.Size(), file.Close() == nil
+}
