@@ -10,6 +10,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"troupe/internal/daemon"
 	"troupe/internal/director"
 	"troupe/internal/tools"
 )
@@ -40,6 +41,7 @@ func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.D
 			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: t.ReadOnly},
 		}, s.handle)
 	}
+	go warm(connected)
 	ended := make(chan error, 1)
 	go func() {
 		ended <- mcp.Run(context.Background(), &sdk.IOTransport{Reader: input{in, gone}, Writer: output{out}})
@@ -52,6 +54,18 @@ func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.D
 	case <-ctx.Done():
 	}
 	return nil
+}
+
+// warm boots DSH while the model is still reading, so that its first spawn finds a host.
+// That spawn reports whatever is wrong.
+func warm(ctx context.Context) {
+	client, err := daemon.NewClient(io.Discard)
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	client.LeaveInterrupted = true // they are the shell's
+	_, _ = daemon.Call(ctx, client, daemon.Warm, daemon.None{})
 }
 
 // input notes a hang-up before the SDK cancels the calls in progress, which would look like aborts.
