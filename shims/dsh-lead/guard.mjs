@@ -1,0 +1,56 @@
+// Puts the tool calls of a Lead and its sub-agents to troupe, and makes their commands read-only.
+import { wrap } from '../common/wrap.mjs'
+
+/** @import { Agent, Context, Execution } from './lead.d.ts' */
+/** @import { Lead } from './session.mjs' */
+
+/**
+ * @param {Context} ctx
+ * @param {(agent: Agent | undefined) => Lead | undefined} leadOver
+ * @param {(lead: Lead, error: Error) => void} giveUp
+ */
+export function guardTools(ctx, leadOver, giveUp) {
+  // DSH's own switch of mode is stored in the session, where it would outlast a reset, a fork and the plugin,
+  // and /permission would lift it. This wrapper acts only while a call is in here.
+  /** @type {Set<Execution>} */
+  const confined = new Set()
+  wrap(ctx.sandboxPolicy, 'resolve', (resolve) => (request) => {
+    const policy = resolve(request)
+    return [...confined].some(({ agent }) => agent?.id === request?.session?.id) ? { ...policy, mode: 'read-only' } : policy
+  })
+
+  /** Only a tool that DSH confines call by call can ask for more. A persistent shell keeps its first mode. */
+  const confinable = (/** @type {Execution} */ exec, /** @type {Agent} */ agent) => {
+    const schema = ctx.tools.schemas(agent).find(({ name }) => name === exec.name)
+    if (!schema?.parameters.properties?.sandbox_permissions) return false
+    confined.add(exec)
+    const policy = agent.ctx.get('sandboxPolicy')?.resolve({ session: agent.session })
+    confined.delete(exec)
+    return policy?.mode === 'read-only'
+  }
+
+  /** @param {Execution} exec @param {() => Promise<unknown>} next */
+  async function permit(exec, next) {
+    const { agent, name: tool, arguments: args } = exec
+    const lead = leadOver(agent)
+    if (!agent || !lead?.stance().watched) return next()
+    if (agent.id === lead.stance().reporter) return { kind: 'deny', reason: 'answer with the update alone' }
+    const { text: reason } = await lead.ask({ kind: 'allow', tool, args, confinable: confinable(exec, agent) }).catch((error) => {
+      if (!error.code) giveUp(lead, error)
+      return { text: error.message }
+    })
+    return reason ? { kind: 'deny', reason } : next()
+  }
+  ctx.on('tools/pre-execute', permit, { prepend: true })
+
+  /** @param {Execution} exec @param {() => Promise<unknown>} next */
+  async function confine(exec, next) {
+    if (leadOver(exec.agent)?.stance().readOnly) confined.add(exec)
+    try {
+      return await next()
+    } finally {
+      confined.delete(exec)
+    }
+  }
+  ctx.on('tools/execute', confine, { prepend: true })
+}

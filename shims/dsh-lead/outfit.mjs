@@ -1,0 +1,67 @@
+// Gives one session the tools and the prompt of a stance.
+import { presentNatively } from '../common/generations.mjs'
+import { blocks } from './messages.mjs'
+
+/** @import { Assembly, ToolSchema } from '../common/dsh.d.ts' */
+/** @import { Agent, Answer, Execution, Stance } from './lead.d.ts' */
+
+/** @type {Stance} */
+export const PLAIN = { prompt: '', tools: [], watched: false, readOnly: false }
+
+/**
+ * @param {Agent} agent
+ * @param {(event: object, signal: AbortSignal) => Promise<Answer>} ask
+ */
+export function outfit(agent, ask) {
+  let stance = PLAIN
+  /** What is registered on the agent, which outlasts the plugin unless it is undone. @type {Map<string, () => void>} */
+  const worn = new Map()
+
+  /** @param {ToolSchema} schema */
+  const register = (schema) =>
+    agent.ctx.tools.register({
+      ...schema,
+      output: {
+        schema: { type: 'object' },
+        render: (/** @type {unknown} */ _, /** @type {Answer} */ { text }) => blocks(text),
+        presentationMeta: (/** @type {unknown} */ _, /** @type {Answer} */ { receipts }) => ({ troupeReceipts: receipts }),
+      },
+      /** @param {unknown} args @param {Execution} exec */
+      async execute(args, exec) {
+        const { text, isError, receipts = [] } = await ask({ kind: 'call', tool: schema.name, args }, exec.signal)
+        // DSH stores nothing with an error, so a failed run's outcome is an ordinary result.
+        if (isError && !receipts.length) throw new Error(text)
+        return { text, receipts }
+      },
+    })
+
+  /** @param {ToolSchema} tool */
+  const shown = ({ name }) => !stance.hidden?.includes(name) && (stance.offered?.includes(name) ?? true)
+
+  /** @param {unknown} _assembly @param {unknown} _context @param {() => Promise<Assembly>} next */
+  const hide = async (_assembly, _context, next) => {
+    const assembly = await next()
+    return assembly.tools ? { ...assembly, tools: assembly.tools.filter(shown) } : assembly
+  }
+
+  return {
+    stance: () => stance,
+
+    /** What stays the same stays registered, since the score changes the stance while it runs. @param {Stance} next */
+    wear(next) {
+      stance = next
+      const { prompt: text, tools, readOnly } = next
+      /** @type {Map<string, () => () => void>} */
+      const wanted = new Map(tools.map((tool) => [tool.name, () => register(tool)]))
+      if (text) wanted.set(text, () => agent.ctx.systemPrompt.section({ name: 'troupe:auto-team', order: 50, text }))
+      if (tools.length) wanted.set('hiding', () => agent.ctx.on('system-prompt/assemble', hide))
+      if (readOnly) wanted.set('native', () => presentNatively(agent))
+      for (const [key, undo] of worn) {
+        if (wanted.has(key)) continue
+        worn.delete(key)
+        undo()
+      }
+      for (const [key, put] of wanted) if (!worn.has(key)) worn.set(key, put())
+    },
+  }
+}
