@@ -3,7 +3,7 @@ package shims
 
 import "embed"
 
-// DSHHost is the plugin that turns a DSH process into a host for workers.
+// DSHHost is the plugin that turns a DSH process into a host for workers, or for a Lead.
 //
-//go:embed dsh-host/*.mjs common/*.mjs
+//go:embed dsh-host/*.mjs dsh-lead/*.mjs common/*.mjs
 var DSHHost embed.FS

@@ -65,6 +65,13 @@ func (b *bridge) Handle(_ context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Re
 		}
 		return
 	}
+	if req.Method == "leave" {
+		if s := b.seats[p.Director]; s != nil {
+			delete(b.seats, p.Director)
+			go s.close()
+		}
+		return
+	}
 	method, known := methods[req.Method]
 	if !known {
 		reply(nil, run.Errorf(run.InvalidRequest, "the bridge has no method %.50q", req.Method))

@@ -9,6 +9,7 @@ import (
 
 	"troupe/internal/crew"
 	"troupe/internal/daemon"
+	"troupe/internal/team"
 	"troupe/internal/tools"
 )
 
@@ -24,6 +25,9 @@ type params struct {
 
 	Receipts []tools.Receipt `json:"receipts"`
 	WaitMs   int64           `json:"waitMs"`
+	// Event and Config, the plugin's as JSON, are auto-team's.
+	Event  team.Event `json:"event"`
+	Config string     `json:"config"`
 	// ID is the request to cancel.
 	ID jsonrpc2.ID `json:"id"`
 }
@@ -35,7 +39,13 @@ const park = "park"
 const quitLimit = 30 * time.Second
 
 var methods = map[string]func(context.Context, *seat, params) (any, error){
-	"open": func(context.Context, *seat, params) (any, error) { return nil, nil },
+	"open": func(ctx context.Context, s *seat, _ params) (any, error) {
+		if s.lead == nil {
+			return nil, nil
+		}
+		return s.hear(ctx, team.Event{Kind: team.EventOpen})
+	},
+	"lead": func(ctx context.Context, s *seat, p params) (any, error) { return s.hear(ctx, p.Event) },
 	park:   func(context.Context, *seat, params) (any, error) { return nil, nil },
 	"call": func(ctx context.Context, s *seat, p params) (any, error) {
 		return s.session.Call(ctx, tools.Call{Tool: p.Tool, Args: p.Args, Hints: p.Hints}), nil

@@ -10,6 +10,7 @@ import (
 	"troupe/internal/daemon"
 	"troupe/internal/director"
 	"troupe/internal/run"
+	"troupe/internal/team"
 	"troupe/internal/tools"
 )
 
@@ -18,7 +19,9 @@ type seat struct {
 	dir     string
 	client  *daemon.Client
 	session *director.Session
-	vacate  context.CancelFunc
+	// lead is set for a DSH session, and has a delivery of its own.
+	lead   *team.Lead
+	vacate context.CancelFunc
 	// users are the requests in progress, any of which would connect again if the client closed under it.
 	users sync.WaitGroup
 }
@@ -47,6 +50,11 @@ func (b *bridge) seat(conn *jsonrpc2.Conn, p params, parked bool) (*seat, error)
 			go old.close()
 		}
 	})
+	if strings.HasPrefix(p.Director, leadPrefix) {
+		s.seatLead(ctx, conn, p)
+		replace()
+		return s, nil
+	}
 	s.users.Go(func() {
 		defer replace()
 		director.Follow(ctx, client, func(board tools.Board) {
@@ -62,6 +70,9 @@ func (b *bridge) seat(conn *jsonrpc2.Conn, p params, parked bool) (*seat, error)
 func (s *seat) close() {
 	s.vacate()
 	s.users.Wait()
+	if s.lead != nil {
+		s.lead.Close()
+	}
 	s.client.Close()
 }
 

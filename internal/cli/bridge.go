@@ -31,22 +31,25 @@ func newBridgeCmd(a *app) *cobra.Command {
 
 // Installed loaders call this command, so its name and the "entry" that it prints never change.
 func newShimCmd(a *app) *cobra.Command {
-	setups := map[string]func(home.Dir) (bridge.Setup, error){"omp": bridge.SetUpOMP}
+	setUp := func(troupeHome home.Dir, args []string) (any, error) {
+		switch {
+		case len(args) == 1 && args[0] == "omp":
+			return bridge.SetUpOMP(troupeHome)
+		case len(args) == 2 && args[0] == "dsh":
+			return bridge.SetUpDSH(troupeHome, args[1])
+		}
+		return nil, usagef("there is no shim for %q", args)
+	}
 	return &cobra.Command{
-		Use:    "shim HOST",
+		Use:    "shim omp | dsh CONFIG",
 		Short:  "Unpack a shim for its loader",
 		Hidden: true,
-		Args:   needs("HOST"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			setUp, known := setups[args[0]]
-			if !known {
-				return usagef("there is no shim for %q", args[0])
-			}
 			troupeHome, err := home.Open()
 			if err != nil {
 				return err
 			}
-			setup, err := setUp(troupeHome)
+			setup, err := setUp(troupeHome, args)
 			if err == nil {
 				a.printJSON(setup)
 			}

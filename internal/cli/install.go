@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,12 +20,22 @@ func newInstallCmd(a *app) *cobra.Command {
 			}
 			return omp.Install(program)
 		}),
+		dshCmd(a, "install", "Add auto-team to your DeepSeek Harness", func(ctx context.Context, d install.DSH) (string, error) {
+			program, err := ownPath()
+			if err != nil {
+				return "", err
+			}
+			return d.Install(ctx, program)
+		}),
 	)
 }
 
 func newUninstallCmd(a *app) *cobra.Command {
 	return hostsCmd("uninstall", "Remove troupe from another program",
 		ompCmd(a, "uninstall", "Remove troupe's extension from oh-my-pi", install.OMP.Uninstall),
+		dshCmd(a, "uninstall", "Remove auto-team from your DeepSeek Harness", func(_ context.Context, d install.DSH) (string, error) {
+			return d.Uninstall()
+		}),
 	)
 }
 
@@ -60,6 +71,29 @@ func ompCmd(a *app, verb, short string, act func(install.OMP) (string, error)) *
 	}
 	cmd.Flags().BoolVar(&omp.DryRun, "dry-run", false, "say what would change, and change nothing")
 	cmd.Flags().StringVar(&omp.Dir, "omp-dir", "", "oh-my-pi's agent `directory` (default: $OMP_DIR, else ~/.omp/agent)")
+	return cmd
+}
+
+func dshCmd(a *app, verb, short string, act func(context.Context, install.DSH) (string, error)) *cobra.Command {
+	var dsh install.DSH
+	cmd := &cobra.Command{
+		Use:     "dsh",
+		Short:   short,
+		Example: "  troupe " + verb + " dsh --profile web --dry-run",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !filepath.IsLocal(dsh.Profile) || filepath.Base(dsh.Profile) != dsh.Profile || dsh.Profile == "." {
+				return usagef("--profile takes the name of a DSH profile, such as web")
+			}
+			report, err := act(cmd.Context(), dsh)
+			if err == nil {
+				a.print(report)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&dsh.DryRun, "dry-run", false, "say what would change, and change nothing")
+	cmd.Flags().StringVar(&dsh.Profile, "profile", "web", "the DSH profile's `name`")
 	return cmd
 }
 

@@ -34,6 +34,7 @@ func newRoutes() routeTable {
 		return None{}, cl.Acknowledge(ids)
 	})
 	t.addDesk()
+	t.addTeam()
 	t.addOverview()
 	return t
 }

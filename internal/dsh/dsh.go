@@ -29,6 +29,10 @@ type Host interface {
 	SessionDir(ctx context.Context, session string) (string, error)
 	// Open opens a session, which the caller must hold alone and close.
 	Open(o Opening) (Session, error)
+
+	// MountLead starts auto-team's plugin in a host that was launched for a Lead, and Act gives it an order.
+	MountLead(ctx context.Context, setup any, hear Hearer) error
+	Act(ctx context.Context, act, view any) error
 }
 
 // Session is an open conversation. Its calls end when the host answers or is lost.

@@ -39,6 +39,8 @@ type Event struct {
 	Usage   run.Usage `json:"usage"`
 	Reason  string    `json:"reason"`
 	Failure Failure   `json:"failure"`
+	// Child is set for a model request that a sub-agent of the session makes.
+	Child bool `json:"child"`
 
 	Err   error            `json:"-"`
 	Reply func(any, error) `json:"-"`

@@ -36,6 +36,7 @@ type host struct {
 
 	// hung is set when the watchdog ends the process.
 	hung atomic.Bool
+	hear atomic.Pointer[Hearer]
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -138,6 +139,10 @@ func (h *host) call(ctx context.Context, method string, params, result any) erro
 
 // Handle runs on the connection's reader, so it only posts to sessions and never waits.
 func (h *host) Handle(ctx context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Request) {
+	if req.Method == "lead" {
+		h.handleLead(ctx, conn, req)
+		return
+	}
 	if req.Method != "event" {
 		return // a cancellation; closing the session tells its run as much
 	}

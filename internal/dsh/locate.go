@@ -38,6 +38,8 @@ type Launch struct {
 	FullTools bool
 	// Isolate, if set, asks for a host that nobody with another value shares.
 	Isolate string
+	// Lead keeps the rows that a Lead needs. Its host must be isolated.
+	Lead bool
 }
 
 // Locate picks a client's DSH: DSH_BINARY, else dsh on PATH, else the pinned runtime, which private forces.
@@ -47,7 +49,7 @@ func Locate(env Env, dir string, troupeHome home.Dir, cacheDir string, private b
 		named := env["DSH_BINARY"]
 		if program := lookPath(cmp.Or(named, "dsh"), env["PATH"], dir); program != "" {
 			launch.Command = []string{program}
-			launch.Home = absolute(cmp.Or(env["DSH_HOME"], filepath.Join(env["HOME"], ".dsh")), dir)
+			launch.Home = env.UsersHome(dir)
 			return launch, nil
 		}
 		if named != "" {
@@ -61,6 +63,11 @@ func Locate(env Env, dir string, troupeHome home.Dir, cacheDir string, private b
 		launch.Command = []string{runtime.Node, runtime.Script}
 	}
 	return launch, nil
+}
+
+// UsersHome is the home of the user's own DSH, for a shell in dir.
+func (e Env) UsersHome(dir string) string {
+	return absolute(cmp.Or(e["DSH_HOME"], filepath.Join(e["HOME"], ".dsh")), dir)
 }
 
 // lookPath is exec.LookPath on a client's PATH, whose relative entries it leaves out as that does.

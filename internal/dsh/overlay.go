@@ -10,13 +10,16 @@ import (
 	"troupe/shims"
 )
 
-// unwantedRows would run a one-shot task, spend tokens on a title, delegate, or keep a finished worker going.
+// unwantedRows would run a one-shot task, spend tokens on a title, delegate, score, or wait for a user.
 // DSH ignores an id that it lacks, such as the two that omp-dsh-workers adds.
 var unwantedRows = []string{
 	"headless-startup", "headless-runner", "headless-resume-startup", "headless-resume-runner", "session-title-llm",
 	"tool-subagent", "tool-subagent-fork", "tool-subagent-control", "tool-subagent-list-agents", "tool-workflow",
-	"tool-ralph", "tool-goal", "goal-round-driver", "plan-mode",
+	"tool-ralph", "plan-mode", "auto-team",
 }
+
+// goalRows would keep a finished worker going. A Lead needs them.
+var goalRows = []string{"tool-goal", "goal-round-driver"}
 
 // fullRows are left out for lean workers.
 var fullRows = []string{"tool-str-replace-editor", "tool-web", "tool-todo", "tool-skill"}
@@ -37,7 +40,10 @@ func writeOverlay(dir string, launch Launch) (string, error) {
 	}
 	disabled := unwantedRows
 	if !launch.FullTools {
-		disabled = slices.Concat(unwantedRows, fullRows)
+		disabled = slices.Concat(disabled, fullRows)
+	}
+	if !launch.Lead {
+		disabled = slices.Concat(disabled, goalRows)
 	}
 	rows := providerRows(launch)
 	for _, id := range disabled {

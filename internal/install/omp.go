@@ -1,4 +1,4 @@
-// Package install wires troupe into other programs, and touches no file of theirs that it did not write.
+// Package install wires troupe into other programs, and keeps whatever else their files hold.
 package install
 
 import (
@@ -48,7 +48,7 @@ func (o OMP) Install(program string) (string, error) {
 	case o.DryRun:
 		return "would write " + loader, nil
 	}
-	if err := writeWhole(loader, content); err != nil {
+	if err := writeWhole(loader, content, 0o644); err != nil {
 		return "", run.Errorf(run.InvalidRequest, "%v; make that writable, or name another with --omp-dir", err)
 	}
 	return "installed " + loader + "\nStart oh-my-pi afresh, and type /dvibe.", nil
@@ -120,7 +120,7 @@ func (o OMP) agentDir() (string, error) {
 }
 
 // writeWhole never lets a program that is starting see half a file.
-func writeWhole(path, content string) error {
+func writeWhole(path, content string, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func writeWhole(path, content string) error {
 	}
 	defer os.Remove(file.Name())
 	_, err = file.WriteString(content)
-	if err := errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
+	if err := errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"troupe/internal/crew"
 	"troupe/internal/director"
 	"troupe/internal/home"
 	"troupe/internal/run"
@@ -14,7 +15,7 @@ import (
 	"troupe/internal/tools"
 )
 
-// Desk is a Lead's side of the daemon. A *daemon.Client is one, and Local is one inside the daemon.
+// Desk is a Lead's side of the daemon. A *daemon.Client is one.
 type Desk interface {
 	director.Desk
 	Standing(ctx context.Context) (store.Standing, error)
@@ -36,29 +37,27 @@ type Survey struct {
 	OverBudget string `json:"overBudget"`
 }
 
-// Local is the desk of a client in this process.
-type Local struct{ director.Local }
+type local struct{ director.Local }
 
-// Standing reads the director's standing.
-func (l Local) Standing(context.Context) (store.Standing, error) {
+// LocalDesk is the desk of a client in this process.
+func LocalDesk(client *crew.Client) Desk { return local{director.Local{Client: client}} }
+
+func (l local) Standing(context.Context) (store.Standing, error) {
 	return l.Client.Store().Standing(l.Client.Director)
 }
 
-// KeepStanding stores it.
-func (l Local) KeepStanding(_ context.Context, standing store.Standing) error {
+func (l local) KeepStanding(_ context.Context, standing store.Standing) error {
 	return l.Client.Store().KeepStanding(l.Client.Director, standing)
 }
 
-// Obstacle looks at the repository.
-func (l Local) Obstacle(context.Context) (string, error) {
+func (l local) Obstacle(context.Context) (string, error) {
 	if _, err := os.Lstat(filepath.Join(home.Project(l.Client.Dir), ".git")); err != nil {
 		return l.Client.Dir + " is not in a git repository, and a team's workers need worktrees; run `git init` and commit", nil
 	}
 	return "", nil
 }
 
-// Survey looks at the director's runs.
-func (l Local) Survey(ctx context.Context, reportedMs int64) (Survey, error) {
+func (l local) Survey(ctx context.Context, reportedMs int64) (Survey, error) {
 	board, boardErr := l.Watch(ctx, "")
 	own, ownErr := l.Client.Own()
 	ended, err := l.Client.Store().EndedAfter(l.Client.Director, reportedMs)

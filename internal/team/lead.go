@@ -105,6 +105,7 @@ func (l *Lead) Handle(ctx context.Context, e Event) (Answer, error) {
 func (l *Lead) decide(e Event) (answer Answer, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.opened = l.opened && e.Kind != EventOpen
 	if err := l.open(); err != nil {
 		return answer, err
 	}
@@ -158,7 +159,10 @@ func (l *Lead) open() (err error) {
 	return err
 }
 
-func (l *Lead) act(act Act) (View, error) { return l.Agent(l.ctx, act) }
+func (l *Lead) act(act Act) (View, error) {
+	act.Session = l.Session
+	return l.Agent(l.ctx, act)
+}
 
 // keep stores a change of the standing, which stays as it was if that fails.
 func (l *Lead) keep(change func(*store.Standing)) error {

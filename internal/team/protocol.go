@@ -7,6 +7,22 @@ import (
 	"troupe/internal/tools"
 )
 
+// Setup is what the plugin needs before its first event.
+type Setup struct {
+	Unscored Stance `json:"unscored"`
+	Reset    struct {
+		Name        string `json:"name"`
+		Description string `json:"description"`
+	} `json:"reset"`
+}
+
+// NewSetup is the same for every session.
+func NewSetup() Setup {
+	s := Setup{Unscored: unscored()}
+	s.Reset.Name, s.Reset.Description = ResetCommand, resetDescription
+	return s
+}
+
 // Event is what the plugin reports of a session, or asks about it. shims/dsh-lead is the other side.
 type Event struct {
 	Kind string `json:"kind"`
@@ -34,6 +50,7 @@ const (
 	EventGoal     = "goal"     // the goal has changed
 	EventReport   = "report"   // Text and Reason: the reporter has finished. Text is what the Lead reads, if anything.
 	EventReset    = "reset"    // the user's command. Text is why it failed.
+	EventBroken   = "broken"   // Text: the plugin in a host of the daemon's has given up
 )
 
 // Answer is the answer to an event.
@@ -45,6 +62,7 @@ type Answer struct {
 
 // Act is an order to the plugin.
 type Act struct {
+	Session  string          `json:"session"`
 	Kind     string          `json:"kind"`
 	Stance   *Stance         `json:"stance,omitempty"`
 	Text     string          `json:"text,omitempty"`

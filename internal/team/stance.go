@@ -12,6 +12,7 @@ import (
 var harmless = []string{
 	"read", "read_image", "glob", "grep", "lsp", "web_search", "web_fetch", "skill", "todo_write", "ask_user_question", AskTool,
 	"exit_plan_mode", "job_output", "job_list", "job_kill", "list_agents", "wait_agent", "interrupt_agent", "team_task_list", "team_task_get",
+	"report", "structured_output",
 	"get_goal", "create_goal", "update_goal", ScoreTool,
 }
 
@@ -20,13 +21,12 @@ const AskTool = "ask_user"
 
 const shell, editor = "bash", "str_replace_editor"
 
-// Unscored is the stance of a new session.
-func Unscored() Stance {
+func unscored() Stance {
 	return Stance{Prompt: scorePrompt, Tools: []Tool{scoreSchema()}, Watched: true, ReadOnly: true}
 }
 
 func (l *Lead) stance() Stance {
-	s := Unscored()
+	s := unscored()
 	switch l.standing.Decision {
 	case Solo:
 		s = Stance{Tools: s.Tools, Hidden: []string{ScoreTool}, Watched: l.standing.Formed}

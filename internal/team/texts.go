@@ -5,8 +5,7 @@ import "troupe/internal/tools"
 // ResetCommand is the user's slash command, without its slash.
 const ResetCommand = "auto-team-reset"
 
-// ResetDescription is its line in DSH's list of commands.
-const ResetDescription = "Clear auto-team's decision, so that the next task is scored afresh"
+const resetDescription = "Clear auto-team's decision, so that the next task is scored afresh"
 
 const (
 	scoreDescription = "Rate the user's task, once, before you change any file. The result says whether you work solo or lead a team."

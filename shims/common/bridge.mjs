@@ -61,6 +61,12 @@ export function bridge(binary, listeners) {
       return peer.call(method, { ...seat, ...params }, signal, { awaitsReply: true })
     },
 
+    /** Gives up a seat, which starts its lease. @param {Seat} seat */
+    leave(seat) {
+      seats.delete(seat.director)
+      running?.peer.notify('leave', seat)
+    },
+
     /** Hangs up, which starts the leases. */
     close() {
       closed = true

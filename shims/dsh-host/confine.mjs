@@ -2,6 +2,7 @@
 // These wrappers apply the bounds that the daemon gives for each, and proof.mjs shows that they do.
 import { basename, sep } from 'node:path'
 import { whenReady } from '../common/generations.mjs'
+import { wrap } from '../common/wrap.mjs'
 
 /** @import { Context } from '../common/dsh.d.ts' */
 
@@ -46,12 +47,13 @@ export function confine(ctx) {
 
   wrap(ctx.sandbox, 'confine', (confineArgv) => (argv, policy, signal) => {
     const { sandbox, writable, prefix } = boundsOf(policy.sessionId)
-    if (!sandbox) {
+    const readOnly = policy.mode === 'read-only' // only a Lead's commands
+    if (!sandbox && !readOnly) {
       return { argv: [...prefix, ...argv], enforcement: 'none', denialSignatures: [], runnerFailureRules: [] }
     }
     return whenReady(confineArgv(argv, { ...policy, mode: 'read-only' }, signal), (confined) => {
       const runner = confined.argv.slice(0, -argv.length - 1)
-      return { ...confined, argv: [...prefix, ...grant(runner, writable), '--', ...argv] }
+      return { ...confined, argv: [...prefix, ...grant(runner, readOnly ? [] : writable), '--', ...argv] }
     })
   })
 
@@ -90,15 +92,4 @@ function grant(runner, dirs) {
     default: // bubblewrap, or a runner of the user's own, to which DSH gives the same arguments
       return [...runner, ...dirs.flatMap((dir) => ['--bind', dir, dir])]
   }
-}
-
-/**
- * @template {Record<K, (...args: any[]) => unknown>} S
- * @template {string} K
- * @param {S} service
- * @param {K} method
- * @param {(original: S[K]) => S[K]} wrapper
- */
-function wrap(service, method, wrapper) {
-  service[method] = wrapper(/** @type {S[K]} */ (service[method].bind(service)))
 }

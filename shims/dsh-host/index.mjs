@@ -31,8 +31,14 @@ export function apply(root) {
   const socket = new Socket({ fd: 3 })
   const exit = root.get('appExit')
   /** @type {Record<string, (params: any) => unknown>} */
-  const methods = { ping: () => null, hello }
+  const methods = { ping: () => null, hello, mountLead }
   const peer = connect(socket, socket, methods, () => exit(0))
+
+  /** @param {import('../dsh-lead/lead.d.ts').Setup} setup */
+  async function mountLead(setup) {
+    const { hostLead } = await import('./lead.mjs')
+    methods.act = await hostLead(/** @type {any} */ (root), peer, setup)
+  }
 
   // The services are not injected from the start, since then a missing one would leave the daemon unanswered.
   async function hello() {

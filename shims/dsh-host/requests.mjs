@@ -5,7 +5,7 @@
 
 /**
  * @param {Context} ctx
- * @param {(sessionId: string) => Reporter | undefined} reporterOf
+ * @param {(sessionId: string) => Pick<Reporter, 'ask' | 'emit'> | undefined} reporterOf
  */
 export function meterRequests(ctx, reporterOf) {
   /**

@@ -1,4 +1,4 @@
-import { eventsOf, selectModel, storedHeader } from '../common/generations.mjs'
+import { eventsOf, selectModel, stopChildren, storedHeader } from '../common/generations.mjs'
 import { watchDenials } from './denials.mjs'
 import { listen, reporter } from './events.mjs'
 import { shapePrompt } from './prompt.mjs'
@@ -33,7 +33,19 @@ export function sessionMethods(ctx, peer, { bounds }) {
   /** @param {string} id */
   const reporterOf = (id) => sessions.get(id)?.report
   listen(ctx, reporterOf)
-  meterRequests(ctx, reporterOf)
+  meterRequests(ctx, (id) => reporterOf(id) ?? forChild(id))
+
+  /** A Lead's reporter is metered through the Lead's session. @param {string} id */
+  function forChild(id) {
+    const parent = reporterOf(ctx.get('agents').get(id)?.session.header.parentSession)
+    return (
+      parent && {
+        emit: (/** @type {object} */ event) => parent.emit({ ...event, child: true }),
+        ask: (/** @type {object} */ event, /** @type {AbortSignal | undefined} */ signal) =>
+          parent.ask({ ...event, child: true }, signal),
+      }
+    )
+  }
 
   /** @param {string} id */
   const opened = (id) => {
@@ -106,6 +118,7 @@ export function sessionMethods(ctx, peer, { bounds }) {
     async close({ session }) {
       const { agent, dispose, report } = opened(session)
       agent.cancel({ kind: 'user' })
+      await stopChildren(ctx, agent)
       await agent.whenIdle()
       await report.drained()
       await dispose()

@@ -16,7 +16,9 @@ export function guardTools(ctx, leadOver, giveUp) {
   const confined = new Set()
   wrap(ctx.sandboxPolicy, 'resolve', (resolve) => (request) => {
     const policy = resolve(request)
-    return [...confined].some(({ agent }) => agent?.id === request?.session?.id) ? { ...policy, mode: 'read-only' } : policy
+    return [...confined].some(({ agent }) => agent?.id === request?.session?.id)
+      ? { ...policy, mode: 'read-only' }
+      : policy
   })
 
   /** Only a tool that DSH confines call by call can ask for more. A persistent shell keeps its first mode. */
@@ -35,10 +37,12 @@ export function guardTools(ctx, leadOver, giveUp) {
     const lead = leadOver(agent)
     if (!agent || !lead?.stance().watched) return next()
     if (agent.id === lead.stance().reporter) return { kind: 'deny', reason: 'answer with the update alone' }
-    const { text: reason } = await lead.ask({ kind: 'allow', tool, args, confinable: confinable(exec, agent) }).catch((error) => {
-      if (!error.code) giveUp(lead, error)
-      return { text: error.message }
-    })
+    const { text: reason } = await lead
+      .ask({ kind: 'allow', tool, args, confinable: confinable(exec, agent) })
+      .catch((error) => {
+        if (!error.code) giveUp(lead, error)
+        return { text: error.message }
+      })
     return reason ? { kind: 'deny', reason } : next()
   }
   ctx.on('tools/pre-execute', permit, { prepend: true })

@@ -50,14 +50,23 @@ export function activate(root, setup) {
     if (missing.length) warn(`auto-team is off until DSH has these services: ${missing.join(', ')}`)
   }
   // Awaited, this would wait for itself.
-  root.get('loader')?.await().then(warnOfMissing, () => {})
+  root
+    .get('loader')
+    ?.await()
+    .then(warnOfMissing, () => {})
 }
 
 /** `dsh --profile headless` exits when the Lead is first idle, so a task spans the gap before a goal's round. @param {Context} ctx */
 function outlastRounds(ctx) {
   ctx.on('agent/status', (/** @type {{ agent: Agent, status: string }} */ { agent, status }) => {
     const armed = () => ctx.goals.get(agent)?.activation === 'armed'
-    if (status !== 'idle' || agent.status !== 'idle' || !agent.ctx.tools.schemas(agent).some(({ name }) => name === 'dsh_spawn') || !armed()) return
+    if (
+      status !== 'idle' ||
+      agent.status !== 'idle' ||
+      !agent.ctx.tools.schemas(agent).some(({ name }) => name === 'dsh_spawn') ||
+      !armed()
+    )
+      return
     const gap = () =>
       new Promise((resolve) => {
         const offs = ['agent/inbox/inserted', 'goal/changed'].map((event) => agent.ctx.on(event, done))

@@ -1,7 +1,7 @@
 // What auto-team uses of DSH besides that in dsh.d.ts, and the shapes of internal/team/protocol.go.
 import type * as dsh from '../common/dsh.d.ts'
 
-export interface Agent extends dsh.Agent {
+export interface Agent extends Omit<dsh.Agent, 'ctx'> {
   ctx: Context
   status: 'idle' | 'running'
   session: dsh.Session & {
@@ -53,6 +53,8 @@ export type Context = Omit<dsh.Context, 'agents' | 'tools' | 'inject'> & {
   }
   subagents: {
     listChildren(parent: string): Promise<{ id: string }[]>
+    drainContinuableDescendants?(parents: unknown[]): Promise<void>
+    drainDescendants?(parents: unknown[]): Promise<void>
     startContinuable(spec: ChildSpec): Promise<unknown>
     startActivation?(spec: ChildSpec & { delivery: 'parent' }): Promise<{ result?: Promise<unknown> }>
     followup(parent: Agent, child: string, content: dsh.Block[], options: object): Promise<unknown>

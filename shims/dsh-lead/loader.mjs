@@ -21,7 +21,9 @@ export async function apply(root, settings) {
   } catch (error) {
     const { stderr, message } = /** @type {Error & { stderr?: string }} */ (error)
     const cause = String(stderr || message).split('\n')[0]
-    console.error(`auto-team is off, because troupe is not available (${cause}). Repair it, and run \`troupe install dsh\``)
+    console.error(
+      `auto-team is off, because troupe is not available (${cause}). Repair it, and run \`troupe install dsh\``,
+    )
   }
   if (invalid) throw new Error(invalid)
 }

@@ -41,13 +41,7 @@ export function mount(ctx, setup, link) {
   }
 
   /** @param {Agent} agent */
-  async function adopt(agent) {
-    const { origin, parentSession } = agent.session.header
-    if (origin === 'subagent') {
-      children.set(agent.id, leadOver(parentSession))
-      if (leadOver(parentSession)?.stance().reporter === agent.id) stripReporter(agent)
-      return
-    }
+  async function open(agent) {
     const lead = leadSession(ctx, link, agent)
     leads.set(agent.id, lead)
     try {
@@ -57,9 +51,16 @@ export function mount(ctx, setup, link) {
       giveUp(lead, /** @type {Error} */ (error))
     }
   }
-  const start = (/** @type {Agent} */ agent) => adopt(agent).catch((error) => link.warn(String(error)))
-  onAgentStart(ctx, start)
-  for (const agent of ctx.agents.list()) start(agent)
+
+  /** @param {Agent} agent */
+  function adopt(agent) {
+    const { origin, parentSession } = agent.session.header
+    if (origin !== 'subagent') return open(agent)
+    children.set(agent.id, leadOver(parentSession))
+    if (leadOver(parentSession)?.stance().reporter === agent.id) stripReporter(agent)
+  }
+  onAgentStart(ctx, adopt)
+  for (const agent of ctx.agents.list()) void adopt(agent)
 
   /** @param {Lead} lead */
   function drop(lead) {

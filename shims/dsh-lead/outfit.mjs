@@ -24,7 +24,9 @@ export function outfit(agent, ask) {
       output: {
         schema: { type: 'object' },
         render: (/** @type {unknown} */ _, /** @type {Answer} */ { text }) => blocks(text),
-        presentationMeta: (/** @type {unknown} */ _, /** @type {Answer} */ { receipts }) => ({ troupeReceipts: receipts }),
+        presentationMeta: (/** @type {unknown} */ _, /** @type {Answer} */ { receipts }) => ({
+          troupeReceipts: receipts,
+        }),
       },
       /** @param {unknown} args @param {Execution} exec */
       async execute(args, exec) {

@@ -9,5 +9,11 @@ export function apply(root, { proof }) {
     if (root.bail('auto-team/mounted')) writeFileSync(proof, '')
     root.get('appExit')(0)
   }
-  root.get('loader').await().then(() => setImmediate(report), () => {})
+  root
+    .get('loader')
+    .await()
+    .then(
+      () => setImmediate(report),
+      () => {},
+    )
 }

@@ -33,8 +33,11 @@ export function relayReports(ctx, leads) {
   /** @param {Lead} lead @param {Message} message @returns {Promise<Message[]>} */
   async function reword(lead, message) {
     const ending = endings.get(lead)
-    if (message.source.kind !== 'subagent-settled' || message.source.senderSessionId !== lead.stance().reporter) return [message]
-    const text = (ending?.lastAssistantMessage ?? []).flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('')
+    if (message.source.kind !== 'subagent-settled' || message.source.senderSessionId !== lead.stance().reporter)
+      return [message]
+    const text = (ending?.lastAssistantMessage ?? [])
+      .flatMap((block) => (block.type === 'text' ? [block.text] : []))
+      .join('')
     return lead.ask({ kind: 'report', text, reason: ending?.stopReason }).then(
       (relay) => (relay.text ? [notice(relay.text)] : []),
       () => [message],
