@@ -2,11 +2,12 @@ package toolchain
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
+	"syscall"
 )
 
 // A customCache is moved only when the user has pointed it at a directory of
@@ -18,33 +19,49 @@ type customCache struct {
 	place    string         // in the build cache
 	files    []string       // the user's settings
 	setting  *regexp.Regexp // the line in them that chooses a directory
+	alias    string         // another variable that does
 }
 
 var (
 	pnpmStoreSetting = regexp.MustCompile(`(?m)^[\s\x{FEFF}]*store-dir\s*=`)
 	yarnCacheSetting = regexp.MustCompile(`(?m)^[\s\x{FEFF}]*"?(--)?cache-folder\b`)
+	cargoDirSetting  = regexp.MustCompile(`(?m)^[\s\x{FEFF}]*(build\.)?target-dir\s*=`)
 )
 
-func customCaches(user environ) []customCache {
+func customCaches(user environ, unshared string) []customCache {
+	cargoHome := cmp.Or(user["CARGO_HOME"], user.home(".cargo"))
+	cargoFiles := []string{filepath.Join(cargoHome, "config.toml"), filepath.Join(cargoHome, "config")}
 	pnpmFiles := []string{
 		cmp.Or(user["npm_config_userconfig"], user["NPM_CONFIG_USERCONFIG"], user.home(".npmrc")),
 		filepath.Join(cmp.Or(user["XDG_CONFIG_HOME"], user.home(".config")), "pnpm/rc"),
 		user.home("Library/Preferences/pnpm/rc"),
 	}
 	return []customCache{
-		{"npm_config_store_dir", "pnpm/store", pnpmFiles, pnpmStoreSetting},
-		{"YARN_CACHE_FOLDER", "yarn/cache", []string{user.home(".yarnrc")}, yarnCacheSetting},
-		{variable: "CARGO_TARGET_DIR", place: "cargo-target"},
+		{"npm_config_store_dir", "pnpm/store", pnpmFiles, pnpmStoreSetting, "NPM_CONFIG_STORE_DIR"},
+		{"YARN_CACHE_FOLDER", "yarn/cache", []string{user.home(".yarnrc")}, yarnCacheSetting, ""},
+		// Cargo goes by file times, so in a shared directory it would take another worktree's build for this one's.
+		{"CARGO_TARGET_DIR", filepath.Join(unshared, "cargo"), cargoFiles, cargoDirSetting, "CARGO_BUILD_TARGET_DIR"},
 		{variable: "PYTHONPYCACHEPREFIX", place: "pycache"},
 	}
 }
 
 func (c customCache) chosenBy(user environ) bool {
-	if dir := cmp.Or(user[c.variable], user[strings.ToUpper(c.variable)]); dir != "" {
+	if dir := cmp.Or(user[c.variable], user[c.alias]); dir != "" {
 		return filepath.IsAbs(dir)
 	}
-	return slices.ContainsFunc(c.files, func(file string) bool {
-		data, err := os.ReadFile(file)
-		return err == nil && c.setting.Match(data)
-	})
+	return slices.ContainsFunc(c.files, func(file string) bool { return mentions(file, c.setting) })
+}
+
+// mentions looks at the start of a file, which a worker may have made a pipe.
+func mentions(path string, pattern *regexp.Regexp) bool {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	start, _ := io.ReadAll(io.LimitReader(file, 64<<10))
+	return pattern.Match(start)
 }

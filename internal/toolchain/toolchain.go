@@ -6,6 +6,7 @@ package toolchain
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -29,11 +30,11 @@ var caches = map[string]string{
 }
 
 // Env creates cacheDir, the one directory that workers may write besides their
-// own and the temp directory, and returns the variables that send package
-// managers and compilers there. They replace those in env, the client's
-// environment. Workers control what is in cacheDir, so the variables are for
-// sandboxed commands only, and PATH is never among them.
-func Env(cacheDir string, env []string) (map[string]string, error) {
+// own and the temp directory, and returns the variables that send the package
+// managers and compilers of a worker in dir there. They replace those in env, the
+// client's environment. Workers control what is in cacheDir, so the variables
+// are for sandboxed commands only, and PATH is never among them.
+func Env(cacheDir, dir string, env []string) (map[string]string, error) {
 	cache, err := openCache(cacheDir)
 	if err != nil {
 		return nil, fmt.Errorf("open the workers' build cache: %w", err)
@@ -45,10 +46,16 @@ func Env(cacheDir string, env []string) (map[string]string, error) {
 	for name, place := range caches {
 		vars[name] = cache.path(place)
 	}
-	for _, custom := range customCaches(user) {
+	cache.prune()
+	unshared := cache.unshared(dir)
+	vars["POETRY_VIRTUALENVS_PATH"] = cache.path(filepath.Join(unshared, "poetry"))
+	for _, custom := range customCaches(user, unshared) {
 		if custom.chosenBy(user) {
 			vars[custom.variable] = cache.path(custom.place)
 		}
+	}
+	if usesYarn1(dir) {
+		vars["YARN_CACHE_FOLDER"] = cache.path(filepath.Join(unshared, "yarn"))
 	}
 	shareDownloads(cache, user, vars)
 	shareGoModules(cache, user, vars)

@@ -29,7 +29,12 @@ func write(t testing.TB, dir string, files map[string]string) string {
 
 func workerVars(t testing.TB, cache string, env ...string) map[string]string {
 	t.Helper()
-	vars, err := toolchain.Env(cache, env)
+	return varsIn(t, cache, t.TempDir(), env...)
+}
+
+func varsIn(t testing.TB, cache, dir string, env ...string) map[string]string {
+	t.Helper()
+	vars, err := toolchain.Env(cache, dir, env)
 	must(t, err)
 	return vars
 }
@@ -87,7 +92,7 @@ func TestSettingsThatWorkInTheSandboxAreLeft(t *testing.T) {
 
 func TestUnusableCacheIsAnError(t *testing.T) {
 	file := filepath.Join(write(t, t.TempDir(), map[string]string{"file": ""}), "file")
-	if _, err := toolchain.Env(file, nil); err == nil || !strings.Contains(err.Error(), file) {
+	if _, err := toolchain.Env(file, t.TempDir(), nil); err == nil || !strings.Contains(err.Error(), file) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -160,8 +165,8 @@ func TestGoProxyComesFromTheUsersSettings(t *testing.T) {
 }
 
 func BenchmarkEnv(b *testing.B) {
-	cache, env := b.TempDir(), os.Environ()
+	cache, dir, env := b.TempDir(), b.TempDir(), os.Environ()
 	for b.Loop() {
-		workerVars(b, cache, env...)
+		varsIn(b, cache, dir, env...)
 	}
 }

@@ -69,7 +69,7 @@ func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
 		return b, err
 	}
 	buildCache := filepath.Join(p.CacheDir, "build")
-	caches, err := toolchain.Env(buildCache, p.Launch.Env.List())
+	caches, err := toolchain.Env(buildCache, p.Dir, p.Launch.Env.List())
 	if err != nil {
 		return b, err
 	}
