@@ -48,6 +48,8 @@ func TestANewerDSHRunsWorkersOnAProviderOfAnotherProfile(t *testing.T) {
 	r.Troupe("kill", "w").Exits(0)
 	detached.Ended()
 	rig.Equal(t, "the default model", r.Outcome("w").Model, run.Model{Provider: "second", Name: "big"})
+
+	ownCache(r).Troupe("doctor").Exits(0).Prints("ok    kill", "ok    daemon", "workers get second/big", "nothing failed")
 }
 
 func TestADSHThatLacksOrBypassesAFeatureIsRefusedByItsName(t *testing.T) {

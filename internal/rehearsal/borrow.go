@@ -78,7 +78,9 @@ func copyHome(level Borrow, theirs, ours string) error {
 		names = append(inProfile, "cordis.patch.yml")
 	}
 	if level >= Providers {
-		names = append(names, "settings.yaml")
+		// Newer DSH keeps the settings in each profile.
+		ofProfiles, _ := fs.Glob(os.DirFS(theirs), "profiles/*/cordis.patch.yml")
+		names = append(append(names, ofProfiles...), "settings.yaml")
 	}
 	for _, name := range names {
 		from, to := filepath.Join(theirs, name), filepath.Join(ours, name)

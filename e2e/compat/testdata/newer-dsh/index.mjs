@@ -1,4 +1,4 @@
-// A bundle that gives the pinned DSH the shapes of 0.2.1, as docs/compatibility.md lists them.
+// A bundle that gives the pinned DSH the shapes of later versions, as docs/compatibility.md lists them.
 // NEWER_DSH_BYPASS names a method that it then goes round, as some later DSH might.
 
 export const inject = ['fs', 'loader', 'sandbox', 'sessionPersistence', 'shell']
@@ -36,10 +36,13 @@ export function apply(ctx) {
   }
 }
 
-// `execute` replaces `run`, and `confine` is asynchronous.
+// `execute` replaces `run`, `confine` is asynchronous, and bubblewrap gives each command its own process ids.
 function commands({ sandbox, shell }) {
   const confineNow = sandbox.confine.bind(sandbox)
-  sandbox.confine = async (argv, policy) => confineNow(argv, policy)
+  sandbox.confine = async (argv, policy) => {
+    const confined = confineNow(argv, policy)
+    return confined.argv[0] === 'bwrap' ? { ...confined, argv: confined.argv.toSpliced(1, 0, '--unshare-pid') } : confined
+  }
   const run = shell.run
   shell.execute = async (spec) => {
     const confiner = process.env.NEWER_DSH_BYPASS === 'sandbox.confine' ? { confine: confineNow } : sandbox
