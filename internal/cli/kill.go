@@ -17,7 +17,7 @@ func newKillCmd(a *app) *cobra.Command {
 		Example: "  troupe kill docs\n  troupe kill --all",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	cmd.Flags().BoolVar(&req.All, "all", false, "stop every run of this project")
+	cmd.Flags().BoolVar(&req.All, "all", false, "stop every run of this project, and its team")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if req.All == (len(args) == 1) {
 			return usagef("give either RUN or --all")
@@ -36,11 +36,19 @@ func (a *app) kill(ctx context.Context, req crew.KillRequest) error {
 		return err
 	}
 	client.LeaveInterrupted = true
+	team := false
+	if req.All { // a Lead would start its workers again
+		if team, err = daemon.Call(ctx, client, daemon.StopTeam, daemon.None{}); err != nil {
+			return err
+		}
+	}
 	kills, err := daemon.Call(ctx, client, daemon.Kill, req)
 	if err != nil {
 		return err
 	}
-	if len(kills) == 0 {
+	if team {
+		a.print("stopped the team; `troupe team --resume` goes on")
+	} else if len(kills) == 0 {
 		a.print(crew.NoActiveRuns)
 	}
 	var killed []string

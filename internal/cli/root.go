@@ -60,7 +60,7 @@ func newRoot(a *app) *cobra.Command {
 		newRunCmd(a), newSpawnCmd(a), newWaitCmd(a), newSendCmd(a), newAnswerCmd(a), newKillCmd(a),
 		newListCmd(a), newLogsCmd(a), newModelsCmd(a), newUsageCmd(a), newDoctorCmd(a), newDemoCmd(a), newDaemonCmd(a),
 		newMCPCmd(a), newInstallCmd(a), newUninstallCmd(a), newBridgeCmd(a), newShimCmd(a),
-		newCompletionCmd(a), newTopCmd(a),
+		newCompletionCmd(a), newTopCmd(a), newTeamCmd(a),
 	)
 	arrangeHelp(root)
 	addCompletions(root)

@@ -3,6 +3,7 @@ package crew
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"troupe/internal/config"
 	"troupe/internal/dsh"
@@ -60,3 +61,18 @@ func (cl *Client) CheckDayBudget() error {
 	}
 	return cl.crew.checkDayBudget(cfg.Budget.Day)
 }
+
+// IsShell reports whether the client is a command of the user's, and no model's host.
+func (cl *Client) IsShell() bool { return strings.HasPrefix(cl.Director, shellPrefix) }
+
+// CheckText refuses a text for a model that is empty or over the limit.
+func CheckText(what, text string) error { return checkText(what, text) }
+
+// Signal wakes all who wait for it.
+type Signal struct{ signal }
+
+// Next closes at the next Fire. Take it before looking at what it guards.
+func (s *Signal) Next() <-chan struct{} { return s.next() }
+
+// Fire wakes the waiters.
+func (s *Signal) Fire() { s.fire() }

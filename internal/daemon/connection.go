@@ -131,7 +131,7 @@ func (c *connection) dispatch(ctx context.Context, method string, params json.Ra
 	case string(attach):
 		return None{}, c.attach(params)
 	}
-	route, known := routes[method]
+	route, known := c.server.routes[method]
 	if !known || client == nil {
 		return nil, run.Errorf(run.InvalidRequest, "%q is not a request that this connection can make", run.Cut(method, 50))
 	}
@@ -167,5 +167,6 @@ func (c *connection) attach(params json.RawMessage) error {
 	if !a.Recover {
 		return nil
 	}
+	c.server.leads.Recover(c.client)
 	return c.client.Recover()
 }

@@ -12,8 +12,6 @@ type route func(ctx context.Context, client *crew.Client, params json.RawMessage
 
 type routeTable map[string]route
 
-var routes = newRoutes()
-
 func newRoutes() routeTable {
 	t := routeTable{}
 	on(t, Spawn, (*crew.Client).Spawn)

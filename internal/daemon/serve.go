@@ -18,6 +18,7 @@ import (
 	"troupe/internal/crew"
 	"troupe/internal/dsh"
 	"troupe/internal/home"
+	"troupe/internal/hosted"
 	"troupe/internal/leash"
 	"troupe/internal/store"
 )
@@ -30,6 +31,8 @@ type server struct {
 	built  int64
 	store  *store.Store
 	crew   *crew.Crew
+	leads  *hosted.Leads
+	routes routeTable
 	hosts  *dsh.Pool
 	warden *leash.Warden
 
@@ -81,6 +84,9 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 		return st.Explain(err)
 	}
 	defer s.crew.Close()
+	s.leads, s.routes = hosted.New(s.crew), newRoutes()
+	defer s.leads.Close()
+	s.routes.addHosted(s.leads)
 
 	listener, err := listen(filepath.Join(sockets, daemonSocket))
 	if err != nil {
@@ -147,13 +153,14 @@ func (s *server) countClient(delta int64) {
 	}
 }
 
-// awaitIdle returns when the daemon is stopped, or has had no client and no live run for idleExit.
+// awaitIdle returns when the daemon is stopped, or has had no client, live run or Lead for idleExit.
 func (s *server) awaitIdle() {
 	grace := 5 * time.Second // for the client that started the daemon to attach
 	for {
 		var idle <-chan time.Time
 		runs, changed := s.crew.Busy()
-		if runs == 0 && s.clients.Load() == 0 {
+		leads, leadsChanged := s.leads.Busy()
+		if runs+leads == 0 && s.clients.Load() == 0 {
 			idle = time.After(max(grace, s.idleExit()))
 		}
 		select {
@@ -162,6 +169,7 @@ func (s *server) awaitIdle() {
 		case <-s.ctx.Done():
 			return
 		case <-changed:
+		case <-leadsChanged:
 		case <-s.visited:
 			grace = 0
 		}

@@ -85,6 +85,8 @@ func (l *Lead) prematureCompletion(e Event) (string, error) {
 type Rest struct {
 	// Done is set if the solo turn or the goal has completed.
 	Done bool
+	// Goal is set if there was a goal.
+	Goal bool
 	// Why is empty if the user has been told.
 	Why string
 }
@@ -110,5 +112,5 @@ func (l *Lead) Resting() (*Rest, error) {
 	if err != nil || survey.Board.Live+survey.Board.Unread > 0 {
 		return nil, err
 	}
-	return &Rest{Done: len(survey.Unfinished) == 0, Why: strings.Join(survey.Unfinished, "\n")}, nil
+	return &Rest{Done: len(survey.Unfinished) == 0, Goal: view.Goal != nil, Why: strings.Join(survey.Unfinished, "\n")}, nil
 }

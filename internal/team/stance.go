@@ -86,6 +86,9 @@ func readsOnly(e Event) bool {
 	return slices.Contains(harmless, e.Tool)
 }
 
+// IsOwnTool reports whether troupe carries out a tool, and so tells the witness what matters of it.
+func IsOwnTool(name string) bool { return name == ScoreTool || name == AskTool || isTeamTool(name) }
+
 func isTeamTool(name string) bool {
 	return slices.ContainsFunc(tools.All, func(t tools.Tool) bool { return t.Name == name && !t.Blocking })
 }

@@ -1,0 +1,122 @@
+// Package teamview words a hosted Lead's log for a terminal or a file.
+package teamview
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"troupe/internal/hosted"
+	"troupe/internal/run"
+	"troupe/internal/store"
+	"troupe/internal/team"
+)
+
+const (
+	width     = 160
+	workLines = 4
+	// margin is as wide as a speaker's column, so that no line of a model's text can pass for another speaker's.
+	margin = "          "
+)
+
+var (
+	longID = regexp.MustCompile(`\b([0-9a-f]{8})-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}\b`)
+	// forTheLead matches the lines of an outcome that mean nothing to the user.
+	forTheLead = regexp.MustCompile(`^(\(reply:|model:|session:|$)`)
+	started    = regexp.MustCompile(`^(started|queued) (\S+)(?: \(pid \d+\))? label=("(?:[^"\\]|\\.)*"|\S+).*`)
+)
+
+// View turns lines into text that is safe to print.
+type View struct {
+	Color bool
+	// reports are those that the Lead has yet to pass on.
+	reports []string
+}
+
+// Line is a line's text, which is empty if it is not to be shown.
+func (v *View) Line(line store.LeadLine) string {
+	switch line.Kind {
+	case hosted.LineUser:
+		return v.say("1", "you", line.Text)
+	case hosted.LineLead:
+		return v.say("36", "lead", v.withoutReports(line.Text))
+	case hosted.LineQuestion:
+		return v.say("1;33", "lead asks", line.Text)
+	case hosted.LineCall:
+		return v.say("2", "", run.Excerpt(line.Text, width))
+	case team.LineDecision:
+		return v.say("1", "decision", line.Text)
+	case team.LineReport:
+		v.reports = append(v.reports, line.Text)
+		return v.say("35", "report", line.Text)
+	case team.LineWork:
+		return v.say("32", "workers", abridge(line.Text))
+	case team.LineNote:
+		return v.Note(line.Text)
+	}
+	return ""
+}
+
+// Note is a remark of troupe's own.
+func (v *View) Note(text string) string { return v.say("33", "troupe", text) }
+
+// withoutReports leaves out what the Lead passes on, which the user has just read.
+func (v *View) withoutReports(text string) string {
+	for _, report := range v.reports {
+		text = strings.Replace(text, report, "", 1)
+	}
+	v.reports = v.reports[max(0, len(v.reports)-2):]
+	return text
+}
+
+func (v *View) say(style, speaker, text string) string {
+	if text = strings.TrimSpace(text); text == "" {
+		return ""
+	}
+	speaker, text = fmt.Sprintf("%-*s", len(margin), speaker), run.Indent(text, margin)
+	switch {
+	case !v.Color:
+		return speaker + text
+	case strings.TrimSpace(speaker) == "":
+		return speaker + "\x1b[" + style + "m" + text + "\x1b[0m"
+	}
+	return "\x1b[" + style + "m" + speaker + "\x1b[0m" + text
+}
+
+// abridge keeps the start of each worker's text, and all of troupe's facts about it.
+func abridge(text string) string {
+	var kept []string
+	quoted := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		if quoted++; !strings.HasPrefix(line, " ") {
+			quoted = 0
+		}
+		switch {
+		case quoted == workLines:
+			kept = append(kept, "  …")
+		case quoted > 0 && quoted < workLines:
+			kept = append(kept, "  "+run.Excerpt(line, width))
+		case quoted == 0 && !forTheLead.MatchString(line):
+			line = started.ReplaceAllString(longID.ReplaceAllString(line, "$1"), "⟨$3⟩ $1 as $2")
+			kept = append(kept, run.Excerpt(line, 2*width))
+		}
+	}
+	return strings.Join(kept, "\n")
+}
+
+// Summary is the last that a user reads.
+func (v *View) Summary(s hosted.Summary) string {
+	verdict := s.State + "; `troupe team --resume [MESSAGE]` goes on"
+	if s.State == hosted.Completed {
+		verdict = map[bool]string{true: "the goal is complete", false: "done"}[s.Team]
+	}
+	lines := []string{"", v.say("1", "result", verdict)}
+	tokens := s.Lead.Plus(s.Reporter).Plus(s.Workers).String()
+	if s.Team {
+		tokens += fmt.Sprintf(" (lead %s, reporter %s, workers %s)", run.Count(s.Lead.Billed()), run.Count(s.Reporter.Billed()), run.Count(s.Workers.Billed()))
+	}
+	if len(s.Unfinished) > 0 {
+		lines = append(lines, v.say("1", "left", strings.Join(s.Unfinished, "\n")))
+	}
+	return strings.Join(append(lines, v.say("1", "tokens", tokens)), "\n")
+}
