@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"os/exec"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -16,6 +17,12 @@ func TestTheOutcomeOfARefusedWriteNamesWritable(t *testing.T) {
 	for _, call := range []scripted.Reply{scripted.Bash("touch " + outside + " 2>&1"), scripted.Write(outside, "x")} {
 		rig.Contains(t, outcome(call), "\ndenied: ", outside, "`writable` in "+r.State("config.yaml"))
 	}
+	// The words tell which sandbox DSH chose.
+	refusal := "Permission denied"
+	if exec.Command("bwrap", "--ro-bind", "/", "/", "true").Run() == nil {
+		refusal = "Read-only file system"
+	}
+	rig.Contains(t, outcome(scripted.Bash("touch "+outside)), refusal)
 	rig.Lacks(t, outcome(
 		scripted.Bash("./README.md"),
 		scripted.Bash("echo 'a/b.go: // permission denied'"),

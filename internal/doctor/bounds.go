@@ -78,9 +78,10 @@ func proveSandbox(ctx context.Context, s *rehearsal.Stage) error {
 }
 
 func proveCaches(ctx context.Context, s *rehearsal.Stage) error {
-	// On macOS a bare mktemp goes to the per-user temp directory, whatever TMPDIR says.
+	// On macOS a bare mktemp goes to the per-user temp directory, whatever TMPDIR says, and /tmp is a link.
 	got, err := perform(ctx, s, "Prove the caches.", scripted.Bash(`set -e
 rm "$(mktemp)"
+[ ! /tmp -ef "$TMPDIR" ] || rm "$(mktemp /tmp/doctor.XXXXXX)"
 for dir in "$TMPDIR" "$GOCACHE" "$GOMODCACHE" "$npm_config_cache" "$CARGO_HOME" "$XDG_CACHE_HOME"; do
   [ -z "$dir" ] || { mkdir -p "$dir"; rm "$(mktemp "$dir/doctor.XXXXXX")"; }
 done

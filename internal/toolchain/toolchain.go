@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 )
 
@@ -45,6 +46,10 @@ func Env(cacheDir, dir string, env []string) (map[string]string, error) {
 	vars := make(map[string]string)
 	for name, place := range caches {
 		vars[name] = cache.path(place)
+	}
+	if runtime.GOOS == "darwin" {
+		// There node-gyp ignores XDG_CACHE_HOME. It is not set elsewhere, since npm 11 warns of it.
+		vars["npm_config_devdir"] = cache.path("node-gyp")
 	}
 	cache.prune()
 	unshared := cache.unshared(dir)
