@@ -23,7 +23,7 @@ const (
 	EventCall    EventKind = "call"    // Tool, and its arguments in Text
 	EventResult  EventKind = "result"  // Text: a tool has returned
 	EventTool    EventKind = "tool"    // Tool, its arguments in Text, and Reply, which takes a ToolResult
-	EventDenied  EventKind = "denied"  // Text: lines that complain of a refused write
+	EventDenied  EventKind = "denied"  // Text: what a failed call printed, which may tell of a refused write
 	EventIdle    EventKind = "idle"    // Reason and Failure: the turn is over and on disk
 	EventLost    EventKind = "lost"    // Err: the host has gone
 )

@@ -5,9 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"troupe/internal/config"
@@ -44,10 +42,7 @@ func (p Place) Check() error {
 
 // Bounds confines commands that run in the place under a slot, behind a leash's prefix.
 func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
-	env := p.Launch.Env.Only(func(name string) bool {
-		// DSH would hide GIT_CONFIG_KEY_n and leave GIT_CONFIG_COUNT, which breaks git.
-		return slices.Contains(p.Config.PassEnv, name) || strings.HasPrefix(name, "GIT_CONFIG_KEY_")
-	})
+	env := p.Launch.Env.Only(p.passes)
 	env["TROUPE_SLOT"], env["TMPDIR"] = strconv.Itoa(slot), p.Launch.Env["TMPDIR"]
 	b := dsh.Bounds{
 		Sandbox:          p.Config.Sandbox,

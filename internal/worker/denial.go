@@ -2,22 +2,39 @@ package worker
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"troupe/internal/run"
 )
 
-// Denied tells a director of a write that the sandbox refused, given the worker's complaints of it.
-// It is empty if `writable` is no remedy for any of them.
-func (p Place) Denied(complaints string) string {
+var (
+	// refusal is how the sandboxes' errors read: EROFS from bubblewrap, EACCES from Landlock, EPERM from Seatbelt.
+	refusal = regexp.MustCompile(`(?i)read-only file system|permission denied|operation not permitted`)
+	// leavesDir matches a path that may lead out of the working directory.
+	leavesDir = regexp.MustCompile(`(^|[^\w./:])(\.\.|~)?/[\w.]`)
+)
+
+// Denied tells a director of a write that the sandbox refused, given the output of a command that failed.
+// The kernel tells only the command. It is empty if the output shows none for which `writable` is the remedy.
+func (p Place) Denied(output string) string {
 	if !p.Config.Sandbox {
 		return ""
 	}
-	for line := range strings.Lines(complaints) {
-		// A complaint without a path is of something else, and git's directory is closed on purpose.
-		if strings.Contains(line, "/") && !strings.Contains(line, "/.git/") {
+	lines := strings.Split(output, "\n")
+	for i, line := range lines {
+		if !refusal.MatchString(line) {
+			continue
+		}
+		near := lines[i : i+1]
+		if strings.Contains(line, "(os error ") {
+			near = lines[max(0, i-3) : i+1] // programs in Rust give the path some lines before the cause
+		}
+		// git's directory is closed on purpose.
+		if at := slices.IndexFunc(near, leavesDir.MatchString); at >= 0 && !strings.Contains(near[at], "/.git/") {
 			return fmt.Sprintf("%s (if workers should write there, add the directory to `writable` in %s)",
-				run.Excerpt(line, 200), p.Home.Join("config.yaml"))
+				run.Excerpt(near[at], 200), p.Home.Join("config.yaml"))
 		}
 	}
 	return ""

@@ -61,7 +61,7 @@ export function confine(ctx) {
     const { sandbox, writable, denial, onDenied } = boundsOf(policy?.sessionId)
     const fresh = await ctx.fs.resolve(target.displayPath)
     if (sandbox && !writable.some((dir) => fresh.targetKey.startsWith(dir + sep))) {
-      onDenied?.(fresh.targetKey)
+      onDenied?.(`${fresh.targetKey}: permission denied`)
       throw new Error(`cannot write "${target.displayPath}": ${denial}`)
     }
     return fresh

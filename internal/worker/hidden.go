@@ -1,0 +1,50 @@
+package worker
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"troupe/internal/run"
+)
+
+var (
+	// hiddenName matches the variables that DSH keeps from commands.
+	hiddenName = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASSWORD|^DSH_`)
+	word       = regexp.MustCompile(`\w+`)
+	// turnedAway is how a failure reads when a registry or a database got no credential.
+	turnedAway = regexp.MustCompile(`(?i)\b(E40[13]|ENEEDAUTH|unauthori[sz]ed|403 forbidden|authentication (failed|required)|no password supplied)\b`)
+)
+
+// Remedy names the settings that may let a failed setup or check pass, if its output suggests any.
+func (p Place) Remedy(command, output string) string {
+	var remedies []string
+	if denied := p.Denied(output); denied != "" {
+		remedies = append(remedies, "a write was denied: "+denied)
+	}
+	if names := p.missedVariables(command, output); len(names) > 0 {
+		remedies = append(remedies, fmt.Sprintf("it cannot see %s (if it should, add that to `passEnv` in %s)",
+			run.List(names), p.Home.Join("config.yaml")))
+	}
+	return strings.Join(remedies, "; ")
+}
+
+// missedVariables are the hidden ones that a command or its output names. If it was turned away and
+// names none, as npm is without the token in an .npmrc, they are all but the model providers' keys.
+func (p Place) missedVariables(command, output string) []string {
+	hidden := p.Launch.Env.Only(func(name string) bool { return hiddenName.MatchString(name) && !p.passes(name) })
+	words := word.FindAllString(command+"\n"+output, -1)
+	missed := hidden.Only(func(name string) bool { return slices.Contains(words, name) })
+	if len(missed) == 0 && turnedAway.MatchString(output) {
+		missed = hidden.Only(func(name string) bool { return !strings.HasSuffix(name, "_API_KEY") && !strings.HasPrefix(name, "DSH_") })
+	}
+	return slices.Sorted(maps.Keys(missed))
+}
+
+// passes reports whether commands get a variable even if DSH would hide it.
+func (p Place) passes(name string) bool {
+	// DSH would hide GIT_CONFIG_KEY_n and leave GIT_CONFIG_COUNT, which breaks git.
+	return slices.Contains(p.Config.PassEnv, name) || strings.HasPrefix(name, "GIT_CONFIG_KEY_")
+}
