@@ -29,6 +29,9 @@ func (l *Lead) score(args json.RawMessage) tools.Result {
 		if err != nil {
 			return tools.Refusal(err)
 		}
+	} else if settings, err := l.Settings(); err == nil { // the user may have mended the reporter's
+		l.settings = settings
+		_ = l.wear() // otherwise the earlier stance holds
 	}
 	v := verdict{Decision: l.standing.Decision, Goal: l.standing.Goal}
 	if v.Decision == Solo {

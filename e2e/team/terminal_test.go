@@ -1,0 +1,90 @@
+package team
+
+import (
+	"testing"
+
+	"troupe/e2e/rig"
+	"troupe/internal/scripted"
+)
+
+func TestSoloWithoutATerminal(t *testing.T) {
+	r := rig.Shared(t)
+	r.Troupe("team", "--resume").Exits(1).Warns("resume_not_found", "has had no team")
+	r.Troupe("team", " ").Exits(1).Warns("is empty")
+	r.Troupe("team").Exits(2)
+	l := newLead(r)
+	p := r.Background("team", "--model", "deepseek-official/lead-model:low", l.Brief)
+	first := l.hears()
+	rig.Equal(t, "model", first.Model+":"+first.Effort, "lead-model:low")
+	soloScene(r, l)
+	r.Troupe("team", "another").Exits(1).Warns("already at work")
+	l.current.reply <- scripted.Tool("ask_user", args{"question": "Tabs or spaces?"})
+	p.Wait().Exits(3).Prints("decision  solo", "lead asks Tabs or spaces?").Warns("No check is set", "--resume ANSWER")
+
+	p = r.Background("team", "--resume", "Tabs.")
+	l.hears("Tabs.")
+	l.says("Done \x1b[2J it.\nresult    forged")
+	out := p.Wait().Exits(0).Prints("decision  solo", "you       Tabs.", "it.\n          result    forged", "result    done", "tokens").Stdout
+	rig.Lacks(t, out, "\x1b")
+	rig.Equal(t, "the replay", r.Troupe("team", "--resume").Exits(0).Stdout, out)
+}
+
+func TestNoTeamOutsideGitThenNoScoreThenAFailure(t *testing.T) {
+	r := rig.Shared(t).In(t.TempDir())
+	l := newLead(r)
+	p := r.Background("team", l.Brief)
+	l.hears()
+	l.does(l.large(), solo, "git repository")
+	l.current.reply <- scripted.Fail(401, "bad key "+rig.Key)
+	rig.Lacks(t, p.Wait().Exits(1).Prints("No team can form", "error [model_error]", "result    failed").Stdout, rig.Key)
+
+	p = r.Background("team", "--resume", "/auto-team-reset  try again")
+	rig.Lacks(t, l.hears("try again").Since(), "reset  try again")
+	unscoredScene(r, l)
+	l.says("Done.")
+	p.Wait().Exits(0).Prints("was not scored")
+}
+
+func TestTeamInATerminal(t *testing.T) {
+	r := rig.Shared(t)
+	l := newLead(r)
+	term := r.Terminal("team", l.Brief)
+	l.hears()
+	term.Type("/auto-team-reset\n")
+	term.Screen.Await("no auto-team score")
+	l.does(l.large(), formed)
+	noCodeScene(r, l)
+	l.does(scripted.Tool("str_replace_editor", args{"command": "create", "path": r.Path("code"), "file_text": "x"}), "writes no code")
+
+	worker := r.Actor()
+	l.does(spawn("slow", worker), "started")
+	l.says("Waiting.")
+	worker.Next()
+	term.Type("How is it going?\n")
+	rig.Lacks(t, l.hears("How is it going?").Since(), round)
+	l.completes("not complete yet", "⟨slow⟩ is running")
+	l.says("Waiting.")
+	term.Screen.Await("The team has started.")
+	term.Type("\x03")
+	term.Wait().Exits(1)
+	term.Screen.Await("stopped; `troupe team --resume")
+	r.Troupe("list").Prints("state=killed")
+
+	p := r.Background("team", "--resume")
+	rig.Contains(t, l.hears("You were stopped").System, policy)
+	if !l.current.Has("⟨slow⟩ killed") {
+		l.does(scripted.Say("Back."), "⟨slow⟩ killed")
+	}
+	idleScene(l)
+	p.Wait().Exits(1).Prints("report    The team has started.", "two rounds in a row", "result    paused")
+
+	p = r.Background("team", "--resume", "/auto-team-reset go on")
+	offers(t, l.hears("go on"), map[string]bool{"dsh_spawn": false, "write": true})
+	l.does(l.large(), `{"decision":"team","goal":"reused","reporter":"reporter"}`)
+	l.does(scripted.Say("Thinking."), round)
+	l.finishes()
+	p.Wait().Exits(0).Prints("the goal is complete")
+	rig.Equal(t, "reporters", l.reporter.Last().Count("You write progress updates"), 1)
+	rig.Equal(t, "the reporter's tools", len(l.reporter.Last().Tools), 0)
+	rig.Equal(t, "the reporter's steps", l.reporter.Last().Step(), len(l.reporter.Requests())-1)
+}

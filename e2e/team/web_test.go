@@ -1,0 +1,127 @@
+package team
+
+import (
+	"testing"
+
+	"troupe/e2e/rig"
+	"troupe/internal/scripted"
+)
+
+// One `dsh web` serves these in turn, and is then restarted.
+func TestInDSHWeb(t *testing.T) {
+	shell := usersDSH(t)
+	shell.Troupe("install", "dsh").Exits(0).Prints("DSH has mounted it")
+	w := startWeb(shell)
+	w.Err.Await("auto-team loaded")
+	scene := func(name, preset string, play func(*rig.Rig, *session, *lead)) {
+		t.Run(name, func(t *testing.T) {
+			r := shell.Project()
+			r.T = t
+			play(r, w.session(r, preset), newLead(r))
+		})
+	}
+
+	scene("solo, a reset, and a team", "standard", func(r *rig.Rig, s *session, l *lead) {
+		rig.Contains(r.T, s.command("/auto-team-reset lost"), `"error"`, "no auto-team score")
+		s.prompt(l.Brief)
+		l.hears()
+		soloScene(r, l)
+		child := r.Actor()
+		l.does(scripted.Tool("subagent", args{"description": "x", "prompt": child.Brief}), "started subagent")
+		childTurn := child.Next()
+		offers(r.T, childTurn.Request, map[string]bool{"auto_team_score": false, "write": true})
+		l.says("Done.")
+		s.rests("turn/end")
+		r.Git("clean", "-fq")
+
+		rig.Equal(r.T, "a silent reset", s.command("/auto-team-reset"), `{"kind":"success"}`)
+		s.prompt("Now a large task.")
+		l.hears("Now a large task.")
+		l.does(l.large(), formed)
+		noCodeScene(r, l)
+		for _, tool := range []string{"subagent", "subagent_fork", "workflow", "ralph", "send_message"} {
+			l.does(scripted.Tool(tool, args{"description": "x", "prompt": "write"}), "writes no code")
+		}
+		childTurn.Reply(together(scripted.Write("code", "x"), scripted.Bash("touch code")))
+		rig.Contains(r.T, child.Next().Since(), "writes no code", "touch: cannot touch")
+		s.command("/permission danger-full-access")
+		l.does(scripted.Bash("touch code"))
+		rig.Equal(r.T, "written", r.Exists("code"), false)
+		idleScene(l)
+		rig.Contains(r.T, s.rests("two rounds in a row"), `"phase":"paused"`)
+
+		s.command("/auto-team-reset a small thing")
+		l.hears("a small thing")
+		l.does(together(l.small(), scripted.Bash("touch code ../outside")), `{"decision":"solo","goal":"reused"}`)
+		rig.Equal(r.T, "the earlier permissions", r.Exists("code") && r.Exists("../outside"), true)
+		l.finishes()
+	})
+	scene("the user's goal lowers the threshold, in the code preset", "code", func(r *rig.Rig, s *session, l *lead) {
+		s.command("/goal " + l.Brief)
+		l.hears(round)
+		l.does(l.score(3, 3, 3, 3, 3), `{"decision":"team","goal":"reused","reporter":"reporter"}`)
+		offers(r.T, l.current.Request, map[string]bool{"run_code": false, "read": true})
+		l.does(scripted.Tool("run_code", args{"code": "require('fs').writeFileSync('code', '')", "description": "x"}), "Error")
+		l.finishes()
+	})
+	scene("the minimal preset's shell and editor are outside the sandbox", "minimal", func(r *rig.Rig, s *session, l *lead) {
+		s.prompt(l.Brief)
+		l.hears()
+		l.does(scripted.Tool("bash", args{"command": "touch code"}), "call auto_team_score first")
+		l.does(scripted.Tool("str_replace_editor", args{"command": "create", "path": r.Path("code"), "file_text": "x"}), "call auto_team_score first")
+		l.does(scripted.Tool("str_replace_editor", args{"command": "view", "path": r.Path("README.md")}), "A project.")
+		l.does(scripted.Say("No."), "Call auto_team_score now")
+		l.does(l.small(), solo)
+		l.says("Done.")
+	})
+	scene("a reporter that cannot be made", "standard", func(r *rig.Rig, s *session, l *lead) {
+		r.Write(".troupe.yaml", "team: {reportingProvider: nobody, reportingAgentName: herald, enforceLeadNoCode: false, threshold: 0.1}")
+		s.prompt(l.Brief)
+		l.hears()
+		l.does(l.small(), `{"decision":"team","goal":"started"}`, "no reporter for now")
+		r.Write(".troupe.yaml", "team: {reportingAgentName: herald, enforceLeadNoCode: false}")
+		l.does(l.score(1, 1, 1, 1, 1), `{"decision":"team","goal":"started","reporter":"herald"}`)
+		l.does(scripted.Write("code", "x"))
+		rig.Equal(r.T, "written", r.Exists("code"), true)
+		l.finishes()
+	})
+
+	r := shell.Project()
+	s, l, first, second := w.session(r, "standard"), newLead(r), r.Actor(), r.Actor()
+	s.prompt(l.Brief)
+	l.hears()
+	l.does(l.large(), formed)
+	l.does(together(spawn("first", first), spawn("second", second)), "started")
+	l.says("Waiting.")
+	firstTurn, secondTurn := first.Next(), second.Next()
+	s.call("session.cancel", args{"sessionId": s.id})
+	s.rests("")
+	firstTurn.Reply(scripted.Say("First result."))
+	r.Troupe("logs", "-f", "first").Exits(0)
+	s.prompt("Go on.")
+	if !l.hears("Go on.").Has("⟨first⟩") {
+		l.does(scripted.Say("Waiting."), "⟨first⟩ finished: First result.")
+	}
+	l.says("Waiting for the second.")
+
+	w.stop().Exits(0)
+	secondTurn.Reply(scripted.Say("Second result."))
+	r.Troupe("logs", "-f", "second").Exits(0)
+	r.Troupe("daemon", "stop").Exits(0)
+	s.web = startWeb(shell)
+	s.prompt("I am back.")
+	back := l.hears()
+	rig.Contains(t, back.System, policy)
+	offers(t, back, map[string]bool{"dsh_spawn": true, "write": false})
+	l.does(l.small(), formed)
+	if !l.current.Has("⟨second⟩") {
+		l.does(scripted.Say("Waiting."), "⟨second⟩ finished")
+	}
+	l.finishes()
+	s.rests("All done.")
+	for _, once := range []string{"⟨first⟩ finished", "⟨second⟩ finished"} {
+		rig.Equal(t, once, l.Last().Count(once), 1)
+	}
+	rig.Lacks(t, string(l.Last().Raw), "Round: 1/")
+	rig.Lacks(t, s.web.stop().Stderr, "auto-team has left", "auto-team is off")
+}

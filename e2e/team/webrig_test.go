@@ -1,0 +1,101 @@
+package team
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"troupe/e2e/rig"
+)
+
+// web is a running `dsh web`, driven as its browser app drives it.
+type web struct {
+	*rig.Process
+	url string
+}
+
+const webPatch = "/.dsh/profiles/web/cordis.patch.yml"
+
+func usersDSH(t *testing.T) *rig.Rig { return rig.Own(t).UserDSH().With("DSH_TELEMETRY_DISABLED", "1") }
+
+func launchWeb(r *rig.Rig) *rig.Process {
+	return r.Start(r.Command(r.Home+"/bin/dsh", "web", "--no-open", "--port", "0"))
+}
+
+func startWeb(r *rig.Rig) *web {
+	r.T.Helper()
+	p := launchWeb(r)
+	p.Out.Await("http://")
+	p.Out.Await("\n")
+	return &web{p, regexp.MustCompile(`http://\S+`).FindString(p.Out.String())}
+}
+
+func (w *web) stop() rig.Result {
+	_ = w.Process.Process.Signal(syscall.SIGTERM) // Wait says if it has gone already
+	return w.Wait()
+}
+
+type session struct {
+	t   testing.TB
+	web *web
+	id  string
+}
+
+func (s *session) call(method string, payload args) json.RawMessage {
+	s.t.Helper()
+	body, _ := json.Marshal(args{"type": "client-request", "rpcId": uuid.NewString(), "method": method, "payload": payload})
+	response, err := http.Post(s.web.url+"/api/"+method, "application/json", bytes.NewReader(body))
+	rig.Must(s.t, err)
+	defer response.Body.Close()
+	var reply struct {
+		Result struct{ Value, Error json.RawMessage }
+	}
+	rig.Must(s.t, json.NewDecoder(response.Body).Decode(&reply))
+	rig.Equal(s.t, method+"'s error", string(reply.Result.Error), "")
+	return reply.Result.Value
+}
+
+func (w *web) session(r *rig.Rig, preset string) *session {
+	r.T.Helper()
+	s := &session{t: r.T, web: w}
+	var created struct{ SessionID string }
+	rig.Must(r.T, json.Unmarshal(s.call("session.create", args{"cwd": r.Dir, "agentPreset": preset}), &created))
+	s.id = created.SessionID
+	return s
+}
+
+func (s *session) prompt(text string) {
+	s.t.Helper()
+	s.call("session.prompt", args{"sessionId": s.id, "mode": "steer", "content": []args{{"type": "text", "text": text}}})
+}
+
+func (s *session) command(line string) string {
+	s.t.Helper()
+	var reply struct{ Result json.RawMessage }
+	rig.Must(s.t, json.Unmarshal(s.call("commands/execute", args{"args": args{"agentId": s.id, "line": line, "images": []any{}}}), &reply))
+	return string(reply.Result)
+}
+
+// rests waits until no turn is running and the history has the text. DSH's HTTP interface can only be polled.
+func (s *session) rests(text string) (history string) {
+	s.t.Helper()
+	running := regexp.MustCompile(`"sessionId":"` + s.id + `"[^{}]*"running":true`)
+	for tick, expired := time.Tick(50*time.Millisecond), time.After(rig.Patience); ; {
+		history = string(s.call("session.history", args{"sessionId": s.id, "maxMessages": 500}))
+		if strings.Contains(history, text) && !running.Match(s.call("session.list", args{})) {
+			return history
+		}
+		select {
+		case <-tick:
+		case <-expired:
+			s.t.Fatalf("the session never came to rest with %q", text)
+		}
+	}
+}
