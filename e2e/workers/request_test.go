@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"troupe/e2e/rig"
+	"troupe/internal/run"
 	"troupe/internal/scripted"
 )
 
@@ -24,4 +25,21 @@ func TestAFirstRequestIsSmallAndDiffersOnlyAfterThePrompt(t *testing.T) {
 		alike = append(alike, strings.Replace(strings.Replace(string(request.Raw), w.Brief, "", 1), r.Dir, "", 1))
 	}
 	rig.Equal(t, "the request, but for the brief and the directory", alike[1], alike[0])
+}
+
+func TestCommandsDoNotInheritTheHostsTuning(t *testing.T) {
+	r := rig.Shared(t)
+	w := r.Actor(scripted.Bash(`echo "[${NODE_OPTIONS-unset} ${NODE_COMPILE_CACHE-unset} ${MALLOC_ARENA_MAX-unset}]"`), scripted.Say("ok"))
+	r.Troupe("run", w.Brief).Exits(0)
+	rig.Contains(t, w.Last().LastResult(), "[unset unset unset]")
+}
+
+// DSH's own search fails on a log that two directories have, so this run's success shows that it was not made.
+func TestASessionIsLookedForInItsOwnDirectory(t *testing.T) {
+	r := rig.Shared(t)
+	w := r.Actor(scripted.Say("first"), scripted.Say("second"))
+	envelope := rig.Decode[run.Envelope](r.Troupe("run", "--json", w.Brief).Exits(0))
+	r.Write(r.State("dsh/sessions/elsewhere/"+envelope.SessionID+"/session.jsonl.zstd"), "")
+	r.Troupe("run", "--resume", envelope.RunID, "go on").Exits(0).Prints("second")
+	rig.Equal(t, "what it remembers", w.Last().Has("first"), true)
 }

@@ -29,7 +29,7 @@ type DSHSetup struct {
 
 // SetUpDSH unpacks auto-team, and checks the plugin's config.
 func SetUpDSH(troupeHome home.Dir, pluginJSON string) (DSHSetup, error) {
-	dir, err := unpack(troupeHome, shims.DSHLead)
+	dir, err := shims.Unpack(troupeHome, shims.DSHLead)
 	setup := DSHSetup{Setup: team.NewSetup(), Entry: filepath.Join(dir, "dsh-lead", "index.mjs")}
 	// A fault in troupe's own settings must not keep DSH from starting. The first score reports it.
 	settings := config.DefaultTeam()

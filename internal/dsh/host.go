@@ -15,6 +15,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"troupe/internal/home"
 	"troupe/internal/run"
 )
 
@@ -45,8 +46,8 @@ type host struct {
 	gone chan struct{}
 }
 
-func bootHost(ctx context.Context, launch Launch, dir string) (*host, error) {
-	proc, err := startProcess(launch, dir)
+func bootHost(ctx context.Context, troupeHome home.Dir, launch Launch, dir string) (*host, error) {
+	proc, err := startProcess(troupeHome, launch, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ func bootHost(ctx context.Context, launch Launch, dir string) (*host, error) {
 
 	ctx, cancel := context.WithTimeoutCause(ctx, bootLimit, fmt.Errorf("it was not ready after %s", bootLimit))
 	defer cancel()
-	err = h.call(ctx, "hello", nil, &h.handshake)
+	err = h.call(ctx, "hello", newGreeting(troupeHome, launch), &h.handshake)
 	if err == nil && h.handshake.Protocol != protocolVersion {
 		err = run.Errorf(run.MalformedOutput, "its plugin speaks protocol %d, not %d", h.handshake.Protocol, protocolVersion)
 	}

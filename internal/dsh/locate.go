@@ -3,11 +3,11 @@ package dsh
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"troupe/internal/home"
 	"troupe/internal/pinned"
@@ -128,5 +128,5 @@ func (l Launch) Fingerprint(salt string) string {
 }
 
 func (l Launch) key() string {
-	return digest(slices.Concat(l.Command, []string{l.Home, strconv.FormatBool(l.FullTools), l.Isolate}, l.Env.List())...)
+	return digest(slices.Concat(l.Command, []string{l.Home, fmt.Sprint(l.FullTools, l.bare()), l.Isolate}, l.Env.List())...)
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"troupe/internal/home"
 	"troupe/shims"
 )
 
@@ -33,9 +34,10 @@ type row struct {
 	Insert   []row          `json:"insert,omitempty"`
 }
 
-// writeOverlay puts the plugin, and the patch that loads it, into dir. It returns the patch's path.
-func writeOverlay(dir string, launch Launch) (string, error) {
-	if err := os.CopyFS(filepath.Join(dir, "plugin"), shims.DSHHost); err != nil {
+// writeOverlay puts the patch that loads the plugin into dir. It returns the patch's path.
+func writeOverlay(troupeHome home.Dir, dir string, launch Launch) (string, error) {
+	plugins, err := shims.Unpack(troupeHome, shims.DSHHost)
+	if err != nil {
 		return "", err
 	}
 	disabled := unwantedRows
@@ -45,11 +47,14 @@ func writeOverlay(dir string, launch Launch) (string, error) {
 	if !launch.Lead {
 		disabled = slices.Concat(disabled, goalRows)
 	}
+	if launch.bare() {
+		disabled = slices.Concat(disabled, idleRows)
+	}
 	rows := providerRows(launch)
 	for _, id := range disabled {
 		rows = append(rows, row{ID: id, Disabled: true})
 	}
-	plugin := url.URL{Scheme: "file", Path: filepath.Join(dir, "plugin", "dsh-host", "index.mjs")}
+	plugin := url.URL{Scheme: "file", Path: filepath.Join(plugins, "dsh-host", "index.mjs")}
 	rows = append(rows,
 		// A finished background job must not wake an idle worker.
 		row{ID: "tool-jobs", Config: map[string]any{"completionDelivery": "quiet"}},

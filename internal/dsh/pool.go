@@ -130,7 +130,7 @@ func (p *Pool) boot(launch Launch) (*host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := bootHost(p.ctx, launch, dir)
+	h, err := bootHost(p.ctx, p.home, launch, dir)
 	if err == nil {
 		return h, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"troupe/internal/home"
 	"troupe/internal/run"
 )
 
@@ -28,13 +29,13 @@ type process struct {
 	exited chan struct{}
 }
 
-func startProcess(launch Launch, dir string) (*process, error) {
+func startProcess(troupeHome home.Dir, launch Launch, dir string) (*process, error) {
 	// A .env in the host's working directory would reach every worker, so that stays empty.
 	cwd, tmp := filepath.Join(dir, "cwd"), filepath.Join(dir, "tmp")
 	if err := errors.Join(os.Mkdir(cwd, 0o700), os.Mkdir(tmp, 0o700)); err != nil {
 		return nil, err
 	}
-	overlay, err := writeOverlay(dir, launch)
+	overlay, err := writeOverlay(troupeHome, dir, launch)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +51,7 @@ func startProcess(launch Launch, dir string) (*process, error) {
 	defer func() { _ = theirs.Close() }()
 
 	env := maps.Clone(launch.Env)
+	maps.Copy(env, nodeTuning(troupeHome, launch.Env))
 	env["DSH_HOME"], env["TMPDIR"], env["DSH_TELEMETRY_DISABLED"] = launch.Home, tmp, "1"
 	argv := slices.Concat(launch.Command, []string{"--profile", "headless"})
 	for _, patch := range append(filepath.SplitList(env[PatchVariable]), overlay) {

@@ -6,25 +6,27 @@
 /** @typedef {ReturnType<typeof reporter>} Reporter */
 
 /**
- * @param {Context} ctx
  * @param {Peer} peer
  * @param {Session} session
+ * @param {(session: Session) => Promise<unknown>} flush
+ * @param {boolean} eager Lasts until the first request ends. Up to then a crash loses only what the daemon sends again.
  */
-export function reporter(ctx, peer, session) {
+export function reporter(peer, session, flush, eager) {
   let queue = Promise.resolve()
   /** @type {{ kind: string, error?: Failure } | undefined} */
   let ending
 
   /** @param {object} event */
   const send = (event) => peer.notify('event', { session: session.id, ...event })
-  /** @param {object} event */
+  /** @param {Record<string, unknown>} event */
   const emit = (event) => {
+    eager &&= event.kind === 'request'
     queue = queue.then(() => send(event))
   }
   /** @param {object} event Sent only once what it reports is on disk. */
   const emitDurable = (event) => {
     queue = queue
-      .then(() => ctx.sessions.flush(session))
+      .then(() => flush(session))
       .then(
         () => send(event),
         (error) => send({ kind: 'idle', reason: 'error', failure: { code: 'UNSAVED', message: String(error) } }),
@@ -33,7 +35,11 @@ export function reporter(ctx, peer, session) {
 
   return {
     emit,
-    drained: () => queue,
+    isEager: () => eager,
+    drained() {
+      eager = false
+      return queue
+    },
 
     /**
      * Sends an event that the daemon answers, after those before it.
@@ -41,7 +47,7 @@ export function reporter(ctx, peer, session) {
      * @param {AbortSignal} [signal]
      */
     async ask(event, signal) {
-      await queue
+      if (!eager) await queue
       return peer.call('event', { session: session.id, ...event }, signal)
     },
 
@@ -61,6 +67,7 @@ export function reporter(ctx, peer, session) {
     },
 
     idle() {
+      eager = false
       emitDurable({ kind: 'idle', reason: ending?.kind, failure: ending?.error })
       ending = undefined
     },
@@ -81,6 +88,18 @@ export function listen(ctx, reporterOf) {
   ctx.on('agent/status', (/** @type {{ agent: Agent, status: string }} */ { agent, status }) => {
     if (status === 'idle') reporterOf(agent.id)?.idle()
   })
+}
+
+/**
+ * Keeps DSH from syncing an eager session's log, as it would twice before the first request.
+ * @param {Context} ctx
+ * @param {(sessionId: string) => Reporter | undefined} reporterOf
+ * @returns {(session: Session) => Promise<unknown>} The flush that always does.
+ */
+export function skipEarlyFlushes({ sessions }, reporterOf) {
+  const flush = sessions.flush.bind(sessions)
+  sessions.flush = (session) => (reporterOf(session.id)?.isEager() ? Promise.resolve() : flush(session))
+  return flush
 }
 
 /** @param {Block[]} blocks @returns {string} */

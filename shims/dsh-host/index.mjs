@@ -6,6 +6,7 @@ import { confine } from './confine.mjs'
 import { modelMethods } from './models.mjs'
 import { proveConfinement, proveMetering } from './proof.mjs'
 import { sessionMethods } from './sessions.mjs'
+import { shortenSearches } from './storage.mjs'
 
 /** @import { Context } from '../common/dsh.d.ts' */
 
@@ -40,8 +41,15 @@ export function apply(root) {
     methods.act = await hostLead(/** @type {any} */ (root), peer, setup)
   }
 
-  // The services are not injected from the start, since then a missing one would leave the daemon unanswered.
-  async function hello() {
+  /**
+   * The services are not injected from the start, since then a missing one would leave the daemon unanswered.
+   * @param {{ restore: Record<string, string | null>, eager: boolean }} greeting
+   */
+  async function hello({ restore, eager }) {
+    for (const [name, value] of Object.entries(restore)) {
+      if (value === null) delete process.env[name]
+      else process.env[name] = value
+    }
     await root.get('loader').await()
     const missing = Object.keys(NEEDS).find((service) => !root.get(service))
     if (missing) throw new Error(`troupe needs DSH's ${missing} service, which did not start`)
@@ -59,7 +67,8 @@ export function apply(root) {
     if (tools.includes('run_code')) throw lacking('native tool mode')
     await proveMetering(ctx)
     const sandboxError = await proveConfinement(ctx, confinement)
-    Object.assign(methods, modelMethods(ctx), sessionMethods(ctx, peer, confinement))
+    const known = await shortenSearches(ctx)
+    Object.assign(methods, modelMethods(ctx), sessionMethods(ctx, peer, confinement, known, eager))
     return { protocol: PROTOCOL, tools, sandboxError }
   }
 }

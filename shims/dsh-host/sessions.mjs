@@ -1,6 +1,6 @@
 import { eventsOf, selectModel, stopChildren, storedHeader } from '../common/generations.mjs'
 import { watchDenials } from './denials.mjs'
-import { listen, reporter } from './events.mjs'
+import { listen, reporter, skipEarlyFlushes } from './events.mjs'
 import { shapePrompt } from './prompt.mjs'
 import { meterRequests } from './requests.mjs'
 import { hideInResults } from './secrets.mjs'
@@ -26,13 +26,16 @@ import { hideInResults } from './secrets.mjs'
  * @param {Context} ctx
  * @param {Peer} peer
  * @param {Confinement} confinement
+ * @param {import('./storage.mjs').Known} known
+ * @param {boolean} eager Whether a first model request may go while its message is still being saved.
  */
-export function sessionMethods(ctx, peer, { bounds }) {
+export function sessionMethods(ctx, peer, { bounds }, known, eager) {
   /** @type {Map<string, AgentHandle & { report: Reporter }>} */
   const sessions = new Map()
   /** @param {string} id */
   const reporterOf = (id) => sessions.get(id)?.report
   listen(ctx, reporterOf)
+  const flush = skipEarlyFlushes(ctx, reporterOf)
   meterRequests(ctx, (id) => reporterOf(id) ?? forChild(id))
 
   /** A Lead's reporter is metered through the Lead's session. @param {string} id */
@@ -91,6 +94,7 @@ export function sessionMethods(ctx, peer, { bounds }) {
     /** @param {Opening} opening */
     async open(opening) {
       const { session: id, resume, dir } = opening
+      known.set(id, opening)
       const { agent, dispose } = await (resume
         ? stored(id, ctx.agents.resume({ resumeSessionId: id, ...agentSetup(opening) }))
         : ctx.agents.create({ sessionId: id, meta: { cwd: dir }, ...agentSetup(opening) }))
@@ -99,7 +103,7 @@ export function sessionMethods(ctx, peer, { bounds }) {
       bounds.set(id, { ...opening.bounds, onDenied })
       watchDenials(agent.ctx, onDenied)
       selectModel(agent, opening.model)
-      sessions.set(id, { agent, dispose, report: reporter(ctx, peer, agent.session) })
+      sessions.set(id, { agent, dispose, report: reporter(peer, agent.session, flush, eager) })
       // The daemon knows which parked messages still count, and sends those again.
       agent.inbox.clear()
       return {
@@ -124,6 +128,7 @@ export function sessionMethods(ctx, peer, { bounds }) {
       await dispose()
       sessions.delete(session)
       bounds.delete(session)
+      known.delete(session)
     },
 
     /** @param {{ session: string }} params */

@@ -1,0 +1,81 @@
+package dsh
+
+import (
+	"cmp"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"troupe/internal/home"
+)
+
+// idleRows do nothing for a lean worker on DeepSeek, and take nearly half of a boot. Most of that is providersRow.
+var idleRows = []string{
+	providersRow, "attachment-local", "typert", "typert-loader", "typert-gateway", "session-title", "session-query-sqlite",
+	"user-questions", "skill", "skill-filesystem", "commands", "command-feedback", "command-goal", "command-compact", "goal",
+	"subagent", "subagent-spawn-in-process", "subagent-fork-in-process", "tool-subagent-report", "workflow-worker-thread",
+	"web", "web-search-deepseek", "code-runtime",
+}
+
+// bare reports whether a host can do without idleRows. Only in the pinned DSH, with nothing of the user's
+// in it, is it certain that no provider or plugin needs one.
+func (l Launch) bare() bool {
+	if !l.Private || l.FullTools || l.Lead || l.Env[PatchVariable] != "" {
+		return false
+	}
+	if _, err := os.Stat(filepath.Join(l.Home, "settings.yaml")); err == nil {
+		return false
+	}
+	patches, _ := fs.Glob(os.DirFS(l.Home), "profiles/*/"+patchFile) // the pattern is sound
+	for _, name := range append(patches, patchFile) {
+		if rows, ok := readPatches(filepath.Join(l.Home, name)); !ok || len(rows) > 0 {
+			return false
+		}
+	}
+	return !hasPlugins(filepath.Join(l.Home, "profiles", "headless", "package.json"))
+}
+
+func hasPlugins(manifest string) bool {
+	text, err := os.ReadFile(manifest)
+	if err != nil {
+		return false // DSH has yet to write it
+	}
+	var profile struct {
+		DSH struct{ Profile struct{ Bundles []string } }
+	}
+	return json.Unmarshal(text, &profile) != nil ||
+		!slices.Equal(profile.DSH.Profile.Bundles, []string{"@deepseek-ai/dsh-base", "@deepseek-ai/dsh-headless"})
+}
+
+// nodeTuning is the variables that make a host smaller and quicker to boot. The user's own heap settings win.
+func nodeTuning(troupeHome home.Dir, user Env) Env {
+	return Env{
+		"NODE_OPTIONS":     strings.TrimSpace("--max-semi-space-size=8 " + user["NODE_OPTIONS"]),
+		"MALLOC_ARENA_MAX": cmp.Or(user["MALLOC_ARENA_MAX"], "1"),
+		// Node runs what it finds there, so it must be where no worker can write.
+		"NODE_COMPILE_CACHE": troupeHome.Join("shims", "compiled"),
+	}
+}
+
+// greeting is what the plugin is told first.
+type greeting struct {
+	// Restore takes nodeTuning back out of the environment that commands inherit. Nil unsets.
+	Restore map[string]*string `json:"restore"`
+	// Eager lets a session's first request go while its message is still being saved. A Lead confirms
+	// outcomes by saving, so it must wait.
+	Eager bool `json:"eager"`
+}
+
+func newGreeting(troupeHome home.Dir, launch Launch) greeting {
+	g := greeting{Restore: map[string]*string{}, Eager: !launch.Lead}
+	for name := range nodeTuning(troupeHome, launch.Env) {
+		g.Restore[name] = nil
+		if value, set := launch.Env[name]; set {
+			g.Restore[name] = &value
+		}
+	}
+	return g
+}
