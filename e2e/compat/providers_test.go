@@ -2,6 +2,9 @@ package compat
 
 import (
 	"fmt"
+	"os"
+	"regexp"
+	"strings"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -21,12 +24,19 @@ func secondProvider(url string) string {
           - {id: big, contextWindow: 200000, maxTokens: 8192, reasoningEfforts: {off: null, low: low, high: high}}`, url)
 }
 
-func TestThePrivateRuntimeTakesASecondProvider(t *testing.T) {
-	r := rig.Own(t).With("DEEPSEEK_API_KEY", "", "SECOND_API_KEY", "sk-second-0123456789")
-	r.Write(r.State("dsh/settings.yaml"), "llm-pi-ai:"+secondProvider(r.ModelURL())+"\n")
-	r.Troupe("models").Exits(0).Prints("second/big efforts=off,low,high")
-	w := r.Actor(scripted.Say("done"))
-	r.Troupe("run", "--model", "second/big:low", w.Brief).Exits(0).Prints("done\nmodel: second/big:low")
-	rig.Equal(t, "the effort", w.Last().Effort, "low")
-	rig.Equal(t, "the key", w.Last().Key, r.Env["SECOND_API_KEY"])
+func TestThePrivateRuntimeTakesProvidersAsTheDocsSay(t *testing.T) {
+	r := rig.Own(t).With("DEEPSEEK_API_KEY", "", "GATEWAY_API_KEY", "sk-gateway-0123456789", "SECOND_API_KEY", "sk-second-0123456789")
+	page, err := os.ReadFile("../../docs/compatibility.md")
+	rig.Must(t, err)
+	example := regexp.MustCompile("(?s)```yaml\n(llm-pi-ai:.*?)```").FindSubmatch(page)[1]
+	_, second, _ := strings.Cut(strings.ReplaceAll(secondProvider(r.ModelURL()), "\n  ", "\n"), "providers:\n")
+	r.Write(r.State("dsh/settings.yaml"), strings.Replace(string(example), "https://gateway.example", r.ModelURL(), 1)+second+"\n")
+
+	r.Troupe("models").Exits(0).Prints("openai/gpt-", "gateway/big efforts=off,low,high", "second/big efforts=off,low,high")
+	for _, provider := range []string{"gateway", "second"} {
+		w := r.Actor(scripted.Say("done"))
+		r.Troupe("run", "--model", provider+"/big:low", w.Brief).Exits(0).Prints("done\nmodel: " + provider + "/big:low")
+		rig.Equal(t, "the effort", w.Last().Effort, "low")
+		rig.Equal(t, "the key", w.Last().Key, r.Env[strings.ToUpper(provider)+"_API_KEY"])
+	}
 }
