@@ -20,6 +20,9 @@ func longHistory(b *testing.B, t *table) {
 		m.r.Troupe("daemon", "stop").Exits(0)
 	}
 	repeatRun(b, full.r.State("troupe.db"), 100_000)
+	for i := range 10_000 { // each worktree leaves DSH such a directory
+		full.r.Write(full.r.State(fmt.Sprintf("dsh/sessions/--worktree-%d--/session-%[1]d/session.jsonl.zstd", i)), "")
+	}
 
 	spawn := func(m *model) func() time.Duration {
 		return func() time.Duration { return m.troupeJob(label).spawn }

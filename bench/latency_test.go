@@ -86,24 +86,56 @@ func spawnFromDirector(b *testing.B, t *table) {
 }
 
 func coldStart(b *testing.B, t *table) {
-	m := newModel(rig.Own(b))
-	starts := interleave(1, 7,
-		func() time.Duration {
+	pinned, own := newModel(rig.Own(b)), newModel(rig.Own(b).UserDSH())
+	cold := func(m *model) func() time.Duration {
+		return func() time.Duration {
 			defer m.r.Troupe("daemon", "stop")
 			return m.troupeJob().spawn
-		},
-		func() time.Duration { return m.stockJob().spawn })
-	t.compare("`troupe run` to the first model request, with no daemon", starts[0], "stock DSH", starts[1], ratioAtMost(1))
+		}
+	}
+	starts := interleave(1, 7, cold(pinned), cold(own), func() time.Duration { return pinned.stockJob().spawn })
+	t.compare("`troupe run` to the first model request, with no daemon", starts[0], "stock DSH", starts[2], ratioAtMost(1))
+	t.compare("The same with a `dsh` of the user's own", starts[1], "stock DSH", starts[2], ratioAtMost(1))
 }
 
-func readyWorktree(b *testing.B, t *table) {
+// smallJob takes in all that the other rows leave out: tool calls, the sandbox, and the snapshots of the checkout.
+func smallJob(b *testing.B, t *table) {
 	r := rig.Own(b)
-	for i := range 20_000 {
+	commitFiles(r, 1000)
+	m := newModel(r)
+	whole := func(start func() *rig.Process) func() time.Duration {
+		return func() time.Duration {
+			text, began := result(), time.Now()
+			command := start()
+			m.next().answer(scripted.Tool("read", object{"file_path": "README.md"}))
+			m.next().answer(scripted.Write("README.md", text))
+			m.next().answer(scripted.Bash("cat README.md"))
+			last := m.next()
+			rig.Contains(b, last.LastResult(), text)
+			last.answer(scripted.Say(text))
+			command.Wait().Exits(0).Prints(text)
+			return time.Since(began)
+		}
+	}
+	jobs := interleave(2, 7,
+		whole(func() *rig.Process { return r.Background("run", m.brief) }),
+		whole(func() *rig.Process { return startStock(r, m.brief) }))
+	t.compare("A whole job among 1,000 files: read, write, run, report", jobs[0], "stock DSH", jobs[1], target{})
+}
+
+// commitFiles adds files of 1 KB, packed as in a clone.
+func commitFiles(r *rig.Rig, n int) {
+	for i := range n {
 		r.Write(fmt.Sprintf("src/%d/%d/%d.txt", i/500, i/20, i), fmt.Sprintf("%01000d\n", i))
 	}
 	r.Git("config", "gc.auto", "0")
 	r.Commit("Add the files")
-	r.Git("gc", "-q") // a clone is packed too
+	r.Git("gc", "-q")
+}
+
+func readyWorktree(b *testing.B, t *table) {
+	r := rig.Own(b)
+	commitFiles(r, 20_000)
 	m := newModel(r)
 	ready := interleave(1, 5,
 		func() time.Duration { return m.troupeJob("--worktree").spawn },

@@ -24,6 +24,7 @@ var rows = []struct {
 	{"spawn", spawnFromShell},
 	{"director", spawnFromDirector},
 	{"cold", coldStart},
+	{"job", smallJob},
 	{"request", requestSizes},
 	{"memory", sixteenLive},
 	{"crowd", crowdLive},
