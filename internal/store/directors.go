@@ -28,7 +28,7 @@ func (s *Store) ForgetAbsence(director string) error {
 // Adopt gives a director the runs of r's worker that r's director has.
 func (s *Store) Adopt(r run.Run, director string) error {
 	return s.write(s.synced, func(tx *sql.Tx) error {
-		return guarded(tx, `UPDATE runs SET director = ? WHERE session = ? AND director = ?`, director, r.Session, r.Director)
+		return guarded(tx, `UPDATE runs SET director = ? WHERE session = ? AND +director = ?`, director, r.Session, r.Director)
 	})
 }
 

@@ -52,8 +52,12 @@ func (s *Store) NewestOfSession(session string) (run.Run, error) {
 
 // NewestLabelled is each director's newest run with this label in a project.
 func (s *Store) NewestLabelled(project, label string) ([]run.Run, error) {
-	return runsWhere(s.readers, `WHERE seq IN
-		(SELECT max(seq) FROM runs WHERE project = ? AND label = ? GROUP BY director) ORDER BY seq`, project, label)
+	// It steps from one director to the next, where GROUP BY would read every run that ever had the label.
+	const labelled = ` FROM runs INDEXED BY runs_by_label WHERE project = ?1 AND label = ?2 `
+	return runsWhere(s.readers, `WHERE seq IN (WITH RECURSIVE directors(name) AS (
+			SELECT min(director)`+labelled+`UNION ALL
+			SELECT (SELECT min(director)`+labelled+`AND director > name) FROM directors WHERE name NOTNULL)
+		SELECT (SELECT max(seq)`+labelled+`AND director = name) FROM directors) ORDER BY seq`, project, label)
 }
 
 // WithPrefix is up to limit of a project's runs whose ids start with prefix.

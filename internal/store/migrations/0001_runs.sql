@@ -34,7 +34,7 @@ CREATE TABLE runs (
 ) STRICT;
 CREATE UNIQUE INDEX runs_holding_session ON runs (session) WHERE live;
 CREATE INDEX runs_active ON runs (seq) WHERE active;
-CREATE INDEX runs_by_label ON runs (project, label);
+CREATE INDEX runs_by_label ON runs (project, label, director);
 CREATE INDEX runs_by_session ON runs (session);
 
 -- Briefs and envelopes can be megabytes, so they stay out of the rows that are listed.

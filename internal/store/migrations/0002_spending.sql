@@ -10,6 +10,7 @@ CREATE TABLE spending (
     output  INTEGER NOT NULL,
     PRIMARY KEY (day, worker, model)
 ) STRICT;
+CREATE INDEX spending_by_worker ON spending (worker);
 
 -- Read before every model request, so it is kept summed.
 CREATE TABLE days (day TEXT PRIMARY KEY, billed INTEGER NOT NULL) STRICT;
