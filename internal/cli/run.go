@@ -44,7 +44,7 @@ func (a *app) run(ctx context.Context, req crew.SpawnRequest) error {
 		if err != nil {
 			return err
 		}
-		a.progress("%s", started.Line())
+		a.progress("%s", started.Text())
 		outcome, err := a.attend(ctx, started.Run.ID)
 		if err != nil {
 			return err
@@ -54,7 +54,11 @@ func (a *app) run(ctx context.Context, req crew.SpawnRequest) error {
 			answer = a.askUser(ctx, answers, outcome)
 		}
 		if answer == "" {
-			return a.report(ctx, outcome)
+			err := a.report(ctx, outcome)
+			if err == nil && outcome.Envelope.Merge != nil {
+				a.progress("to review it: troupe diff; to bring it into your files: troupe land")
+			}
+			return err
 		}
 		req = crew.SpawnRequest{Answers: outcome.Run.ID, Task: answer}
 	}
@@ -121,7 +125,9 @@ func (v *activityView) show(e run.Entry) {
 	case run.EntryNote:
 		v.app.progress("  (%s)", run.Excerpt(e.Text, 2*width))
 	case run.EntryEnd:
-		v.app.progress("  tokens: %s", e.Usage)
+		if e.Usage != (run.Usage{}) {
+			v.app.progress("  tokens: %s", e.Usage)
+		}
 	default:
 	}
 }

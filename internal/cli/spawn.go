@@ -12,10 +12,11 @@ import (
 
 func newSpawnCmd(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "spawn TASK",
-		Short:   "Start a worker and return at once",
-		Example: "  troupe spawn --label docs \"bring the README up to date\"\n  troupe spawn --label lexer - < brief.md",
-		Args:    needs("TASK"),
+		Use:   "spawn TASK",
+		Short: "Start a worker and return at once",
+		Example: "  troupe spawn --label docs \"bring the README up to date\"\n" +
+			"  troupe spawn --label lexer --check \"go test ./...\" - < lexer.md\n  troupe spawn --label parser --after lexer - < parser.md",
+		Args: needs("TASK"),
 	}
 	request := spawnFlags(a, cmd)
 	a.jsonFlag(cmd, "the run")
@@ -26,7 +27,7 @@ func newSpawnCmd(a *app) *cobra.Command {
 		}
 		started, err := a.spawn(cmd.Context(), req)
 		if err == nil {
-			a.printStarted(started, started.Line())
+			a.printStarted(started, started.Text())
 		}
 		return err
 	}
@@ -41,10 +42,18 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (crew.SpawnRequest
 	flags.StringVar(&req.Model, "model", "", "the model, as `provider/model[:effort]`")
 	flags.DurationVar(&req.Timeout, "timeout", 0, "stop the run after this `long`, such as 10m (default: the configured deadline)")
 	flags.StringVar(&req.Resume, "resume", "", "go on in the session of this `RUN`")
+	worktree := flags.Bool("worktree", false, "work in a git worktree, and merge when done (default with any check)")
+	flags.StringVar(&req.Check, "check", "", "a shell `command` that must pass before the work merges")
+	flags.StringArrayVar(&req.After, "after", nil, "start from the work of this `RUN`, once it has completed; may be repeated")
 	return func(task string) (_ crew.SpawnRequest, err error) {
+		if flags.Changed("worktree") {
+			req.Worktree = worktree
+		}
 		switch {
 		case flags.Changed("timeout") && req.Timeout <= 0:
 			return req, usagef("--timeout must be above zero")
+		case flags.Changed("check") && req.Check == "":
+			return req, usagef("--check needs a command")
 		case flags.Changed("resume") && req.Resume == "":
 			return req, usagef("--resume needs a run's id or label")
 		}
@@ -65,8 +74,9 @@ func (a *app) printStarted(started crew.Started, line string) {
 	}
 	a.printJSON(struct {
 		crew.Listed
-		PID int `json:"pid"`
-	}{crew.Listed{Run: started.Run}, started.PID})
+		PID   int      `json:"pid"`
+		Notes []string `json:"notes,omitempty"`
+	}{crew.Listed{Run: started.Run}, started.PID, started.Notes})
 }
 
 func newAnswerCmd(a *app) *cobra.Command {

@@ -15,7 +15,16 @@ const DefaultLease = 5 * time.Minute
 type Config struct {
 	// Model is the workers' model spec. Empty means DSH's default.
 	Model string `json:"model,omitempty"`
-	// CommandLimit bounds one command of a worker. Its key is checkTimeout.
+	// Check must pass before a merge, and Setup prepares a worktree. Both are shell commands.
+	Check string `json:"check,omitempty"`
+	Setup string `json:"setup,omitempty"`
+	// Copy has globs of ignored files to copy into a worktree.
+	Copy []string `json:"copy,omitempty"`
+	// ManualLanding keeps a model from landing.
+	ManualLanding bool `json:"manualLanding"`
+	// Repairs is how many tries a worker gets at a conflict or a red check.
+	Repairs int `json:"repairs"`
+	// CommandLimit bounds a setup, a check, and one command of a worker. Its key is checkTimeout.
 	CommandLimit time.Duration `json:"commandLimit"`
 	// Workers is how many runs work at once.
 	Workers int `json:"workers"`
@@ -51,6 +60,7 @@ type Budget struct {
 func Load(troupeHome, projectRoot string) (Config, error) {
 	c := Config{
 		CommandLimit: 30 * time.Minute,
+		Repairs:      2,
 		Workers:      16,
 		Deadline:     30 * time.Minute,
 		Budget:       Budget{Run: 2_000_000, Day: 20_000_000},

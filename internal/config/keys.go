@@ -21,6 +21,11 @@ type table []key
 
 var keys = append(table{
 	{name: "model", project: true, set: func(c *Config, v value) error { return v.model(&c.Model) }},
+	{name: "check", project: true, set: func(c *Config, v value) error { return v.command(&c.Check) }},
+	{name: "setup", project: true, set: func(c *Config, v value) error { return v.command(&c.Setup) }},
+	{name: "copy", project: true, set: func(c *Config, v value) error { return v.list(&c.Copy, value.glob) }},
+	{name: "land", project: true, set: func(c *Config, v value) error { return v.landing(&c.ManualLanding) }},
+	{name: "repairs", project: true, set: func(c *Config, v value) error { return v.integer(&c.Repairs, 0) }},
 	{name: "checkTimeout", project: true, set: func(c *Config, v value) error { return v.duration(&c.CommandLimit) }},
 	{name: "workers", set: func(c *Config, v value) error { return v.integer(&c.Workers, 1) }},
 	{name: "deadline", set: func(c *Config, v value) error { return v.duration(&c.Deadline) }},

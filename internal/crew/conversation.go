@@ -3,6 +3,7 @@ package crew
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -63,14 +64,17 @@ func (t *conversation) hold() (run.Envelope, error) {
 
 func (t *conversation) begin() error {
 	l := t.run
-	t.forwarded, t.meter = map[string]bool{}, l.newMeter(t.held)
+	t.forwarded, t.meter = map[string]bool{}, l.newMeter(l.tell)
 	l.inbox.reopen()
 	for _, steer := range l.inbox.unread() {
 		if t.session.Has(steer.id) {
 			t.read(steer.id)
 		}
 	}
-	id, text := l.ID, l.task
+	id, text := l.ID, l.task+l.progress.Opening
+	if turn := l.progress.Turn; turn > 0 {
+		id, text = fmt.Sprintf("%s-%d", l.ID, turn), l.progress.Opening
+	}
 	if t.session.Has(id) {
 		id, text = uuid.NewString(), worker.Interrupted
 		l.note("resumed after an interruption")
@@ -144,11 +148,14 @@ func (t *conversation) handle(e dsh.Event) {
 		e.Reply(t.meter.Verdict(e.Failure), nil)
 	case dsh.EventRequest:
 		l.sent = e.Model
-		t.doing("thinking")
+		l.doing("thinking")
+		l.snapshot.begin()
+	case dsh.EventHold:
+		l.holdTools(e)
 	case dsh.EventRetry:
-		t.doing("retrying: " + e.Failure.Cause())
+		l.doing("retrying: " + e.Failure.Cause())
 	case dsh.EventCall:
-		t.doing(run.Entry{Tool: e.Tool, Text: e.Text}.Call())
+		l.doing(run.Entry{Tool: e.Tool, Text: e.Text}.Call())
 	case dsh.EventText:
 		t.answer = e.Text
 	case dsh.EventTool:
@@ -170,17 +177,6 @@ func (t *conversation) conclude(err error) {
 	if !t.over {
 		t.over, t.err = true, err
 	}
-}
-
-func (t *conversation) doing(activity string) {
-	activity = run.Excerpt(t.run.redact(activity), 80)
-	t.run.show(func(s *liveStatus) { s.activity = activity })
-}
-
-// held says why a model request is waiting.
-func (t *conversation) held(why string) {
-	t.doing(why)
-	t.run.note(why)
 }
 
 func (t *conversation) read(id string) {

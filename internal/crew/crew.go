@@ -9,6 +9,7 @@ import (
 	"troupe/internal/dsh"
 	"troupe/internal/home"
 	"troupe/internal/leash"
+	"troupe/internal/merge"
 	"troupe/internal/store"
 	"troupe/internal/throttle"
 )
@@ -18,11 +19,13 @@ var ErrStopping = errors.New("the daemon is stopping")
 
 // Crew is every run of one TROUPE_HOME.
 type Crew struct {
-	home   home.Dir
-	store  *store.Store
-	hosts  *dsh.Pool
-	warden *leash.Warden
-	slots  slots
+	home    home.Dir
+	store   *store.Store
+	hosts   *dsh.Pool
+	warden  *leash.Warden
+	yard    *merge.Yard
+	slots   slots
+	gitLock gitLock
 	// providers are keyed by a run's fingerprint and its provider's name.
 	providers throttle.Providers
 
@@ -51,7 +54,7 @@ func New(troupeHome home.Dir, st *store.Store, hosts *dsh.Pool, warden *leash.Wa
 		return nil, err
 	}
 	c := &Crew{
-		home: troupeHome, store: st, hosts: hosts, warden: warden,
+		home: troupeHome, store: st, hosts: hosts, warden: warden, yard: merge.NewYard(troupeHome, st),
 		live: map[string]*liveRun{}, claims: map[string]*Client{},
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
@@ -64,6 +67,7 @@ func (c *Crew) Close() {
 	c.stop(ErrStopping)
 	c.gate.Unlock()
 	c.drivers.Wait()
+	c.gitLock.release()
 }
 
 // Busy counts the live runs, and returns a channel that closes when that may have changed.

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"time"
 
-	"troupe/internal/awake"
 	"troupe/internal/dsh"
 	"troupe/internal/run"
 	"troupe/internal/worker"
@@ -18,7 +17,7 @@ const lossesBeforeIsolation = 2
 
 // drive takes a run from the queue to its envelope, or leaves it interrupted when the daemon stops.
 func (l *liveRun) drive() {
-	envelope, err := l.work()
+	envelope, err := l.carryOut()
 	l.inbox.seal()
 	if errors.Is(err, ErrStopping) {
 		return // the next daemon marks it
@@ -28,7 +27,7 @@ func (l *liveRun) drive() {
 		envelope.Error.Message = l.redact(envelope.Error.Message)
 	}
 	envelope.Result, envelope.Question, envelope.Model = l.redact(envelope.Result), l.redact(envelope.Question), l.sent
-	envelope.Denied = l.denied
+	envelope.Denied, envelope.Work = l.denied, l.work
 	l.finish(envelope)
 }
 
@@ -50,19 +49,50 @@ func (l *liveRun) finish(envelope run.Envelope) {
 	}
 }
 
-func (l *liveRun) work() (run.Envelope, error) {
-	select {
-	case <-l.ticket.granted:
-	case <-l.ctx.Done():
-		if l.State == run.Queued {
-			return run.Envelope{}, context.Cause(l.ctx)
+func (l *liveRun) carryOut() (run.Envelope, error) {
+	switch {
+	case l.Chore != "":
+		return l.doChore()
+	case l.Worktree != "":
+		return l.workInWorktree()
+	}
+	return l.workInPlace()
+}
+
+// takeSlot waits until the worker may work. A run that was reported as started goes on even if it has been stopped.
+func (l *liveRun) takeSlot() error {
+	if l.ticket == nil && l.ctx.Err() == nil {
+		l.ticket = l.crew.slots.enter(l.place.Config.Workers)
+	}
+	if l.ticket != nil {
+		select {
+		case <-l.ticket.granted:
+		case <-l.ctx.Done():
 		}
 	}
-	if err := l.move(run.Running); err != nil {
-		return run.Envelope{}, run.AsError(err, run.Internal)
+	if l.ctx.Err() != nil && l.State != run.Running {
+		return context.Cause(l.ctx)
 	}
-	limit, overrun := l.timeLimit()
-	defer awake.AfterFunc(limit, func() { l.stop(overrun) })()
+	if err := l.move(run.Running); err != nil {
+		return run.AsError(err, run.Internal)
+	}
+	return nil
+}
+
+func (l *liveRun) leaveSlot() {
+	if l.ticket != nil {
+		l.crew.slots.leave(l.ticket)
+		l.ticket = nil
+	}
+}
+
+// converse sees the worker through one turn, in as many hosts as that takes. Only this counts against its time.
+func (l *liveRun) converse() (run.Envelope, error) {
+	if err := l.takeSlot(); err != nil {
+		return run.Envelope{}, err
+	}
+	_, overrun := l.timeLimit()
+	defer l.allowance.Run(func() { l.stop(overrun) })()
 
 	for losses := 0; ; losses++ {
 		envelope, err := l.attempt()
@@ -147,7 +177,7 @@ func (l *liveRun) acquireHost() (dsh.Host, func(), error) {
 func (l *liveRun) open(host dsh.Host, bounds dsh.Bounds) (dsh.Session, error) {
 	opening := dsh.Opening{
 		Session: l.Session, Resume: l.HasSession || l.interrupted, Dir: l.Dir, Model: l.Model,
-		Bounds: bounds, Prompt: worker.Prompt(l.place, host.Tools()), Tools: []dsh.Tool{worker.Ask},
+		Bounds: bounds, Prompt: worker.Prompt(l.place, host.Tools()), Tools: []dsh.Tool{worker.Ask}, HoldTools: l.snapshot != nil,
 	}
 	session, err := host.Open(opening)
 	if !l.HasSession && run.HasCode(err, run.ResumeNotFound) {

@@ -3,7 +3,9 @@ package crew
 import (
 	"context"
 
+	"troupe/internal/dsh"
 	"troupe/internal/run"
+	"troupe/internal/worker"
 )
 
 // KillRequest stops one run, or with All every run of the project that is live or asking.
@@ -93,6 +95,10 @@ func (c *Crew) killUndriven(id string, reason *run.Error) (*liveRun, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case !r.State.Ended() && c.ctx.Err() != nil:
+		return nil, ErrStopping
+	case !r.State.Ended() && r.Worktree != "": // its work must still be committed
+		return c.revive(r, worker.Place{Launch: dsh.Launch{Env: ownEnv()}}, reason)
 	case !r.State.Ended():
 		return nil, c.end(id, run.Failure(reason))
 	case !r.Asking():

@@ -3,6 +3,7 @@ package crew
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,11 @@ func (s Started) Line() string {
 		line += " model=" + s.Run.ModelSpec
 	}
 	return line
+}
+
+// Text is the line and the notes.
+func (s Started) Text() string {
+	return strings.Join(append([]string{s.Line()}, s.Notes...), "\nnote: ")
 }
 
 // AnswerLine says which run an answer began.
@@ -66,6 +72,15 @@ func (l Listed) Line() string {
 	}
 	line := fmt.Sprintf("%s state=%s %s model=%s started=%s tokens=%d", l.ID, l.State, label,
 		cmp.Or(l.ModelSpec, "default"), l.Created.Format(time.RFC3339), l.Usage.Input+l.Usage.Output)
+	if l.Chore != "" {
+		line += " chore=" + string(l.Chore)
+	}
+	if len(l.WaitsFor) > 0 {
+		line += " " + run.Field("after", strings.Join(l.WaitsFor, ","))
+	}
+	if l.Unlanded != "" {
+		line += " unlanded=" + l.Unlanded
+	}
 	if l.Activity != "" {
 		line += " " + run.Field("activity", l.Activity)
 	}
@@ -90,4 +105,28 @@ func WaitCancelledLine(name string) string {
 		return "wait cancelled; runs still active"
 	}
 	return fmt.Sprintf("wait cancelled for %s; run still active", name)
+}
+
+// NoChanges stands for an empty diff.
+const NoChanges = "no changes"
+
+// Summary counts the changed files, and names up to most of them.
+func (d Diff) Summary(most int) string {
+	var lines, paths []string
+	for _, f := range d.Files {
+		count := fmt.Sprintf("+%s -%s", f.Added, f.Removed)
+		if f.Added == "-" {
+			count = "binary"
+		}
+		lines, paths = append(lines, fmt.Sprintf("%s (%s)", run.List([]string{f.Path}), count)), append(paths, f.Path)
+	}
+	if len(lines) > most {
+		lines = append(lines[:most], fmt.Sprintf("and %d more", len(lines)-most))
+	}
+	slices.Sort(paths)
+	heading := "1 file changed:"
+	if count := len(slices.Compact(paths)); count != 1 {
+		heading = fmt.Sprintf("%d files changed:", count)
+	}
+	return heading + "\n" + strings.Join(lines, "\n")
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"troupe/internal/awake"
 	"troupe/internal/run"
 	"troupe/internal/worker"
 )
@@ -13,19 +14,25 @@ import (
 // liveRun is a run that has a driver. Only the driver changes the fields above mu.
 type liveRun struct {
 	run.Run
-	crew   *Crew
-	task   string
-	place  worker.Place
-	ticket *ticket
-	redact func(string) string
+	crew       *Crew
+	name, task string
+	place      worker.Place
+	// ticket is nil while the run has no use for a slot.
+	ticket    *ticket
+	allowance awake.Allowance
+	progress  progress
+	// snapshot is set for a worker without a worktree.
+	snapshot *snapshot
+	redact   func(string) string
 	// interrupted is set once an attempt may have left part of the run in the session.
 	interrupted bool
 	// logged counts the transcript's bytes.
 	logged atomic.Int64
 	// sent is the model of the newest request.
 	sent run.Model
-	// denied is the envelope's Denied.
+	// denied and work are for the envelope.
 	denied string
+	work   run.Work
 
 	// ctx ends, with a *run.Error or ErrStopping as its cause, when the run must stop.
 	ctx  context.Context
@@ -48,23 +55,28 @@ type liveStatus struct {
 	unsaved error
 }
 
-// newLiveRun takes a place in the queue for r. The caller must start or discard it.
-func (c *Crew) newLiveRun(r run.Run, task string, place worker.Place) *liveRun {
+// newLiveRun takes a place in the queue for r, unless it must wait for something else first. The caller must start or discard it.
+func (c *Crew) newLiveRun(r run.Run, task string, place worker.Place, p progress) *liveRun {
 	l := &liveRun{
-		Run: r, crew: c, task: task, place: place, redact: place.Launch.Redactor(),
-		ticket: c.slots.enter(place.Config.Workers), done: make(chan struct{}),
+		Run: r, crew: c, name: r.Name(), task: task, place: place, progress: p, redact: place.Launch.Redactor(), done: make(chan struct{}),
 	}
 	l.ctx, l.stop = context.WithCancelCause(c.ctx)
+	l.allowance.Left, _ = l.timeLimit()
 	l.State = run.Queued
-	if l.ticket.isGranted() {
-		l.State = run.Running
+	switch waiting, _ := c.upstream(r.After, incomplete); { // its driver meets any error again
+	case r.Chore != "" || p.merging():
+		l.State = run.Merging
+	case place.Config.Workers > 0 && (p.Prepared || !waiting):
+		if l.ticket = c.slots.enter(place.Config.Workers); l.ticket.isGranted() {
+			l.State = run.Running
+		}
 	}
 	return l
 }
 
 func (l *liveRun) discard() {
 	l.stop(nil)
-	l.crew.slots.leave(l.ticket)
+	l.leaveSlot()
 }
 
 // start gives a run its driver. The caller holds gate.
@@ -95,6 +107,17 @@ func (l *liveRun) show(change func(*liveStatus)) {
 	defer l.mu.Unlock()
 	change(&l.shown)
 	l.crew.stirred.fire()
+}
+
+func (l *liveRun) doing(activity string) {
+	activity = run.Excerpt(l.redact(activity), 80)
+	l.show(func(s *liveStatus) { s.activity = activity })
+}
+
+// tell shows what the run waits for, and notes it for whoever follows the transcript.
+func (l *liveRun) tell(activity string) {
+	l.doing(activity)
+	l.note(activity)
 }
 
 func (l *liveRun) move(to run.State) error {

@@ -1,6 +1,7 @@
 package crew
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -100,34 +101,36 @@ func (cl *Client) Recover() error {
 			continue
 		}
 		place, err := cl.place(r.Project, r.Dir)
-		if err != nil || len(place.Launch.Command) == 0 || place.Launch.Fingerprint(c.store.Salt()) != r.Fingerprint {
+		if err != nil || r.Chore == "" && (len(place.Launch.Command) == 0 || place.Launch.Fingerprint(c.store.Salt()) != r.Fingerprint) {
 			continue
 		}
-		if err := c.revive(r, place); err != nil {
+		if _, err := c.revive(r, place, nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Crew) revive(r run.Run, place worker.Place) error {
-	task, err := c.store.Task(r.ID)
-	if err != nil {
-		return err
-	}
+// revive gives an interrupted run a driver again. With a reason to stop, that only winds it up. The caller holds gate.
+func (c *Crew) revive(r run.Run, place worker.Place, stopped error) (*liveRun, error) {
+	var p progress
+	task, taskErr := c.store.Task(r.ID)
 	unread, err := c.store.UnreadSteers(r.ID)
-	if err != nil {
-		return err
+	if err := cmp.Or(taskErr, err, c.store.Progress(r.ID, &p)); err != nil {
+		return nil, err
 	}
-	l := c.newLiveRun(r, task, place)
+	l := c.newLiveRun(r, task, place, p)
 	l.interrupted = true
 	for _, steer := range unread {
 		l.inbox.add(steer.ID, steer.Text)
 	}
 	if err := c.store.Move(r.ID, r.State, l.State); err != nil {
 		l.discard()
-		return err
+		return nil, err
+	}
+	if stopped != nil {
+		l.stop(stopped)
 	}
 	c.start(l)
-	return nil
+	return l, nil
 }

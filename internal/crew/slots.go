@@ -1,6 +1,7 @@
 package crew
 
 import (
+	"maps"
 	"slices"
 	"sync"
 )
@@ -11,6 +12,8 @@ type slots struct {
 	limit   int
 	held    map[int]bool
 	waiting []*ticket
+	// reserved are numbers that no ticket gets, and that do not count against the limit.
+	reserved map[string]int
 }
 
 // ticket is a place in the queue. Once granted is closed, no other ticket has its number.
@@ -54,10 +57,30 @@ func (s *slots) grant() {
 	for len(s.waiting) > 0 && len(s.held) < s.limit {
 		t := s.waiting[0]
 		s.waiting = s.waiting[1:]
-		for t.number = 1; s.held[t.number]; {
-			t.number++
-		}
+		t.number = s.lowestFree()
 		s.held[t.number] = true
 		close(t.granted)
 	}
+}
+
+func (s *slots) lowestFree() int {
+	reserved := slices.Collect(maps.Values(s.reserved))
+	number := 1
+	for s.held[number] || slices.Contains(reserved, number) {
+		number++
+	}
+	return number
+}
+
+// reserve gives a merge queue a number for good, so that its setup and its checks agree on it.
+func (s *slots) reserve(queue string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reserved == nil {
+		s.reserved = map[string]int{}
+	}
+	if s.reserved[queue] == 0 {
+		s.reserved[queue] = s.lowestFree()
+	}
+	return s.reserved[queue]
 }

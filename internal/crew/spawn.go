@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,6 +15,8 @@ import (
 	"troupe/internal/worker"
 )
 
+const maxCheck = 32 << 10
+
 // SpawnRequest asks for a run.
 type SpawnRequest struct {
 	// RequestID makes a retry harmless: one id makes one run.
@@ -22,6 +25,11 @@ type SpawnRequest struct {
 	Label     string        `json:"label,omitempty"`
 	Model     string        `json:"model,omitempty"`
 	Timeout   time.Duration `json:"timeout,omitempty"`
+
+	// Worktree, if nil, follows from the checks and from After, which names runs to wait for.
+	Worktree *bool    `json:"worktree,omitempty"`
+	Check    string   `json:"check,omitempty"`
+	After    []string `json:"after,omitempty"`
 
 	// At most one of these is set: a run to go on from, a session to go on in, or a run whose question Task answers.
 	Resume        string `json:"resume,omitempty"`
@@ -34,6 +42,8 @@ type Started struct {
 	Run run.Run `json:"run"`
 	// PID is that of the DSH process.
 	PID int `json:"pid"`
+	// Notes follow the line that says so.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Spawn accepts a run and returns at once. What can be refused is refused before anything is stored.
@@ -63,6 +73,8 @@ func (req SpawnRequest) check() error {
 		return run.Errorf(run.InvalidRequest, "the request has no id")
 	case req.Timeout < 0:
 		return run.Errorf(run.InvalidRequest, "the timeout is negative; give a positive one, or none")
+	case len(req.Check) > maxCheck || strings.ContainsRune(req.Check, 0) || req.Check != "" && strings.TrimSpace(req.Check) == "":
+		return run.Errorf(run.InvalidRequest, "the check must be a shell command of at most %d KiB; put a longer one in a script", maxCheck>>10)
 	case req.Resume != "" && req.ResumeSession != "":
 		return run.Errorf(run.InvalidRequest, "name a run to resume or a session, not both")
 	}
@@ -99,7 +111,11 @@ func (cl *Client) spawn(ctx context.Context, req SpawnRequest) (Started, error) 
 			return Started{}, err
 		}
 	}
-	if err := cmp.Or(place.Check(), place.Launch.CheckKey(choice.Provider)); err != nil {
+	plan, repo, err := cl.plan(ctx, req, &r, place.Config)
+	if place.Dir = r.Dir; err == nil && plan == nil {
+		err = place.Check()
+	}
+	if err := cmp.Or(err, place.Launch.CheckKey(choice.Provider)); err != nil {
 		return Started{}, err
 	}
 	host, release, err := c.acquire(ctx, place)
@@ -119,8 +135,11 @@ func (cl *Client) spawn(ctx context.Context, req SpawnRequest) (Started, error) 
 		}
 	}
 	r.Dir, r.Fingerprint = place.Dir, place.Launch.Fingerprint(c.store.Salt())
-	r, err = c.admit(r, req, place, host.PID())
-	return Started{Run: r, PID: host.PID()}, err
+	r, err = c.admit(store.Admission{Run: r, Request: req.RequestID, Task: req.Task, Answers: req.Answers != "", Plan: plan}, place, host.PID())
+	if err != nil {
+		return Started{}, err
+	}
+	return Started{Run: r, PID: host.PID(), Notes: c.spawnNotes(ctx, r, repo)}, nil
 }
 
 // draft is the run that a request asks for, as far as the store can tell.
@@ -137,6 +156,7 @@ func (cl *Client) draft(req SpawnRequest) (run.Run, error) {
 	case previous != nil:
 		r.Worker, r.Previous, r.Session, r.HasSession = previous.Worker, previous.ID, previous.Session, true
 		r.Project, r.Dir, r.Label = previous.Project, previous.Dir, cmp.Or(req.Label, previous.Label)
+		r.Worktree = previous.Worktree
 		if req.Answers != "" {
 			r.Model, r.ModelSpec, r.Timeout = previous.Model, previous.ModelSpec, previous.Timeout
 		}
@@ -160,22 +180,23 @@ func (c *Crew) acquire(ctx context.Context, place worker.Place) (dsh.Host, func(
 }
 
 // admit stores the run and starts its driver.
-func (c *Crew) admit(r run.Run, req SpawnRequest, place worker.Place, pid int) (run.Run, error) {
+func (c *Crew) admit(a store.Admission, place worker.Place, pid int) (run.Run, error) {
+	r := a.Run
 	c.gate.Lock()
 	defer c.gate.Unlock()
 	if c.ctx.Err() != nil {
 		return r, ErrStopping
 	}
-	if err := c.checkRoom(); err != nil {
+	if err := cmp.Or(c.checkRoom(), c.checkCycle(r)); err != nil {
 		return r, err
 	}
 	if err := c.supersedeInterrupted(r); err != nil {
 		return r, err
 	}
-	l := c.newLiveRun(r, req.Task, place)
+	l := c.newLiveRun(r, a.Task, place, progress{})
 	l.Created, l.shown.pid = time.Now().UTC(), pid
-	err := c.store.Admit(store.Admission{Run: l.Run, Request: req.RequestID, Task: l.redact(req.Task), Answers: req.Answers != ""})
-	if err != nil {
+	a.Run, a.Task = l.Run, l.redact(a.Task)
+	if err := c.store.Admit(a); err != nil {
 		l.discard()
 		return r, err
 	}

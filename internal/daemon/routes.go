@@ -32,6 +32,7 @@ func newRoutes() routeTable {
 		return None{}, cl.Acknowledge(ids)
 	})
 	t.addDesk()
+	t.addMerging()
 	t.addTeam()
 	t.addOverview()
 	return t

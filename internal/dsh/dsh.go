@@ -29,6 +29,8 @@ type Host interface {
 	SessionDir(ctx context.Context, session string) (string, error)
 	// Open opens a session, which the caller must hold alone and close.
 	Open(o Opening) (Session, error)
+	// Run runs a command to its end, which the caller hastens by ending its leash.
+	Run(c Command) (Exit, error)
 
 	// MountLead starts auto-team's plugin in a host that was launched for a Lead, and Act gives it an order.
 	MountLead(ctx context.Context, setup any, hear Hearer) error
@@ -66,6 +68,8 @@ type Opening struct {
 	Bounds  Bounds    `json:"bounds"`
 	Prompt  Prompt    `json:"prompt"`
 	Tools   []Tool    `json:"tools"`
+	// HoldTools makes tool calls wait for the reply to one EventHold.
+	HoldTools bool `json:"holdTools"`
 }
 
 // Bounds confine a session's commands and file tools.

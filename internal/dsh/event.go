@@ -21,6 +21,7 @@ const (
 	EventUsage   EventKind = "usage"   // Model, Usage and Failure: an admitted request has ended
 	EventText    EventKind = "text"    // Text, which may be empty: the model has replied
 	EventCall    EventKind = "call"    // Tool, and its arguments in Text
+	EventHold    EventKind = "hold"    // Reply, for which the first tool call waits
 	EventResult  EventKind = "result"  // Text: a tool has returned
 	EventTool    EventKind = "tool"    // Tool, its arguments in Text, and Reply, which takes a ToolResult
 	EventDenied  EventKind = "denied"  // Text: what a failed call printed, which may tell of a refused write

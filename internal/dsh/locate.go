@@ -47,7 +47,7 @@ func Locate(env Env, dir string, troupeHome home.Dir, cacheDir string, private b
 	launch := Launch{Env: env.Only(func(name string) bool { return !shellNoise.MatchString(name) })}
 	if !private {
 		named := env["DSH_BINARY"]
-		if program := lookPath(cmp.Or(named, "dsh"), env["PATH"], dir); program != "" {
+		if program := env.LookPath(cmp.Or(named, "dsh"), dir); program != "" {
 			launch.Command = []string{program}
 			launch.Home = env.UsersHome(dir)
 			return launch, nil
@@ -70,12 +70,12 @@ func (e Env) UsersHome(dir string) string {
 	return absolute(cmp.Or(e["DSH_HOME"], filepath.Join(e["HOME"], ".dsh")), dir)
 }
 
-// lookPath is exec.LookPath on a client's PATH, whose relative entries it leaves out as that does.
-func lookPath(program, path, dir string) string {
+// LookPath is exec.LookPath on a client's PATH, whose relative entries it leaves out as that does.
+func (e Env) LookPath(program, dir string) string {
 	candidates := []string{absolute(program, dir)}
 	if filepath.Base(program) == program {
 		candidates = nil
-		for _, entry := range filepath.SplitList(path) {
+		for _, entry := range filepath.SplitList(e["PATH"]) {
 			if filepath.IsAbs(entry) {
 				candidates = append(candidates, filepath.Join(entry, program))
 			}
@@ -127,6 +127,7 @@ func (l Launch) Fingerprint(salt string) string {
 	return digest(append([]string{salt, program, l.Home}, l.Env.Only(providerSetting.MatchString).List()...)...)
 }
 
-func (l Launch) key() string {
+// Key is the same for launches that share a host.
+func (l Launch) Key() string {
 	return digest(slices.Concat(l.Command, []string{l.Home, fmt.Sprint(l.FullTools, l.bare()), l.Isolate}, l.Env.List())...)
 }

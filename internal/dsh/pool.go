@@ -62,7 +62,7 @@ func (p *Pool) Acquire(ctx context.Context, launch Launch, idleExit time.Duratio
 	if len(launch.Command) == 0 {
 		return nil, nil, ErrNotInstalled
 	}
-	key := launch.key()
+	key := launch.Key()
 	e, err := p.use(key, launch)
 	if err != nil {
 		return nil, nil, err

@@ -21,14 +21,14 @@ func TestAnythingOfTheUsersGetsAHostWithEveryRow(t *testing.T) {
 		{"profiles/headless/" + patchFile, "- [", false},
 	} {
 		launch := Launch{Private: true, Home: t.TempDir()}
-		before, path := launch.key(), filepath.Join(launch.Home, c.file)
+		before, path := launch.Key(), filepath.Join(launch.Home, c.file)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			t.Fatal(err)
 		}
 		if err := os.WriteFile(path, []byte(c.text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if sameHost := launch.key() == before; launch.bare() != c.bare || sameHost != c.bare {
+		if sameHost := launch.Key() == before; launch.bare() != c.bare || sameHost != c.bare {
 			t.Errorf("with %q in %s: bare is %t, and the same host %t", c.text, c.file, launch.bare(), sameHost)
 		}
 	}

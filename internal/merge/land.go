@@ -28,23 +28,6 @@ func (y *Yard) Land(ctx context.Context, site Site, l Landing) (string, error) {
 		return "", err
 	}
 	defer q.release()
-	before, err := y.store.Line(l.Line)
-	if err != nil {
-		return "", err
-	}
-	result, err := y.land(ctx, site, l)
-	if err != nil {
-		return "", err
-	}
-	ctx = context.WithoutCancel(ctx)
-	for _, m := range before.Merges {
-		y.sweep(ctx, site.Repo, m.Worker) // what cannot go stays, for gc to list
-	}
-	_ = y.removeIdleQueue(ctx, site.Repo) // likewise
-	return result, nil
-}
-
-func (y *Yard) land(ctx context.Context, site Site, l Landing) (string, error) {
 	// The user may commit, or start to edit, while a check runs.
 	for range 4 {
 		w, err := y.workOn(ctx, site, Plan{Line: l.Line})

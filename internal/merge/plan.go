@@ -30,6 +30,11 @@ type Plan struct {
 	Repairs int         `json:"repairs"`
 }
 
+// Checks are those that the run is told of.
+func (p Plan) Checks() []store.Check {
+	return Site{Rules: p.Rules}.checksFor([]store.Merge{{Fate: store.Waiting, Check: p.Own}})
+}
+
 // Site is a checkout, and the means to run commands for it.
 type Site struct {
 	Rules

@@ -67,7 +67,7 @@ type verdict struct {
 
 // Merge puts the committed work on the integration branch, or says why it cannot go there.
 func (j *Job) Merge(ctx context.Context) (*Fault, error) {
-	changes, err := j.pending(ctx)
+	changes, err := j.pending(context.WithoutCancel(ctx)) // work that is merged is so, stopped or not
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (s Swept) Line() string {
 // It also lists those of projects that have gone, which nothing else would.
 func (y *Yard) Collect(ctx context.Context, repo *git.Repo, needed func(worker string) string) ([]Swept, error) {
 	records, err := y.store.Worktrees()
-	if err := cmp.Or(err, y.NoticeLanded(ctx, repo)); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	swept := []Swept{}
@@ -64,17 +64,21 @@ func exists(path string) bool {
 }
 
 // NoticeLanded catches up with a user who has merged an integration branch by hand. It never waits for a check.
-func (y *Yard) NoticeLanded(ctx context.Context, repo *git.Repo) error {
+func (y *Yard) NoticeLanded(ctx context.Context, repo *git.Repo) (noticed bool, _ error) {
 	q := y.queue(repo)
 	if !q.tryTake() {
-		return nil
+		return false, nil
 	}
 	defer q.release()
 	lines, err := y.store.WaitingLines(repo.Root)
-	for i := 0; i < len(lines) && err == nil; i++ {
-		_, err = y.workOn(ctx, Site{Repo: repo}, Plan{Line: lines[i].ID})
+	for _, line := range lines {
+		w, err := y.workOn(ctx, Site{Repo: repo}, Plan{Line: line.ID})
+		if err != nil {
+			return noticed, err
+		}
+		noticed = noticed || len(w.line.Merges) < len(line.Merges)
 	}
-	return err
+	return noticed, err
 }
 
 // removeIdleQueue needs the queue's turn.
@@ -83,12 +87,6 @@ func (y *Yard) removeIdleQueue(ctx context.Context, repo *git.Repo) error {
 		return err
 	}
 	return repo.RemoveWorktree(ctx, y.queueDir(repo.Root))
-}
-
-// Sweep lets go of the worktree, and removes it if it holds nothing.
-func (j *Job) Sweep(ctx context.Context) {
-	j.Release()
-	j.yard.sweep(ctx, j.site.Repo, j.run.Worker)
 }
 
 // sweep removes a worker's worktree and branch, or says why they stay.

@@ -8,7 +8,6 @@ import (
 
 	"troupe/internal/run"
 	"troupe/internal/store"
-	"troupe/internal/tools"
 )
 
 const (
@@ -76,7 +75,7 @@ func (l *Lead) reported(e Event) (string, error) {
 	relay := reporterFailed
 	if report := run.Cut(strings.TrimSpace(e.Text), maxReport); report != "" && e.Reason == "completed" {
 		l.Witness(LineReport, report)
-		relay = passOn + tools.Quoted(report)
+		relay = passOn + run.Quote(report)
 	}
 	view, err := l.act(Act{Kind: actLook})
 	if err != nil {

@@ -22,6 +22,10 @@ func (c invocation) start(ctx context.Context) (started crew.Started, err error)
 	req := crew.SpawnRequest{
 		RequestID: c.RequestID, Task: arg[string](c, "task"), Label: arg[string](c, "label"), Model: arg[string](c, "model"),
 		Timeout: arg[time.Duration](c, "timeoutMs"), ResumeSession: arg[string](c, "resumeSessionId"),
+		Check: arg[string](c, "check"), After: arg[[]string](c, "after"),
+	}
+	if worktree, given := c.args["worktree"].(bool); given {
+		req.Worktree = &worktree
 	}
 	if name := arg[string](c, "resumeFromRunId"); name != "" {
 		previous, err := c.client.Take(name, run.ResumeNotFound)
@@ -40,7 +44,7 @@ func (c invocation) start(ctx context.Context) (started crew.Started, err error)
 
 func spawn(ctx context.Context, c invocation) (Result, error) {
 	started, err := c.start(ctx)
-	return Result{Message: Message{Text: started.Line()}, Card: startedCard("started", started)}, err
+	return Result{Message: Message{Text: started.Text()}, Card: startedCard("started", started)}, err
 }
 
 func task(ctx context.Context, c invocation) (Result, error) {

@@ -57,7 +57,7 @@ func newBoard(own []crew.Listed, done int) Board {
 	var roster []string
 	asking := 0
 	for _, l := range own {
-		board.Version += fmt.Sprintf(" %s:%s:%t", run.ShortID(l.ID), l.State, l.Read)
+		board.Version += fmt.Sprintf(" %s:%s:%t:%t", run.ShortID(l.ID), l.State, l.Read, l.Blocked)
 		if l.State.Ended() && !l.Read {
 			board.Unread++
 		}
@@ -66,7 +66,7 @@ func newBoard(own []crew.Listed, done int) Board {
 			asking++
 		case l.State.Ended():
 			continue
-		case l.State != run.Interrupted:
+		case l.State != run.Interrupted && !l.Blocked:
 			board.Live++
 		}
 		board.Panel = append(board.Panel, panelLine(l))
@@ -86,9 +86,6 @@ func newBoard(own []crew.Listed, done int) Board {
 }
 
 func panelLine(l crew.Listed) string {
-	activity := cmp.Or(l.Activity, string(l.State))
-	if l.Asking() {
-		activity = "waits for an answer"
-	}
+	activity := cmp.Or(l.Doing(), string(l.State))
 	return fmt.Sprintf("%s · %s · %s tokens · %s", run.Excerpt(l.Name(), 40), run.Span(l.Took(time.Now())), run.Count(l.Usage.Billed()), activity)
 }

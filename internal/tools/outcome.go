@@ -21,13 +21,7 @@ const (
 )
 
 // passesForOurs matches a first line that a model could take for troupe's verdict.
-var passesForOurs = regexp.MustCompile(`^(⟨|\(reply:|error \[|still running|(changed|merged|model|session):)`)
-
-// hostTag matches the tags with which hosts give their models orders, even inside a user's message.
-var hostTag = regexp.MustCompile(`(?i)<(\s*/?\s*(?:system|critical)\b)`)
-
-// Quoted is a worker's text in a form that can pass for neither troupe's nor the host's.
-func Quoted(text string) string { return hostTag.ReplaceAllString(run.Indent(text, indent), "&lt;$1") }
+var passesForOurs = regexp.MustCompile(`^(⟨|\(reply:|error \[|still running|(changed|merged|kept|ignored|note|denied|model|session):)`)
 
 // direct is an outcome for a model that asked for this run's.
 func direct(client *crew.Client, o crew.Outcome) string {
@@ -61,9 +55,9 @@ func compose(client *crew.Client, o crew.Outcome, lead string) string {
 		fmt.Fprintf(&after, "\n(answered; the worker went on as %s)", o.Run.Next)
 	}
 	for _, fact := range o.Envelope.Facts() {
-		after.WriteString("\n" + Quoted(fact))
+		after.WriteString("\n" + run.Quote(fact))
 	}
-	body := Quoted(o.Envelope.Body())
+	body := run.Quote(o.Envelope.Body())
 	if room := maxOutcome - len(lead) - after.Len(); len(body) > room {
 		note := "\n" + spill(client, o)
 		body = run.Cut(body, max(room-len(note), minBody)) + note

@@ -23,6 +23,9 @@ var All = []Tool{
 		Params: []Param{
 			taskParam,
 			{Name: "label", Kind: Text, Description: "A short name for the worker, usable in place of a run's id."},
+			{Name: "worktree", Kind: Flag, Description: "Work in its own git worktree, from the last commit plus merged work, and merge when done. Default with any check."},
+			{Name: "check", Kind: Text, Description: "A shell command that must pass before the work merges."},
+			{Name: "after", Kind: List, Description: "Runs to wait for. It starts from their work, and gets their results."},
 			modelParam,
 			timeoutParam,
 			resumeParam,
@@ -55,7 +58,7 @@ var All = []Tool{
 	},
 	{
 		Name:        "dsh_list",
-		Description: "List your runs that are live, asking or unread. One marked owner=gone becomes yours when you name it.",
+		Description: "List your runs that are live, asking, unread or not yet landed. One marked owner=gone becomes yours when you name it.",
 		ReadOnly:    true,
 		run:         list,
 	},
@@ -64,6 +67,24 @@ var All = []Tool{
 		Description: "Stop a run and all that it started. It can be resumed.",
 		Params:      []Param{runParam},
 		run:         kill,
+	},
+	{
+		Name:        "dsh_diff",
+		Description: "Show a run's changes, or without runId all that would land.",
+		Params:      []Param{runParam.optional(), {Name: "path", Kind: Text, Description: "Only this file or directory."}},
+		ReadOnly:    true,
+		run:         diff,
+	},
+	{
+		Name:        "dsh_drop",
+		Description: "Take an ended worker's work back out of what would land.",
+		Params:      []Param{runParam},
+		run:         drop,
+	},
+	{
+		Name:        "dsh_land",
+		Description: "Bring your workers' merged work onto the user's branch and into their files.",
+		run:         land,
 	},
 	{
 		Name:        "dsh_task",

@@ -89,6 +89,11 @@ func (c invocation) waitsUntil() time.Time {
 	if !given {
 		limit = defaultWait
 	}
+	return c.within(limit)
+}
+
+// within is the end of a wait of this length, or of the time that the client allows.
+func (c invocation) within(limit time.Duration) time.Time {
 	until := c.Began.Add(limit)
 	if !c.Until.IsZero() && c.Until.Before(until) {
 		return c.Until
@@ -129,11 +134,11 @@ func (c invocation) lookAtAll() (Result, []run.Run, error) {
 		return Result{}, nil, err
 	}
 	var going, asking []run.Run
-	underway := false
+	underway, moving := false, false
 	for _, l := range own {
 		switch {
 		case !l.State.Ended():
-			going = append(going, l.Run)
+			going, moving = append(going, l.Run), moving || !l.Blocked
 		case !l.Read:
 			underway = true
 		case l.Asking():
@@ -145,7 +150,7 @@ func (c invocation) lookAtAll() (Result, []run.Run, error) {
 	case len(next) > 0:
 	case underway:
 		return Plain(Neutral, "an outcome is already on its way to you as a ⟨label⟩ message"), nil, nil
-	case len(going) > 0:
+	case moving || len(going) > 0 && len(asking) == 0:
 		return Result{}, going, nil
 	case len(asking) > 0:
 		next = asking

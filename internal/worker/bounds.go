@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"troupe/internal/config"
@@ -26,6 +27,8 @@ type Place struct {
 	CacheDir string
 	Launch   dsh.Launch
 	Config   config.Config
+	// Worktree is set if Dir is in one, all of which the worker may then write.
+	Worktree *Worktree
 }
 
 // Check refuses a place in which a worker could not work, or could reach troupe's own state.
@@ -71,6 +74,12 @@ func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
 	maps.Copy(env, caches)
 	env["TMPDIR"] = temp[0]
 	b.Writable = append([]string{p.Dir, buildCache}, temp...)
+	if p.Worktree != nil {
+		b.Writable[0] = p.Worktree.Root
+		// To compare a file, git has LFS store it, and the repository is closed.
+		storage := strings.ReplaceAll(filepath.Join(buildCache, "git-lfs"), "'", `'\''`)
+		env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(p.Launch.Env["GIT_CONFIG_PARAMETERS"] + " 'lfs.storage=" + storage + "'")
+	}
 	for _, dir := range p.Config.Writable {
 		if dir, err = p.grantable(dir); err != nil {
 			return b, err

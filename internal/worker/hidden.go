@@ -38,7 +38,9 @@ func (p Place) missedVariables(command, output string) []string {
 	words := word.FindAllString(command+"\n"+output, -1)
 	missed := hidden.Only(func(name string) bool { return slices.Contains(words, name) })
 	if len(missed) == 0 && turnedAway.MatchString(output) {
-		missed = hidden.Only(func(name string) bool { return !strings.HasSuffix(name, "_API_KEY") && !strings.HasPrefix(name, "DSH_") })
+		missed = hidden.Only(func(name string) bool {
+			return !strings.HasSuffix(name, "_API_KEY") && !strings.HasPrefix(name, "DSH_")
+		})
 	}
 	return slices.Sorted(maps.Keys(missed))
 }

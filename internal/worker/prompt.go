@@ -84,8 +84,12 @@ const denial = "the sandbox denies it, and nobody can grant more. If the brief n
 
 func (p Place) describe() string {
 	text := fmt.Sprintf("Your working directory is %q.", p.Dir)
+	own := "there"
+	if p.Worktree != nil {
+		text, own = text+p.Worktree.describe(), "in your worktree"
+	}
 	if p.Config.Sandbox {
-		text += " You can write only there and in $TMPDIR; package managers have caches that you can write."
+		text += " You can write only " + own + " and in $TMPDIR; package managers have caches that you can write."
 		if len(p.Config.Writable) > 0 {
 			text += fmt.Sprintf(" You can also write in %q.", p.Config.Writable)
 		}

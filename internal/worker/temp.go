@@ -42,7 +42,11 @@ func (p Place) tempDirs(system []string) ([]string, error) {
 }
 
 func (p Place) givesAway(dir string) bool {
-	for _, protected := range []string{string(p.Home), p.CacheDir, p.Launch.Home} {
+	closed := []string{string(p.Home), p.CacheDir, p.Launch.Home}
+	if p.Worktree != nil {
+		closed = append(closed, p.Worktree.Checkout, p.Worktree.GitDir)
+	}
+	for _, protected := range closed {
 		if canonical, err := home.Canonical(protected); err == nil && home.Contains(dir, canonical) {
 			return true
 		}

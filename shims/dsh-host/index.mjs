@@ -2,6 +2,7 @@
 import { Socket } from 'node:net'
 import { lacking, requireMethods } from '../common/generations.mjs'
 import { connect } from '../common/rpc.mjs'
+import { commandMethods } from './commands.mjs'
 import { confine } from './confine.mjs'
 import { modelMethods } from './models.mjs'
 import { proveConfinement, proveMetering } from './proof.mjs'
@@ -68,7 +69,8 @@ export function apply(root) {
     await proveMetering(ctx)
     const sandboxError = await proveConfinement(ctx, confinement)
     const known = await shortenSearches(ctx)
-    Object.assign(methods, modelMethods(ctx), sessionMethods(ctx, peer, confinement, known, eager))
+    Object.assign(methods, modelMethods(ctx), commandMethods(ctx, confinement))
+    Object.assign(methods, sessionMethods(ctx, peer, confinement, known, eager))
     return { protocol: PROTOCOL, tools, sandboxError }
   }
 }

@@ -5,7 +5,7 @@ import { shapePrompt } from './prompt.mjs'
 import { meterRequests } from './requests.mjs'
 import { hideInResults } from './secrets.mjs'
 
-/** @import { AgentHandle, AgentSetup, Context, Route, ToolSchema } from '../common/dsh.d.ts' */
+/** @import { AgentHandle, AgentSetup, Context, Route, ToolExecution, ToolSchema } from '../common/dsh.d.ts' */
 /** @import { Peer } from '../common/rpc.mjs' */
 /** @import { Bounds, Confinement } from './confine.mjs' */
 /** @import { Reporter } from './events.mjs' */
@@ -19,6 +19,7 @@ import { hideInResults } from './secrets.mjs'
  * @property {Route} model
  * @property {Bounds} bounds
  * @property {Prompt} prompt
+ * @property {boolean} holdTools
  * @property {ToolSchema[]} tools Tools that the daemon carries out.
  */
 
@@ -70,11 +71,18 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
     })
 
   /** @param {Opening} opening @returns {AgentSetup} */
-  const agentSetup = ({ session, model, prompt, tools, bounds: { masks } }) => ({
+  const agentSetup = ({ session, model, prompt, tools, holdTools, bounds: { masks } }) => ({
     agentOptions: { provider: model.provider, model: model.model },
     setup(agentCtx) {
       shapePrompt(agentCtx, prompt)
       hideInResults(agentCtx, masks ?? {})
+      /** @type {Promise<unknown> | undefined} */
+      let held
+      agentCtx.on('tools/pre-execute', async (/** @type {ToolExecution} */ exec, /** @type {() => unknown} */ next) => {
+        if (holdTools) held ??= opened(session).report.ask({ kind: 'hold' }, exec.signal)
+        await held
+        return next()
+      })
       for (const schema of tools) {
         agentCtx.tools.register({
           ...schema,

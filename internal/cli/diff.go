@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+	"troupe/internal/run"
+)
+
+func newDiffCmd(a *app) *cobra.Command {
+	req := crew.DiffRequest{Limit: crew.MaxPatch}
+	cmd := &cobra.Command{
+		Use:     "diff [RUN]",
+		Short:   "Show what would land, or what one worker has changed",
+		Example: "  troupe diff\n  troupe diff parser --path src/parse.go\n  troupe diff --raw docs | git apply -R   # undo a run that had no worktree",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().StringVar(&req.Path, "path", "", "only this `file` or directory")
+	cmd.Flags().BoolVar(&req.Binary, "raw", false, "print only the patch, byte for byte and with binary files, for git apply")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if req.Run, err = optionalRun(args); err != nil {
+			return err
+		}
+		return a.diff(cmd.Context(), req)
+	}
+	return cmd
+}
+
+func optionalRun(args []string) (string, error) {
+	if len(args) > 0 && args[0] == "" {
+		return "", usagef("RUN is empty")
+	}
+	return strings.Join(args, ""), nil
+}
+
+func (a *app) diff(ctx context.Context, req crew.DiffRequest) error {
+	diff, err := call(ctx, a, daemon.Diff, req)
+	switch {
+	case err != nil:
+		return err
+	case len(diff.Patch) < diff.Size:
+		a.print(run.Indent(diff.Summary(len(diff.Files)), "  "))
+		return run.Errorf(run.InvalidRequest, "the patch is over the limit of %d MiB; narrow it with --path", crew.MaxPatch>>20)
+	case req.Binary && !a.stdoutTTY:
+		_, err := a.stdout.Write(diff.Patch)
+		a.printed(err)
+		return nil
+	case len(diff.Files) == 0:
+		a.print(crew.NoChanges)
+		return nil
+	}
+	a.print(run.Indent(diff.Summary(len(diff.Files)), "  ") + "\n\n" + strings.TrimSuffix(string(diff.Patch), "\n"))
+	if diff.Restore != "" {
+		a.progress("to get a file back as it was: %s", diff.Restore)
+	}
+	return nil
+}

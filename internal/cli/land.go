@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"troupe/internal/crew"
+	"troupe/internal/daemon"
+)
+
+func newLandCmd(a *app) *cobra.Command {
+	var req crew.LandRequest
+	cmd := &cobra.Command{
+		Use:   "land [RUN]",
+		Short: "Bring merged work onto the branch that it started from",
+		Long: "Bring merged work onto the branch that it started from, checking it again if that branch has moved.\n" +
+			"It never overwrites a change of yours, and never pushes. RUN picks the integration branch that holds that run.",
+		Example: "  troupe diff && troupe land\n  troupe land --squash && git commit",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().BoolVar(&req.Squash, "squash", false, "only stage the change, for a commit of your own")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if req.Run, err = optionalRun(args); err != nil {
+			return err
+		}
+		req.RequestID = uuid.NewString()
+		return chore(cmd.Context(), a, daemon.Land, req)
+	}
+	return cmd
+}
+
+func newDropCmd(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "drop RUN",
+		Short:   "Take a worker's unlanded work back out; a ref keeps it",
+		Example: "  troupe drop parser",
+		Args:    needs("RUN"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return chore(cmd.Context(), a, daemon.Drop, crew.DropRequest{RequestID: uuid.NewString(), Run: args[0]})
+		},
+	}
+}
+
+// chore begins a landing or a drop, and stays with it as with a run.
+func chore[P any](ctx context.Context, a *app, method daemon.Method[P, crew.Begun], req P) error {
+	begun, err := call(ctx, a, method, req)
+	if err != nil {
+		return err
+	}
+	if begun.RunID == "" {
+		a.print(begun.Text)
+		return nil
+	}
+	outcome, err := a.attend(ctx, begun.RunID)
+	if err != nil {
+		return err
+	}
+	return a.report(ctx, outcome)
+}
+
+func newGCCmd(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "gc",
+		Short:   "Remove this project's worktrees that hold no work, and say why the others stay",
+		Example: "  troupe gc",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			swept, err := call(cmd.Context(), a, daemon.GC, daemon.None{})
+			if err == nil && len(swept) == 0 {
+				a.print("nothing to clean up")
+			}
+			for _, s := range swept {
+				a.print(s.Line())
+			}
+			return err
+		},
+	}
+}
