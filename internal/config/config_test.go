@@ -43,7 +43,7 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func TestDefaults(t *testing.T) {
-	want := Config{CommandLimit: 30 * time.Minute, Workers: 16, Deadline: 30 * time.Minute, Lease: DefaultLease, IdleExit: 5 * time.Minute, Sandbox: true}
+	want := Config{Repairs: 2, CommandLimit: 30 * time.Minute, Workers: 16, Deadline: 30 * time.Minute, Lease: DefaultLease, IdleExit: 5 * time.Minute, Sandbox: true}
 	want.Budget, want.Team = Budget{Run: 2_000_000, Day: 20_000_000}, DefaultTeam()
 	if got, err := Load(filepath.Join(t.TempDir(), "absent"), ""); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("without files: %+v, %v", got, err)
@@ -56,6 +56,11 @@ func TestDefaults(t *testing.T) {
 }
 
 const everyKey = `model: deepseek-official/deepseek-v4-flash:low
+check: go test ./... && echo "ok"
+setup: npm ci
+copy: [.env, "config/*.yml"]
+land: manual
+repairs: 0
 checkTimeout: 90s # slow suite
 workers: 010
 deadline: 1h30m
@@ -78,6 +83,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Model: "deepseek-official/deepseek-v4-flash:low", CommandLimit: 90 * time.Second, Workers: 10,
 		Deadline: 90 * time.Minute, Lease: time.Minute, IdleExit: 250 * time.Millisecond, Writable: []string{"/home/me/my cache", "/srv/data"},
 		PassEnv: []string{"NPM_TOKEN"}, FullTools: true, PrivateRuntime: true,
+		Check: `go test ./... && echo "ok"`, Setup: "npm ci", Copy: []string{".env", "config/*.yml"}, ManualLanding: true,
 		Budget: Budget{Day: 5000}, Team: everyTeamValue,
 	}
 	for _, name := range Keys() {
@@ -110,12 +116,12 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestProjectOverridesOnlyItsKeys(t *testing.T) {
-	got, err := load(t, everyKey, "model: p/m\ncheckTimeout: 2m\n")
-	if err != nil || got.Model != "p/m" || got.CommandLimit != 2*time.Minute || got.Workers != 10 {
+	got, err := load(t, everyKey, "model: p/m\ncheckTimeout: 2m\nland: auto\n")
+	if err != nil || got.Model != "p/m" || got.CommandLimit != 2*time.Minute || got.Workers != 10 || !got.ManualLanding {
 		t.Errorf("%+v, %v", got, err)
 	}
 	for _, name := range Keys() {
-		if name != "model" && name != "checkTimeout" && !strings.HasPrefix(name, "team.") {
+		if !strings.Contains(" model check setup copy land repairs checkTimeout ", " "+name+" ") && !strings.HasPrefix(name, "team.") {
 			_, err := load(t, "", "\n"+strings.ToUpper(name)+": off")
 			wantError(t, err, "HOME/.troupe.yaml:2: "+name+": a project may not set this; move it to HOME/config.yaml")
 		}
