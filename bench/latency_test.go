@@ -31,12 +31,18 @@ type job struct {
 	request         scripted.Request
 }
 
-func (m *model) serve(start func() *rig.Process) job {
+// serve plays a worker that makes these tool calls, and then reports.
+func (m *model) serve(start func() *rig.Process, calls ...scripted.Reply) job {
 	began := time.Now()
 	command := start()
 	first, text := m.next(), result()
+	last := first
+	for _, call := range calls {
+		last.answer(call)
+		last = m.next()
+	}
 	settle()
-	answered := first.answer(scripted.Say(text))
+	answered := last.answer(scripted.Say(text))
 	command.Out.Await(text)
 	delivery := time.Since(answered)
 	command.Wait().Exits(0)
@@ -52,18 +58,19 @@ func (m *model) stockJob() job {
 }
 
 func spawnFromShell(b *testing.B, t *table) {
-	const warmUps = 3
-	m := newModel(rig.Own(b))
-	var deliveries []time.Duration
-	spawns := interleave(warmUps, 11,
-		func() time.Duration {
-			j := m.troupeJob()
-			deliveries = append(deliveries, j.delivery)
-			return j.spawn
-		},
-		func() time.Duration { return m.stockJob().spawn })
-	t.compare("`troupe run` to the first model request, warm", spawns[0], "stock DSH", spawns[1], ratioAtMost(1.0/30))
-	t.compare("The worker's last byte to the shell having it", times(deliveries[warmUps:]), "stock DSH's start", spawns[1], ratioAtMost(1.0/50))
+	r := rig.Own(b)
+	commitFiles(r, 1000)
+	m := newModel(r)
+	run := func() *rig.Process { return r.Background("run", m.brief) }
+	taken := interleave(3, 11,
+		func() time.Duration { return m.stockJob().spawn },
+		func() time.Duration { return m.serve(run).spawn },
+		func() time.Duration { return m.serve(run).delivery },
+		func() time.Duration { return m.serve(run, scripted.Write("README.md", result())).delivery })
+	stock := taken[0]
+	t.compare("`troupe run` to the first model request, warm", taken[1], "stock DSH", stock, ratioAtMost(1.0/30))
+	t.compare("The worker's last byte to the shell having it", taken[2], "stock DSH's start", stock, ratioAtMost(1.0/50))
+	t.compare("The same after an edit, among 1,000 files", taken[3], "stock DSH's start", stock, ratioAtMost(1.0/50))
 }
 
 func spawnFromDirector(b *testing.B, t *table) {

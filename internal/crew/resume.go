@@ -97,7 +97,8 @@ func (cl *Client) Recover() error {
 		return err
 	}
 	for _, r := range active {
-		if r.State.Ended() || c.liveRun(r.ID) != nil {
+		// Only the row can tell: a run that was going may have ended, and lost its driver, since it was read.
+		if r.State != run.Interrupted {
 			continue
 		}
 		place, err := cl.place(r.Project, r.Dir)
