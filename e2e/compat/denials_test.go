@@ -30,3 +30,19 @@ func TestTheOutcomeOfARefusedWriteNamesWritable(t *testing.T) {
 		scripted.Bash("touch "+r.Project().Path(".git/index.lock")),
 	), "writable")
 }
+
+func TestAFailedSetupOrCheckNamesTheSettingThatMendsIt(t *testing.T) {
+	r := rig.Own(t).With("REGISTRY_TOKEN", "open-sesame")
+	r.Write("check.sh", `: "${REGISTRY_TOKEN:?is not set}"`)
+	r.Write(".troupe.yaml", "setup: mkdir -p ~/tool/cache\ncheck: bash check.sh\nrepairs: 0\n")
+	r.Commit("Add a check")
+	attempt := func(file string) rig.Result {
+		return r.Troupe("run", r.Actor(scripted.Write(file, "x"), scripted.Say("done")).Brief)
+	}
+	settings := r.State("config.yaml")
+	attempt("a").Exits(1).Prints("[setup_failed]", r.Home+"/tool", "`writable` in "+settings)
+	r.Configure("writable: [~/tool]\n")
+	rig.Lacks(t, attempt("b").Exits(1).Prints("[check_failed]", "cannot see REGISTRY_TOKEN", "`passEnv` in "+settings).Stdout, "writable")
+	r.Configure("writable: [~/tool]\npassEnv: [REGISTRY_TOKEN]\n")
+	attempt("c").Exits(0).Prints("check passed")
+}

@@ -6,6 +6,8 @@ package toolchains
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,19 +27,27 @@ type toolchain struct {
 	setup, check  string
 	// env is further variables of the user's shell, as name and value in turn.
 	env []string
+	// unshared is set if each worktree downloads for itself.
+	unshared bool
 }
 
 var (
 	npmrc       = files{".npmrc": "registry=URL/npm/\nupdate-notifier=false\naudit=false\n"}
 	nodeProject = files{
 		"package.json":  `{"name":"app","private":true,"scripts":{"test":"node --test"},"dependencies":{"seven":"1.0.0"}}`,
-		"seven.test.js": `require('node:assert').equal(require('seven'), 7)`,
+		"seven.test.js": `require('node:test').test('it', () => require('node:assert').equal(require('seven'), 7))`,
 	}
 	// multiprocessing needs /dev/shm.
 	pythonTest = "import multiprocessing, unittest, seven\n\nclass Test(unittest.TestCase):\n" +
 		"    def test(self):\n        with multiprocessing.Lock():\n            self.assertEqual(seven.N, 7)\n"
 	pyproject = "[project]\nname = \"app\"\nversion = \"1\"\nrequires-python = \">=3.9\"\ndependencies = [\"seven\"]\n"
 )
+
+func with(content files, name, text string) files {
+	content = maps.Clone(content)
+	content[name] = text
+	return content
+}
 
 func pnpm(version string, home files) toolchain {
 	return toolchain{source: fromNpm("pnpm@" + version), home: home, project: nodeProject, setup: "pnpm install", check: "pnpm test"}
@@ -49,8 +59,9 @@ var toolchains = map[string]toolchain{
 	"pnpm10": pnpm("10.34.10", npmrc),
 	"pnpm11": pnpm("11.29.1", npmrc),
 	"yarn1": {
-		source: fromNpm("yarn@1.22.22"), project: nodeProject, setup: "yarn install", check: "yarn test",
-		home: files{".yarnrc": "registry \"URL/npm/\"\ndisable-self-update-check true\n"},
+		source: fromNpm("yarn@1.22.22"), setup: "yarn install --frozen-lockfile", check: "yarn test", unshared: true,
+		project: with(nodeProject, "yarn.lock", "# yarn lockfile v1\n\nseven@1.0.0:\n  version \"1.0.0\"\n  resolved \"URL/npm/seven/-/seven-1.0.0.tgz\"\n"),
+		home:    files{".yarnrc": "registry \"URL/npm/\"\ndisable-self-update-check true\n"},
 	},
 	"yarn4": {
 		source: fromNpm("@yarnpkg/cli-dist@4.19.0"), project: nodeProject, setup: "yarn install", check: "yarn test",
@@ -69,7 +80,7 @@ var toolchains = map[string]toolchain{
 		},
 	},
 	"cargo": {
-		home:  files{".cargo/config.toml": "[source.crates-io]\nreplace-with = \"local\"\n[source.local]\nregistry = \"sparse+URL/cargo/\"\n"},
+		home:  files{".cargo/config.toml": "[build]\ntarget-dir = \"builds\"\n[source.crates-io]\nreplace-with = \"local\"\n[source.local]\nregistry = \"sparse+URL/cargo/\"\n"},
 		setup: "cargo fetch", check: "cargo test",
 		project: files{
 			"Cargo.toml": "[package]\nname = \"app\"\nedition = \"2021\"\n[dependencies]\nseven = \"1\"\n",
@@ -96,7 +107,7 @@ var toolchains = map[string]toolchain{
 	},
 }
 
-// The lockfiles would name the registry's port, so each worktree makes its own.
+// Where a project has no lockfile, each worktree makes its own.
 const ignored = "node_modules\n.yarn\n.pnp.*\n.venv\n__pycache__\ntarget\n*.lock\n*-lock.*\ngo.sum\n"
 
 // user is a shell with this toolchain in a project of its kind, and with nothing in any cache.
@@ -109,7 +120,9 @@ func (tc toolchain) user(t *testing.T, reg *registry) *rig.Rig {
 			r.Write(filepath.Join(dir, name), strings.ReplaceAll(text, "URL", reg.url))
 		}
 	}
+	r.Git("add", "-A")
 	r.Write(".gitignore", ignored)
+	r.Write(".troupe.yaml", fmt.Sprintf("setup: %q\ncheck: %q\nrepairs: 0\n", tc.setup, tc.check))
 	r.Commit("Add the project")
 	if tc.source == nil {
 		return r
@@ -123,12 +136,26 @@ func TestEachToolchainInstallsAndTestsInAWorktree(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			reg := startRegistry(t)
 			r := tc.user(t, reg)
-			r.Git("clone", "-q", ".", "../second")
-			for _, dir := range []string{".", "../second"} {
-				w := r.Actor(scripted.Bash(tc.setup+" && "+tc.check+" && echo all-passed"), scripted.Say("done"))
-				r.In(dir).Troupe("run", w.Brief).Exits(0)
+			spawn := func(label string, edit scripted.Reply) *rig.Actor {
+				w := r.Actor(edit, scripted.Bash(tc.check+" && echo all-passed"), scripted.Say("done"))
+				r.Spawn("--label", label, w.Brief)
+				return w
+			}
+			// At once, on cold caches.
+			workers := map[string]*rig.Actor{}
+			for _, label := range []string{"a", "b", "c"} {
+				workers[label] = spawn(label, scripted.Write(label+".txt", "x"))
+			}
+			for label, w := range workers {
+				rig.Lacks(t, r.Troupe("wait", label).Exits(0).Prints(label+".txt", "check passed").Stdout, "denied")
 				rig.Contains(t, w.Last().LastResult(), "all-passed")
 			}
+
+			downloads := reg.downloads.Load()
+			w := spawn("wrong", scripted.Bash("sed -i 's/\\b7\\b/8/' $(git ls-files '*test*' '*.rs')"))
+			r.Troupe("wait", "wrong").Exits(1).Prints("[check_failed]")
+			rig.Lacks(t, w.Last().LastResult(), "all-passed")
+			rig.Equal(t, "a new worktree downloads again", reg.downloads.Load() > downloads, tc.unshared)
 		})
 	}
 }
