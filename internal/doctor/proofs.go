@@ -78,13 +78,13 @@ func perform(ctx context.Context, s *rehearsal.Stage, brief string, calls ...scr
 
 // recite answers with those of the texts that the model was sent exactly once.
 func recite(r scripted.Request, texts ...string) scripted.Reply {
-	heard := "heard:"
+	heard := []string{"heard:"}
 	for _, text := range texts {
 		if r.Count(text) == 1 {
-			heard += " " + text
+			heard = append(heard, text)
 		}
 	}
-	return scripted.Say(heard)
+	return scripted.Say(strings.Join(heard, " "))
 }
 
 func heard(outcome crew.Outcome, what, text string) error {

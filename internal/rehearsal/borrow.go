@@ -74,8 +74,8 @@ func (s *Stage) borrow(level Borrow, theirs string, env dsh.Env) (dsh.Env, error
 func copyHome(level Borrow, theirs, ours string) error {
 	var names []string
 	if level >= Plugins {
-		inProfile, _ := fs.Glob(os.DirFS(theirs), "profiles/headless/*") // the pattern is sound
-		names = append(inProfile, "cordis.patch.yml")
+		names, _ = fs.Glob(os.DirFS(theirs), "profiles/headless/*") // the pattern is sound
+		names = append(names, "cordis.patch.yml")
 	}
 	if level >= Providers {
 		// Newer DSH keeps the settings in each profile.

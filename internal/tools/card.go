@@ -59,14 +59,14 @@ func cardName(r run.Run) string {
 }
 
 func listCard(own []crew.Listed, orphans int) Card {
-	text := fmt.Sprintf("%d active", len(own))
+	lines := []string{fmt.Sprintf("%d active", len(own))}
 	if orphans > 0 {
-		text += fmt.Sprintf(" · %d left by other directors", orphans)
+		lines[0] += fmt.Sprintf(" · %d left by other directors", orphans)
 	}
 	for _, l := range own {
-		text += fmt.Sprintf("\n%s · %s", cardName(l.Run), l.State)
+		lines = append(lines, fmt.Sprintf("%s · %s", cardName(l.Run), l.State))
 	}
-	return newCard(Neutral, text)
+	return newCard(Neutral, strings.Join(lines, "\n"))
 }
 
 func startedCard(verb string, s crew.Started) Card {

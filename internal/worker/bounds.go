@@ -67,15 +67,14 @@ func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
 		return b, err
 	}
 	buildCache := filepath.Join(p.CacheDir, "build")
-	caches, err := toolchain.Env(buildCache, p.Dir, p.Launch.Env.List())
+	caches, err := toolchain.Env(buildCache, p.root(), p.Launch.Env.List())
 	if err != nil {
 		return b, err
 	}
 	maps.Copy(env, caches)
 	env["TMPDIR"] = temp[0]
-	b.Writable = append([]string{p.Dir, buildCache}, temp...)
+	b.Writable = append([]string{p.root(), buildCache}, temp...)
 	if p.Worktree != nil {
-		b.Writable[0] = p.Worktree.Root
 		// To compare a file, git has LFS store it, and the repository is closed.
 		storage := strings.ReplaceAll(filepath.Join(buildCache, "git-lfs"), "'", `'\''`)
 		env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(p.Launch.Env["GIT_CONFIG_PARAMETERS"] + " 'lfs.storage=" + storage + "'")
@@ -87,6 +86,14 @@ func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
 		b.Writable = append(b.Writable, dir)
 	}
 	return b, nil
+}
+
+// root is the whole of the worker's own directory.
+func (p Place) root() string {
+	if p.Worktree != nil {
+		return p.Worktree.Root
+	}
+	return p.Dir
 }
 
 // grantable creates a directory from `writable`, since a missing one would fail every command.

@@ -31,11 +31,15 @@ func (p Place) Denied(output string) string {
 		if strings.Contains(line, "(os error ") {
 			near = lines[max(0, i-3) : i+1] // programs in Rust give the path some lines before the cause
 		}
-		// git's directory is closed on purpose.
-		if at := slices.IndexFunc(near, leavesDir.MatchString); at >= 0 && !strings.Contains(near[at], "/.git/") {
+		if at := slices.IndexFunc(near, leavesDir.MatchString); at >= 0 && !p.closedOnPurpose(near[at]) {
 			return fmt.Sprintf("%s (if workers should write there, add the directory to `writable` in %s)",
 				run.Excerpt(near[at], 200), p.Home.Join("config.yaml"))
 		}
 	}
 	return ""
+}
+
+// closedOnPurpose reports whether a line names git's directory, or the checkout that a worktree is a copy of.
+func (p Place) closedOnPurpose(line string) bool {
+	return strings.Contains(line, "/.git/") || p.Worktree != nil && strings.Contains(line, p.Worktree.Checkout+"/")
 }

@@ -10,9 +10,10 @@ import (
 
 func TestTheRemedyFitsTheFailure(t *testing.T) {
 	place := Place{
-		Home:   "/state",
-		Config: config.Config{Sandbox: true, PassEnv: []string{"PASSED_TOKEN"}},
-		Launch: dsh.Launch{Env: dsh.Env{"NPM_TOKEN": "a", "PGPASSWORD": "b", "PASSED_TOKEN": "c", "DEEPSEEK_API_KEY": "d", "PATH": "/bin"}},
+		Home:     "/state",
+		Worktree: &Worktree{Checkout: "/project"},
+		Config:   config.Config{Sandbox: true, PassEnv: []string{"PASSED_TOKEN"}},
+		Launch:   dsh.Launch{Env: dsh.Env{"NPM_TOKEN": "a", "PGPASSWORD": "b", "PASSED_TOKEN": "c", "DEEPSEEK_API_KEY": "d", "PATH": "/bin"}},
 	}
 	for _, c := range []struct{ command, output, want string }{
 		{"pnpm i", "Failed to replace env in config: ${NPM_TOKEN}", "it cannot see NPM_TOKEN (if it should, add that to `passEnv` in /state/config.yaml)"},
@@ -25,6 +26,7 @@ func TestTheRemedyFitsTheFailure(t *testing.T) {
 		{"cargo test", "error: failed to create `/data/x`\n\nCaused by:\n  Permission denied (os error 13)\n", "a write was denied: error: failed to create `/data/x`"},
 		{"make", "Cloning into '/tmp/x'...\ngit@host: Permission denied (publickey).", ""},
 		{"make", "bash: line 2: ./test.sh: Permission denied", ""},
+		{"make", "touch: cannot touch '/project/a': Permission denied", ""},
 		{"make", "ok /src/a\nFAIL /src/b", ""},
 	} {
 		if got := place.Remedy(c.command, c.output); !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {
