@@ -20,6 +20,7 @@ const hostile = "\x1b]0;owned\x07\x1b]52;c;b3duZWQ=\x07\x1b[5m\u009b5m\u202e"
 
 // model is a directing model's connection, with a key of its own.
 func model(t *testing.T, r *rig.Rig, name string) *daemon.Client {
+	r.Troupe("list").Exits(0) // or the client would start this test as the daemon
 	client := &daemon.Client{Home: home.Dir(r.State("")), Caller: crew.Caller{
 		Director: name, Dir: r.Dir, CacheDir: r.Env["XDG_CACHE_HOME"] + "/troupe", Env: r.Env,
 	}}

@@ -42,6 +42,8 @@ var suits = map[string]func(run.Run) bool{
 	"answer": run.Run.Asking,
 	"send":   func(r run.Run) bool { return !r.State.Ended() },
 	"kill":   func(r run.Run) bool { return !r.State.Ended() || r.Asking() },
+	"land":   func(r run.Run) bool { return r.Unlanded != "" },
+	"drop":   func(r run.Run) bool { return r.Worktree != "" && r.State.Ended() },
 	"resume": func(r run.Run) bool { return r.HasSession && (r.State.Ended() || r.State == run.Interrupted) },
 }
 
@@ -62,6 +64,8 @@ func addCompletions(cmd *cobra.Command) {
 			_ = cmd.RegisterFlagCompletionFunc(flag.Name, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 				return runNames(suits[flag.Name], typed)
 			})
+		case "file":
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
 		case "directory":
 			_ = cmd.MarkFlagDirname(flag.Name)
 		}

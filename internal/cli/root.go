@@ -61,7 +61,7 @@ func newRoot(a *app) *cobra.Command {
 		newListCmd(a), newLogsCmd(a), newModelsCmd(a), newUsageCmd(a), newDoctorCmd(a), newDemoCmd(a), newDaemonCmd(a),
 		newDiffCmd(a), newDropCmd(a), newLandCmd(a), newGCCmd(a),
 		newMCPCmd(a), newInstallCmd(a), newUninstallCmd(a), newBridgeCmd(a), newShimCmd(a),
-		newCompletionCmd(a), newTopCmd(a), newTeamCmd(a),
+		newCompletionCmd(a), newTopCmd(a), newInitCmd(a), newTeamCmd(a),
 	)
 	arrangeHelp(root)
 	addCompletions(root)

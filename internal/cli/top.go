@@ -13,7 +13,7 @@ func newTopCmd(a *app) *cobra.Command {
 		Use:   "top",
 		Short: "Watch and direct every worker on this machine, live",
 		Long: "Watch every director and worker on this machine, live, with questions first. Select a worker to follow its\n" +
-			"transcript, answer, steer or kill it. The last line shows the keys that apply.",
+			"transcript, read its diff, answer, steer or kill it, or land its work. The last line shows the keys that apply.",
 		Example: "  troupe top\n  NO_COLOR=1 troupe top",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -11,6 +11,9 @@ import (
 // DefaultLease also applies while the settings cannot be read.
 const DefaultLease = 5 * time.Minute
 
+// ProjectFile is the name of a project's settings, at its root.
+const ProjectFile = ".troupe.yaml"
+
 // Config holds every setting, with defaults filled in.
 type Config struct {
 	// Model is the workers' model spec. Empty means DSH's default.
@@ -71,7 +74,7 @@ func Load(troupeHome, projectRoot string) (Config, error) {
 	}
 	sources := []source{{path: userFile(troupeHome), troupeHome: troupeHome}}
 	if projectRoot != "" {
-		sources = append(sources, source{path: filepath.Join(projectRoot, ".troupe.yaml"), troupeHome: troupeHome, project: true})
+		sources = append(sources, source{path: filepath.Join(projectRoot, ProjectFile), troupeHome: troupeHome, project: true})
 	}
 	for _, s := range sources {
 		if err := s.apply(&c, keys); err != nil {

@@ -47,7 +47,7 @@ func (c *Crew) startLeases() error {
 }
 
 func (c *Crew) arrive(cl *Client) {
-	if !leased(cl.Director) {
+	if cl.IsShell() {
 		return
 	}
 	c.gate.Lock()
@@ -63,7 +63,7 @@ func (c *Crew) arrive(cl *Client) {
 }
 
 func (c *Crew) leave(cl *Client) {
-	if !leased(cl.Director) {
+	if cl.IsShell() {
 		return
 	}
 	c.gate.Lock()
@@ -73,7 +73,7 @@ func (c *Crew) leave(cl *Client) {
 		return
 	}
 	delete(c.presence.clients, cl.Director)
-	if live, err := c.unendedOf(cl.Director); c.ctx.Err() == nil && (err != nil || len(live) > 0) {
+	if live, err := c.unendedOf(cl.Director); leased(cl.Director) && c.ctx.Err() == nil && (err != nil || len(live) > 0) {
 		c.startLease(cl.Director)
 	}
 }

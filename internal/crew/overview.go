@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"troupe/internal/config"
@@ -23,13 +24,29 @@ type Overview struct {
 	Version string `json:"version"`
 	// Workers has each worker's newest run, oldest first.
 	Workers []Listed `json:"workers"`
-	// Connected are the directors that hold a lease.
+	// Unlanded are the integration branches that have something to land.
+	Unlanded []Unlanded `json:"unlanded"`
+	// Connected are the directors that are models, and are there.
 	Connected []Seat `json:"connected"`
 	// Today counts as the budget does. A DayBudget of zero is none.
 	Today     int64 `json:"today"`
 	DayBudget int64 `json:"dayBudget"`
 	// Trouble is what is wrong with the user's settings.
 	Trouble string `json:"trouble,omitempty"`
+}
+
+// Unlanded is the work on an integration branch.
+type Unlanded struct {
+	// Onto is the user's branch.
+	Onto   string   `json:"onto"`
+	Merges []Merged `json:"merges"`
+}
+
+// Merged is one run's part of that.
+type Merged struct {
+	Run    string `json:"run"`
+	Worker string `json:"worker"`
+	Name   string `json:"name"`
 }
 
 // Seat is a director in a project.
@@ -45,7 +62,8 @@ func (s Seat) Compare(other Seat) int {
 
 // Gone reports whether the seat's director should be connected, and is not.
 func (o Overview) Gone(s Seat) bool {
-	return leased(s.Director) && !slices.ContainsFunc(o.Connected, func(other Seat) bool { return other.Director == s.Director })
+	return !strings.HasPrefix(s.Director, shellPrefix) &&
+		!slices.ContainsFunc(o.Connected, func(other Seat) bool { return other.Director == s.Director })
 }
 
 // Watch returns the overview once its version is not seen. Nothing is queued for a watcher, so a slow one delays nobody.
@@ -75,6 +93,9 @@ func (c *Crew) overview(now time.Time) (o Overview, _ error) {
 	for _, r := range workers {
 		o.Workers = append(o.Workers, c.describe(r))
 	}
+	if o.Unlanded, err = c.unlanded(workers); err != nil {
+		return o, err
+	}
 	if o.Today, err = c.store.SpentOn(store.Day(now)); err != nil {
 		return o, err
 	}
@@ -86,6 +107,28 @@ func (c *Crew) overview(now time.Time) (o Overview, _ error) {
 	content, err := json.Marshal(o)
 	o.Version = fmt.Sprintf("%x", sha256.Sum256(content))
 	return o, err
+}
+
+func (c *Crew) unlanded(workers []run.Run) (all []Unlanded, _ error) {
+	seen := map[string]bool{}
+	for _, w := range workers {
+		if w.Worktree == "" || seen[w.Project] {
+			continue
+		}
+		seen[w.Project] = true
+		lines, err := c.store.WaitingLines(w.Project)
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range lines {
+			work := Unlanded{Onto: line.Onto}
+			for _, m := range line.Merges {
+				work.Merges = append(work.Merges, Merged{Run: m.Run, Worker: m.Worker, Name: m.Name})
+			}
+			all = append(all, work)
+		}
+	}
+	return all, nil
 }
 
 func (c *Crew) seats() []Seat {

@@ -19,6 +19,8 @@ const MaxPatch = 32 << 20
 // DiffRequest asks what a worker has changed, or without Run what would land.
 type DiffRequest struct {
 	Run string `json:"run,omitempty"`
+	// Landing widens Run to all that would land with it.
+	Landing bool `json:"landing,omitempty"`
 	// Path is from the caller's directory.
 	Path   string `json:"path,omitempty"`
 	Limit  int    `json:"limit"`
@@ -39,15 +41,16 @@ func (cl *Client) Diff(ctx context.Context, req DiffRequest) (diff Diff, err err
 	}
 	var r run.Run
 	var lines []store.Line
-	if req.Run != "" {
+	ofWorker := req.Run != "" && !req.Landing
+	if ofWorker {
 		r, err = cl.Find(req.Run)
-	} else if lines, err = cl.waitingLines(ctx, ""); len(lines) == 0 {
+	} else if lines, err = cl.waitingLines(ctx, req.Run); len(lines) == 0 {
 		return diff, err
 	}
 	if err != nil {
 		return diff, err
 	}
-	if req.Run != "" && r.Worktree == "" {
+	if ofWorker && r.Worktree == "" {
 		snapshots, err := cl.crew.snapshots(cl.Env, r)
 		if err == nil {
 			diff.Diff, diff.Restore, err = snapshots.Diff(ctx, view)
@@ -57,7 +60,7 @@ func (cl *Client) Diff(ctx context.Context, req DiffRequest) (diff Diff, err err
 	repo, err := cl.crew.openRepo(ctx, cl.Env, cl.project)
 	switch {
 	case err != nil:
-	case req.Run == "":
+	case !ofWorker:
 		diff.Diff, err = merge.DiffLines(ctx, repo, lines, view)
 	default:
 		diff.Diff, err = cl.crew.yard.DiffWorker(ctx, repo, r.Worker, view)

@@ -11,11 +11,11 @@ import (
 // lately is how many of the newest runs are searched for settled workers.
 const lately = 200
 
-// Workers is the newest run of each worker that is active or ended after since, oldest first.
+// Workers is the newest run of each worker that has an active run or one that ended after since, oldest first.
 func (s *Store) Workers(since time.Time) ([]run.Run, error) {
-	return runsWhere(s.readers, `WHERE next = '' AND seq IN (
-		SELECT seq FROM runs INDEXED BY runs_active WHERE active UNION
-		SELECT seq FROM runs WHERE seq > (SELECT max(seq) FROM runs) - ? AND ended_ms > ?) ORDER BY seq`, lately, since.UnixMilli())
+	return runsWhere(s.readers, `WHERE next = '' AND (chore = '' OR active) AND session IN (
+		SELECT session FROM runs `+whereActive+`UNION
+		SELECT session FROM runs WHERE seq > (SELECT max(seq) FROM runs) - ? AND ended_ms > ?) ORDER BY seq`, lately, since.UnixMilli())
 }
 
 // PeekWorkers is the newest run of a project's latest workers, newest first.
@@ -26,5 +26,5 @@ func PeekWorkers(path, project string) ([]run.Run, error) {
 		return nil, err
 	}
 	defer func() { _ = db.Close() }()
-	return runsWhere(db, `WHERE project = ? AND next = '' ORDER BY seq DESC LIMIT ?`, project, lately)
+	return runsWhere(db, `WHERE project = ? AND next = '' AND chore = '' ORDER BY seq DESC LIMIT ?`, project, lately)
 }

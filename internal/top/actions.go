@@ -2,9 +2,11 @@ package top
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 	"github.com/google/uuid"
 
 	"troupe/internal/crew"
@@ -22,9 +24,18 @@ type action struct {
 }
 
 var actions = []action{
-	{"a", "answer", func(w worker) bool { return w.Asking() }, "has no open question; s steers a worker that is running", (*model).answer},
-	{"s", "steer", func(w worker) bool { return !w.State.Ended() }, "is not running; answer it with a, or resume it with `troupe run --resume`", (*model).steer},
-	{"x", "kill", func(w worker) bool { return !w.State.Ended() || w.Asking() }, "has ended, so there is nothing to kill", (*model).kill},
+	{"a", "answer", func(w worker) bool { return w.Asking() },
+		"has no open question; s steers a worker that is running", (*model).answer},
+	{"s", "steer", func(w worker) bool { return !w.State.Ended() && w.Chore == "" },
+		"is no running worker; answer a question with a, or resume a worker with `troupe run --resume`", (*model).steer},
+	{"x", "kill", func(w worker) bool { return !w.State.Ended() || w.Asking() },
+		"has ended, so there is nothing to kill", (*model).kill},
+	{"d", "diff", func(w worker) bool { return w.Chore == "" },
+		"is troupe's own work; select a worker to read its diff", (*model).diff},
+	{"D", "diff all", func(w worker) bool { return w.landing != nil },
+		"has no work that waits to be landed; d shows what it has changed", (*model).diffAll},
+	{"l", "land", func(w worker) bool { return w.landing != nil },
+		"has no work that waits to be landed; select a worker that has", (*model).land},
 }
 
 // acted is what came of an action.
@@ -104,6 +115,31 @@ func (m *model) kill(w worker) tea.Cmd {
 			return "", err
 		}
 		return kills[0].Line(), nil
+	})
+	return nil
+}
+
+// land lands the worker's whole integration branch. The outcome is the user's own, so it is marked as read.
+func (m *model) land(w worker) tea.Cmd {
+	work := w.landing
+	about := fmt.Sprintf("This changes %s in %s, with the work of %s. D shows all of it.",
+		work.Onto, m.board.shortPath(w.Project), run.List(mergedNames(*work)))
+	question := fmt.Sprintf("land %d merged on %s?", len(work.Merges), ansi.Truncate(flat(work.Onto), 30, "…"))
+	m.confirm(w, question, about, "landing…", func(ctx context.Context, shell *daemon.Client) (string, error) {
+		begun, err := daemon.Call(ctx, shell, daemon.Land, crew.LandRequest{RequestID: uuid.NewString(), Run: work.Merges[0].Run})
+		if err != nil || begun.RunID == "" {
+			return begun.Text, err
+		}
+		waited, err := daemon.Call(ctx, shell, daemon.Wait, crew.WaitRequest{Run: begun.RunID})
+		if err != nil {
+			return "", err
+		}
+		// A refusal stays listed, since the next key takes the notice away.
+		if failed := waited.Outcome.Envelope.Error; failed != nil {
+			return "", failed
+		}
+		_, _ = daemon.Call(ctx, shell, daemon.Acknowledge, []string{begun.RunID}) // otherwise it stays listed too
+		return waited.Outcome.Envelope.Text(), nil
 	})
 	return nil
 }

@@ -37,7 +37,9 @@ func failure(err error) notice { return notice{red, run.AsError(err, run.Interna
 
 type tick struct{}
 
-func (m *model) Init() tea.Cmd { return tea.Batch(m.source.watch(m.board.snapshot), m.keepTime()) }
+func (m *model) Init() tea.Cmd {
+	return tea.Batch(m.source.watch(m.board.snapshot), m.source.noticeLanded(m.board.snapshot), m.keepTime())
+}
 
 // keepTime redraws the clocks of live runs. It asks the daemon nothing.
 func (m *model) keepTime() tea.Cmd {
@@ -64,6 +66,10 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			if m.pager.take(msg); msg.err != nil {
 				m.notice = failure(msg.err)
 			}
+		}
+	case diffRead:
+		if msg.pager == m.pager {
+			m.showDiff(msg)
 		}
 	case acted:
 		m.notice = msg.notice

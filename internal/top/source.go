@@ -80,6 +80,12 @@ func (s *source) next(seen string) snapshot {
 		return snapshot{err: err}
 	}
 	shot, gists := snapshot{Overview: overview}, map[outcomeKey]string{}
+	landings := map[string]*crew.Unlanded{}
+	for i, work := range overview.Unlanded {
+		for _, merged := range work.Merges {
+			landings[merged.Worker] = &overview.Unlanded[i]
+		}
+	}
 	for _, listed := range overview.Workers {
 		key := outcomeKey{listed.ID, listed.State}
 		gist, known := s.gists[key]
@@ -89,10 +95,26 @@ func (s *source) next(seen string) snapshot {
 		if known {
 			gists[key] = gist
 		}
-		shot.workers = append(shot.workers, worker{Listed: listed, gist: gist})
+		shot.workers = append(shot.workers, worker{Listed: listed, gist: gist, landing: landings[listed.Worker]})
 	}
 	s.gists = gists
 	return shot
+}
+
+// noticeLanded has the daemon look for work that the user has merged by hand, as a list does.
+func (s *source) noticeLanded(shot snapshot) tea.Cmd {
+	projects := map[string]bool{}
+	for _, w := range shot.workers {
+		if w.landing != nil {
+			projects[w.Project] = true
+		}
+	}
+	return func() tea.Msg {
+		for project := range projects {
+			_, _ = daemon.Call(s.ctx, s.shellIn(project), daemon.List, crew.ListRequest{}) // a landing would notice too
+		}
+		return nil
+	}
 }
 
 func (s *source) gist(r run.Run) (string, bool) {

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
+	"troupe/internal/crew"
 	"troupe/internal/run"
 )
 
@@ -44,6 +47,40 @@ func (b *board) budget(room int) line {
 	}
 	used := int(share * cells)
 	return append(budget, span{style, " " + strings.Repeat("█", used)}, span{faint, strings.Repeat("░", cells-used)})
+}
+
+// mergeQueue is the second line: the work on its way to an integration branch, and the work that waits there.
+func (b *board) mergeQueue(width int) line {
+	var merging []string
+	for _, w := range b.workers {
+		if w.State == run.Merging {
+			merging = append(merging, w.Name())
+		}
+	}
+	queue := line{{faint, "merge queue  "}}
+	merged := mergedNames(b.Unlanded...)
+	if len(merging) == 0 {
+		queue = append(queue, span{faint, "empty"})
+	} else {
+		queue = append(queue, span{magenta, ansi.Truncate(flat(counted(merging, "merging")), width/2, "…")})
+	}
+	if len(merged) > 0 {
+		queue = append(queue, span{faint, " → "}, span{green, counted(merged, "to land")})
+	}
+	return queue
+}
+
+func counted(names []string, what string) string {
+	return fmt.Sprintf("%d %s: %s", len(names), what, run.List(names))
+}
+
+func mergedNames(branches ...crew.Unlanded) (names []string) {
+	for _, work := range branches {
+		for _, merged := range work.Merges {
+			names = append(names, merged.Name)
+		}
+	}
+	return names
 }
 
 // about is the rule above a worker's details: who it is, and whose.

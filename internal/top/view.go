@@ -12,7 +12,7 @@ import (
 const detailLines = 2
 
 func (m *model) View() tea.View {
-	top := []line{m.board.summary(m.width)}
+	top := []line{m.board.summary(m.width), m.board.mergeQueue(m.width)}
 	last, column := m.lastLine()
 	bottom := append(m.details(), last)
 	var middle []line

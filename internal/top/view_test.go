@@ -28,6 +28,9 @@ func crowd(count int, text string) snapshot {
 			ID: id, Worker: id, Label: fmt.Sprintf("w%d%s", i, strings.Repeat("字"+text, i%7)), State: run.Running,
 			Project: project, Director: "shell:" + project, Created: time.Now(), Model: run.Model{Name: text},
 		}}}
+		if i%2 == 1 {
+			w.landing = &crew.Unlanded{Onto: text, Merges: []crew.Merged{{Name: w.Label}}}
+		}
 		if i%50 == 49 {
 			w.State, w.Ended, w.gist = run.NeedInput, time.Now(), strings.Repeat("Which one? "+text, 30)
 		}
@@ -61,7 +64,7 @@ func (m *model) mustShow(t *testing.T, pattern string) {
 
 func TestTwoHundredWorkersOnASmallScreen(t *testing.T) {
 	m := newModel(t, crowd(200, ""))
-	m.mustShow(t, `^troupe  4 need_input  196 running +today 5M of 20M ██░{8}\n.*\nQuestions\n> w49 +need_input .* Which one\?`)
+	m.mustShow(t, `^troupe  4 need_input  196 running +today 5M of 20M ██░{8}\nmerge queue  empty\n.*\nQuestions\n> w49 +need_input .* Which one\?`)
 	for row := range strings.Lines(ansi.Strip(m.View().Content)) {
 		if before, _, found := strings.Cut(row, "running   "); found && strings.HasPrefix(row, "  w") && ansi.StringWidth(before) != 20 {
 			t.Errorf("the state is out of its column in %q", row)

@@ -15,11 +15,18 @@ import (
 type worker struct {
 	crew.Listed
 	gist string
+	// landing is the integration branch on which its work waits, if any does.
+	landing *crew.Unlanded
 }
 
 func (w worker) seat() crew.Seat { return crew.Seat{Project: w.Project, Director: w.Director} }
 
-func (w worker) doing() string { return cmp.Or(w.gist, w.Doing()) }
+func (w worker) doing() string {
+	if w.State == run.Completed && w.gist != "" && w.Doing() != "" {
+		return w.Doing() + " · " + w.gist
+	}
+	return cmp.Or(w.gist, w.Doing())
+}
 
 // called is the worker in a prompt, where a long label must not push the question out of sight.
 func (w worker) called() string { return "⟨" + ansi.Truncate(flat(w.Name()), 24, "…") + "⟩" }
@@ -29,8 +36,8 @@ var states = []struct {
 	state run.State
 	style ansi.Style
 }{
-	{run.NeedInput, yellow}, {run.Failed, red}, {run.Interrupted, magenta},
-	{run.Running, cyan}, {run.Queued, plain}, {run.Completed, green}, {run.Killed, red},
+	{run.NeedInput, yellow}, {run.Failed, red}, {run.Interrupted, yellow},
+	{run.Running, cyan}, {run.Merging, magenta}, {run.Queued, plain}, {run.Completed, green}, {run.Killed, red},
 }
 
 func (w worker) rank() int {
