@@ -26,6 +26,7 @@ func kill(t testing.TB, pid int) {
 
 func TestALeadOutlivesItsHostItsDaemonAndItsTerminal(t *testing.T) {
 	r := rig.Own(t)
+	r.Configure("land: manual")
 	r.Write(".env", "KEY="+rig.Key)
 	l := newLead(r)
 	p := r.Background("team", l.Brief+" with "+rig.Key)
@@ -54,11 +55,12 @@ func TestALeadOutlivesItsHostItsDaemonAndItsTerminal(t *testing.T) {
 
 	rig.Must(t, p.Process.Signal(syscall.SIGHUP))
 	p.Wait()
-	worker.Next().Reply(scripted.Say("Nothing needed changing."))
+	worker.Next().Reply(scripted.Write("new.txt", "x"))
+	worker.Next().Reply(scripted.Say("Written."))
 	l.hears("⟨w⟩ finished")
 	l.does(scripted.Say("Reviewing."), round)
 	l.finishes()
-	r.Troupe("team", "--resume").Exits(0).Prints("⟨w⟩ finished", "report    News:", "the goal is complete")
+	r.Troupe("team", "--resume").Exits(0).Prints("⟨w⟩ finished", "report    News:", "the goal is complete", "landed    nothing", "`troupe land ")
 	rig.Equal(t, "objectives and outcomes", [2]int{l.Last().Count(l.Brief), l.Last().Count("⟨w⟩ finished")}, [2]int{1, 1})
 
 	rig.Must(t, filepath.WalkDir(r.State(""), func(path string, entry fs.DirEntry, err error) error {

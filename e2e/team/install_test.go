@@ -53,16 +53,19 @@ func TestInStockHeadlessDSH(t *testing.T) {
 	const noCommands = "- {id: commands, disabled: true}\n- {id: command-goal, disabled: true}\n- {id: command-compact, disabled: true}\n" +
 		"- {id: command-feedback, disabled: true}\n- {id: auto-team, config: {message: hello, threshold: 0.3}}\n"
 	l, worker := newLead(r), r.Actor(scripted.Say("Nothing needed changing."))
-	p := headless(r, l, noCommands)
+	newer, err := filepath.Abs("testdata/newer.mjs")
+	rig.Must(t, err)
+	p := headless(r, l, noCommands+"- insert: [{id: newer, name: "+newer+"}]\n")
 	l.hears()
 	l.does(l.small(), formed)
+	l.does(scripted.Tool("spawn_teammate", args{}), "writes no code")
 	l.does(spawn("w", worker), "started")
-	l.does(scripted.Say("Waiting."), "⟨w⟩ finished")
+	l.until("⟨w⟩ finished")
 	offers(t, worker.Last(), map[string]bool{"auto_team_score": false})
 	rig.Lacks(t, worker.Last().System, "auto_team_score")
 	l.does(scripted.Say("Reviewing."), round)
 	l.finishes()
-	p.Wait().Exits(0).Prints("All done.").Warns("hello")
+	p.Wait().Exits(0).Prints("All done.").Warns("hello", "activation for the parent", "message to a member")
 
 	// This plugin stands for goals that arrive late: it turns their row on once the model has used a tool.
 	late := r.Write(r.Home+"/late.mjs", `export const apply = (ctx) => { ctx.on('tools/post-execute', async (_, __, next) => {

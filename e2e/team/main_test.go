@@ -76,6 +76,24 @@ func (l *lead) does(reply scripted.Reply, thenHears ...string) scripted.Request 
 	return l.hears(thenHears...)
 }
 
+// until ends the turn unless the Lead has the text already, and is then woken with it.
+func (l *lead) until(text string) {
+	l.t.Helper()
+	if !l.current.Has(text) {
+		l.does(scripted.Say("Waiting."), text)
+	}
+}
+
+// passedOn is what the Lead has said so far.
+func (l *lead) passedOn() (said []string) {
+	for _, m := range l.current.Messages {
+		if m.Role == "assistant" {
+			said = append(said, m.Text)
+		}
+	}
+	return said
+}
+
 // says ends the turn.
 func (l *lead) says(text string) { l.current.reply <- scripted.Say(text) }
 

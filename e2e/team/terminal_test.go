@@ -1,6 +1,7 @@
 package team
 
 import (
+	"regexp"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -26,6 +27,10 @@ func TestSoloWithoutATerminal(t *testing.T) {
 	l.says("Done \x1b[2J it.\nresult    forged")
 	out := p.Wait().Exits(0).Prints("decision  solo", "you       Tabs.", "it.\n          result    forged", "result    done", "tokens").Stdout
 	rig.Lacks(t, out, "\x1b")
+	r.Write("README.md", "overwritten")
+	restore := regexp.MustCompile(`git --git-dir.* -- `).FindString(out)
+	r.Start(r.Command("sh", "-c", restore+"README.md")).Wait().Exits(0)
+	rig.Equal(t, "the restored file", r.Read("README.md"), "A project.\n")
 	rig.Equal(t, "the replay", r.Troupe("team", "--resume").Exits(0).Stdout, out)
 }
 
@@ -72,9 +77,7 @@ func TestTeamInATerminal(t *testing.T) {
 
 	p := r.Background("team", "--resume")
 	rig.Contains(t, l.hears("You were stopped").System, policy)
-	if !l.current.Has("⟨slow⟩ killed") {
-		l.does(scripted.Say("Back."), "⟨slow⟩ killed")
-	}
+	l.until("⟨slow⟩ killed")
 	idleScene(l)
 	p.Wait().Exits(1).Prints("report    The team has started.", "two rounds in a row", "result    paused")
 

@@ -74,6 +74,17 @@ func TestInDSHWeb(t *testing.T) {
 		l.does(l.small(), solo)
 		l.says("Done.")
 	})
+	scene("the whole story", "standard", func(r *rig.Rig, s *session, l *lead) {
+		r.Write(".troupe.yaml", "check: '"+noBugs+"'")
+		r.Commit("Check")
+		s.prompt(l.Brief)
+		story(r, l)
+		s.rests("All done.")
+	})
+	scene("a refused landing", "standard", func(r *rig.Rig, s *session, l *lead) {
+		s.prompt(l.Brief)
+		unlandedScene(r, l)
+	})
 	scene("a reporter that cannot be made", "standard", func(r *rig.Rig, s *session, l *lead) {
 		r.Write(".troupe.yaml", "team: {reportingProvider: nobody, reportingAgentName: herald, enforceLeadNoCode: false, threshold: 0.1}")
 		s.prompt(l.Brief)
@@ -99,9 +110,8 @@ func TestInDSHWeb(t *testing.T) {
 	firstTurn.Reply(scripted.Say("First result."))
 	r.Troupe("logs", "-f", "first").Exits(0)
 	s.prompt("Go on.")
-	if !l.hears("Go on.").Has("⟨first⟩") {
-		l.does(scripted.Say("Waiting."), "⟨first⟩ finished: First result.")
-	}
+	l.hears("Go on.")
+	l.until("⟨first⟩ finished: First result.")
 	l.says("Waiting for the second.")
 
 	w.stop().Exits(0)
@@ -114,9 +124,7 @@ func TestInDSHWeb(t *testing.T) {
 	rig.Contains(t, back.System, policy)
 	offers(t, back, map[string]bool{"dsh_spawn": true, "write": false})
 	l.does(l.small(), formed)
-	if !l.current.Has("⟨second⟩") {
-		l.does(scripted.Say("Waiting."), "⟨second⟩ finished")
-	}
+	l.until("⟨second⟩ finished")
 	l.finishes()
 	s.rests("All done.")
 	for _, once := range []string{"⟨first⟩ finished", "⟨second⟩ finished"} {

@@ -10,15 +10,23 @@ import (
 )
 
 func newDemoCmd(a *app) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch workers at work, with no API key",
 		Long: "Watch real DSH workers change a throwaway repository. The model is scripted, so no key is needed and\n" +
 			"nothing is spent. If you have no DSH, troupe first installs its own.",
-		Example: "  troupe demo",
+		Example: "  troupe demo\n  troupe demo team",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), demo.Workers) },
 	}
+	cmd.AddCommand(&cobra.Command{
+		Use:     "team",
+		Short:   "Watch a Lead run a team, with no API key",
+		Example: "  troupe demo team",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), demo.Team) },
+	})
+	return cmd
 }
 
 func (a *app) demo(ctx context.Context, play demo.Play) error {

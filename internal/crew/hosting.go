@@ -3,11 +3,18 @@ package crew
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"strings"
+	"time"
+
+	"github.com/google/uuid"
 
 	"troupe/internal/config"
 	"troupe/internal/dsh"
+	"troupe/internal/git"
 	"troupe/internal/leash"
+	"troupe/internal/merge"
 	"troupe/internal/run"
 	"troupe/internal/store"
 	"troupe/internal/worker"
@@ -60,6 +67,29 @@ func (cl *Client) CheckDayBudget() error {
 		return run.AsError(err, run.InvalidRequest)
 	}
 	return cl.crew.checkDayBudget(cfg.Budget.Day)
+}
+
+// CheckWorktrees says why this client's workers could have no worktree.
+func (cl *Client) CheckWorktrees(ctx context.Context) error {
+	repo, err := cl.crew.openRepo(ctx, cl.Env, cl.project)
+	if errors.Is(err, git.ErrNoRepository) {
+		return fmt.Errorf("%s is not in a git repository, and a team's workers need worktrees; run `git init` and commit", cl.Dir)
+	} else if err == nil {
+		_, err = merge.NewPlan(ctx, repo, cl.Director)
+	}
+	return err
+}
+
+// Snapshot keeps the project's files as they are. It returns a command that brings one back, and those that it left out.
+func (cl *Client) Snapshot(ctx context.Context) (restore string, omitted []string, _ error) {
+	snapshots, err := cl.crew.snapshots(cl.Env, run.Run{ID: uuid.NewString(), Dir: cl.Dir, Created: time.Now()})
+	if err == nil {
+		omitted, err = snapshots.Before(ctx)
+	}
+	if err == nil {
+		_, restore, err = snapshots.Diff(ctx, git.View{})
+	}
+	return restore, omitted, err
 }
 
 // IsShell reports whether the client is a command of the user's, and no model's host.

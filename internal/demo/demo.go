@@ -20,6 +20,8 @@ import (
 type Play struct {
 	files  map[string]string
 	scenes []func(context.Context, *show) error
+	// next is a command to try for real.
+	next string
 }
 
 // show is a play being performed. Its methods do what a command does, and print the command and its answer.
@@ -48,7 +50,7 @@ func Perform(ctx context.Context, user rehearsal.User, play Play, screen Screen)
 		return err
 	}
 	s.heading("That was a scripted model, and the repository is gone. For real work, in a repository of yours:")
-	s.output("export DEEPSEEK_API_KEY=...\ntroupe run \"add a test for the parser and make it pass\"")
+	s.output("export DEEPSEEK_API_KEY=...\n" + play.next)
 	return s.err
 }
 
@@ -68,12 +70,17 @@ func (s *show) perform(ctx context.Context, play Play) error {
 	return nil
 }
 
-// spawn starts a worker that the script plays.
-func (s *show) spawn(ctx context.Context, req crew.SpawnRequest, script scripted.Script) error {
-	s.stage.Play(req.Task, func(ctx context.Context, r scripted.Request) scripted.Reply {
+// play gives a brief its script, at reading speed.
+func (s *show) play(brief string, script scripted.Script) {
+	s.stage.Play(brief, func(ctx context.Context, r scripted.Request) scripted.Reply {
 		s.pause(ctx, 700*time.Millisecond)
 		return script(ctx, r)
 	})
+}
+
+// spawn starts a worker that the script plays.
+func (s *show) spawn(ctx context.Context, req crew.SpawnRequest, script scripted.Script) error {
+	s.play(req.Task, script)
 	s.command(ctx, fmt.Sprintf("troupe spawn --label %s %q", req.Label, req.Task))
 	return s.start(ctx, req)
 }

@@ -9,7 +9,10 @@ import (
 )
 
 // Workers has three workers at once: one mends its own mistake, one asks, and one is steered.
-var Workers = Play{files: project, scenes: []func(context.Context, *show) error{direct, review}}
+var Workers = Play{
+	files: project, scenes: []func(context.Context, *show) error{direct, review},
+	next: `troupe run "add a test for the parser and make it pass"`,
+}
 
 func direct(ctx context.Context, s *show) error {
 	steered, release := context.WithCancel(ctx)
@@ -63,9 +66,15 @@ func edit(path, old, replacement string) scripted.Reply {
 	return scripted.Tool("edit", map[string]any{"file_path": path, "old_string": old, "new_string": replacement})
 }
 
+const (
+	slugTest     = `is "$(slug 'Hello, World')" hello-world` + "\n"
+	carelessSlug = `slug() { printf %s "$1" | tr A-Z a-z | tr ' ' -; }` + "\n"
+	helperList   = "- `clip` shortens a text.\n- `shout` puts it in capitals.\n- `slug` makes it fit for a URL.\n"
+)
+
 var slugWorker = scripted.Steps(
-	scripted.Write("test/slug.sh", `is "$(slug 'Hello, World')" hello-world`+"\n"),
-	scripted.Write("lib/slug.sh", `slug() { printf %s "$1" | tr A-Z a-z | tr ' ' -; }`+"\n"),
+	scripted.Write("test/slug.sh", slugTest),
+	scripted.Write("lib/slug.sh", carelessSlug),
 	scripted.Bash("./check slug"),
 	edit("lib/slug.sh", `tr ' ' -`, `tr -cs a-z0-9 -`),
 	scripted.Bash("./check slug"),
@@ -83,11 +92,10 @@ var clipWorker = scripted.Steps(
 
 // docsWorker takes its time over the first draft, until the director has steered it.
 func docsWorker(steered <-chan struct{}) scripted.Script {
-	const list = "- `clip` shortens a text.\n- `shout` puts it in capitals.\n- `slug` makes it fit for a URL.\n"
 	steps := scripted.Steps(
 		read("README.md"),
-		scripted.Write("README.md", readme+"\n"+list),
-		edit("README.md", list, list+"\n    clip 'a long story' 6   # a long...\n"+
+		scripted.Write("README.md", readme+"\n"+helperList),
+		edit("README.md", helperList, helperList+"\n    clip 'a long story' 6   # a long...\n"+
 			"    shout hello             # HELLO\n    slug 'Hello, World'     # hello-world\n"),
 		scripted.Say("The README lists the three helpers, with an example of each."),
 	)

@@ -66,7 +66,8 @@ func newConversation(l *lead, s *stage) *conversation {
 	}
 	t.talking, t.end = context.WithCancelCause(l.ctx)
 	t.policy = team.NewLead(t.talking, team.Options{
-		Session: l.row.Session, Desk: team.LocalDesk(l.client), Settings: l.settings, Witness: t.witness, Hosted: true, Check: l.row.Check,
+		Session: l.row.Session, Desk: team.LocalDesk(l.client), Settings: l.settings, Witness: t.witness,
+		Hosted: true, BeforeSolo: t.snapshot, Check: l.row.Check,
 		Agent: func(ctx context.Context, act team.Act) (view team.View, err error) {
 			err = s.host.Act(ctx, act, &view)
 			return view, err
@@ -88,6 +89,21 @@ func (t *conversation) newMeter(worker, label string) *crew.Meter {
 }
 
 func (t *conversation) witness(kind, text string) { t.record(kind, t.redact(text)) }
+
+func (t *conversation) snapshot() error {
+	restore, omitted, err := t.client.Snapshot(t.talking)
+	if err != nil {
+		err = run.Errorf(run.SetupFailed, "your files could not be snapshotted, so the Lead was stopped before it changed any (%v); mend that", err)
+		t.end(err)
+		return err
+	}
+	note := "Your files are kept as they are now. To get one back:\n" + restore
+	if len(omitted) > 0 {
+		note += "\nToo large or unreadable to keep: " + run.List(omitted)
+	}
+	t.witness(team.LineNote, note)
+	return nil
+}
 
 // hear passes the plugin's events to the policy.
 func (t *conversation) hear(raw json.RawMessage) (any, error) {
@@ -231,7 +247,7 @@ func (t *conversation) takeEvents() {
 				t.witness(LineLead, e.Text)
 			}
 		case dsh.EventCall:
-			if !team.IsOwnTool(e.Tool) {
+			if !team.IsOwnTool(e.Tool) && !strings.HasSuffix(e.Tool, "_goal") {
 				t.witness(LineCall, run.Entry{Tool: e.Tool, Text: e.Text}.Call())
 			}
 		case dsh.EventTool:

@@ -109,7 +109,7 @@ func (ls *Leads) Open(ctx context.Context, cl *crew.Client, req OpenRequest) (Op
 	}
 	req.Resume = req.Resume || repeated
 	row, live, err := ls.join(cl, req, lines)
-	opened := Opened{Session: row.Session, Checked: row.Check != ""}
+	opened := Opened{Session: row.Session, Checked: row.Check != "" || place.Config.Check != ""}
 	if err != nil || live || repeated || row.State == Completed && req.Text == "" {
 		return opened, err
 	}

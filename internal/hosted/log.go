@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"slices"
 
 	"troupe/internal/crew"
 	"troupe/internal/run"
 	"troupe/internal/store"
-	"troupe/internal/team"
 )
 
 // The kinds of line in a Lead's log, besides those of package team.
@@ -55,18 +53,6 @@ type Page struct {
 	Summary *Summary `json:"summary,omitempty"`
 }
 
-// Summary is how a Lead ended, and what came of it.
-type Summary struct {
-	State string `json:"state"`
-	// Team is set if one was ever formed.
-	Team bool `json:"team"`
-	// Unfinished has a line for each run or branch that still needs something.
-	Unfinished []string  `json:"unfinished,omitempty"`
-	Lead       run.Usage `json:"lead"`
-	Reporter   run.Usage `json:"reporter"`
-	Workers    run.Usage `json:"workers"`
-}
-
 // Follow waits until there is something new to show.
 func (ls *Leads) Follow(ctx context.Context, cl *crew.Client, req FollowRequest) (Page, error) {
 	st := cl.Store()
@@ -91,25 +77,4 @@ func (ls *Leads) Follow(ctx context.Context, cl *crew.Client, req FollowRequest)
 			return Page{}, context.Cause(ctx)
 		}
 	}
-}
-
-func summarize(st *store.Store, session string) (*Summary, error) {
-	director := crew.HostedPrefix + session
-	row, err := st.Lead(session)
-	if err == nil && row.State == Running {
-		err = run.Errorf(run.InvalidRequest, "the team was interrupted, and goes on by itself only with the DSH and provider "+
-			"settings that it had; `troupe team --resume` goes on with these")
-	}
-	s := &Summary{State: row.State}
-	standing, standingErr := st.Standing(director)
-	active, activeErr := st.ActiveOf(director)
-	var spentErrs [3]error
-	s.Lead, spentErrs[0] = st.SpentBy(spender(session))
-	s.Reporter, spentErrs[1] = st.SpentBy(team.ReporterOf(session))
-	s.Workers, spentErrs[2] = st.SpentUnder(director)
-	s.Team = standing.Formed
-	for _, r := range slices.DeleteFunc(active, func(r run.Run) bool { return r.State.Ended() && !r.Asking() }) {
-		s.Unfinished = append(s.Unfinished, "⟨"+r.Name()+"⟩ is "+string(r.State))
-	}
-	return s, cmp.Or(err, standingErr, activeErr, cmp.Or(spentErrs[:]...))
 }

@@ -107,17 +107,13 @@ func (s *Store) MarkLeadLineRead(id string) error {
 }
 
 // SpentBy is all that was spent under one name in Spending.Worker.
-func (s *Store) SpentBy(worker string) (run.Usage, error) {
-	return s.sumUsage(`spending WHERE worker = ?`, worker)
-}
-
-// SpentUnder is all that a director's runs have spent.
-func (s *Store) SpentUnder(director string) (run.Usage, error) {
-	return s.sumUsage(`runs WHERE director = ?`, director)
-}
-
-func (s *Store) sumUsage(rows, arg string) (u run.Usage, err error) {
-	err = s.readers.QueryRow(`SELECT coalesce(sum(input), 0), coalesce(sum(cached), 0), coalesce(sum(output), 0) FROM `+rows,
-		arg).Scan(&u.Input, &u.Cached, &u.Output)
+func (s *Store) SpentBy(worker string) (u run.Usage, err error) {
+	err = s.readers.QueryRow(`SELECT coalesce(sum(input), 0), coalesce(sum(cached), 0), coalesce(sum(output), 0)
+		FROM spending WHERE worker = ?`, worker).Scan(&u.Input, &u.Cached, &u.Output)
 	return u, err
+}
+
+// RunsOf is every run of a director, oldest first.
+func (s *Store) RunsOf(director string) ([]run.Run, error) {
+	return runsWhere(s.readers, `WHERE director = ? ORDER BY seq`, director)
 }

@@ -1,7 +1,6 @@
 package team
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -91,6 +90,11 @@ func (l *Lead) weigh(factors Factors, usersGoal bool) (decision, obstacle string
 }
 
 func (l *Lead) adopt(decision, goal, objective string) error {
+	if decision == Solo && l.BeforeSolo != nil {
+		if err := l.BeforeSolo(); err != nil {
+			return err
+		}
+	}
 	err := l.keep(func(s *store.Standing) {
 		s.Decision, s.Goal, s.Objective, s.Formed = decision, goal, objective, s.Formed || decision == Team
 		if goal == goalStarted {
@@ -110,7 +114,10 @@ func (l *Lead) remind() (reminded bool, _ error) {
 		_, err := l.act(Act{Kind: actPush, Text: scoreReminder})
 		return true, err
 	}
-	if err := cmp.Or(l.adopt(Solo, goalNone, ""), l.tell(unscoredSolo)); err != nil || !l.refused {
+	if err := l.adopt(Solo, goalNone, ""); err != nil {
+		return false, err
+	}
+	if err := l.tell(unscoredSolo); err != nil || !l.refused {
 		return false, err
 	}
 	_, err := l.act(Act{Kind: actPush, Text: goOnSolo})

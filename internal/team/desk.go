@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
+	"time"
 
 	"troupe/internal/crew"
 	"troupe/internal/director"
-	"troupe/internal/home"
 	"troupe/internal/run"
 	"troupe/internal/store"
 	"troupe/internal/tools"
@@ -50,9 +49,9 @@ func (l local) KeepStanding(_ context.Context, standing store.Standing) error {
 	return l.Client.Store().KeepStanding(l.Client.Director, standing)
 }
 
-func (l local) Obstacle(context.Context) (string, error) {
-	if _, err := os.Lstat(filepath.Join(home.Project(l.Client.Dir), ".git")); err != nil {
-		return l.Client.Dir + " is not in a git repository, and a team's workers need worktrees; run `git init` and commit", nil
+func (l local) Obstacle(ctx context.Context) (string, error) {
+	if err := l.Client.CheckWorktrees(ctx); err != nil {
+		return err.Error(), ctx.Err()
 	}
 	return "", nil
 }
@@ -77,15 +76,41 @@ func (l local) Survey(ctx context.Context, reportedMs int64) (Survey, error) {
 			s.Unfinished = append(s.Unfinished, "⟨"+r.Name()+"⟩ "+why)
 		}
 	}
+	if owed, err := l.owesLanding(own); err != nil {
+		return Survey{}, err
+	} else if owed {
+		s.Unfinished = append(s.Unfinished, "merged work has not landed: dsh_land it, or dsh_drop it")
+	}
 	if err := l.Client.CheckDayBudget(); run.HasCode(err, run.BudgetExceeded) {
 		s.OverBudget = err.Error()
 	}
 	return s, nil
 }
 
+// owesLanding is true while merged work waits, unless landing is manual or has been refused since the last merge.
+func (l local) owesLanding(own []crew.Listed) (bool, error) {
+	var merged time.Time
+	for _, r := range own {
+		if r.Unlanded != "" && r.Ended.After(merged) {
+			merged = r.Ended
+		}
+	}
+	if merged.IsZero() {
+		return false, nil
+	}
+	place, _ := l.Client.Place() // dsh_land reports broken settings
+	since, err := l.Client.Store().EndedAfter(l.Client.Director, merged.UnixMilli())
+	refused := slices.ContainsFunc(since, func(r run.Run) bool { return r.Chore == run.Land && r.State == run.Failed })
+	return !place.Config.ManualLanding && !refused, err
+}
+
 func news(r run.Run, e run.Envelope) string {
 	const enough = 400
-	return fmt.Sprintf("%s (%s): %q", r.Name(), r.State, run.Excerpt(e.Body(), enough))
+	line := fmt.Sprintf("%s (%s): %q", r.Name(), r.State, run.Excerpt(e.Body(), enough))
+	if r.Unlanded != "" {
+		line += "; merged, not yet landed"
+	}
+	return line
 }
 
 func unfinished(r run.Run) string {

@@ -32,6 +32,8 @@ type Options struct {
 	Witness func(kind, text string)
 	// Hosted is set where the user has no /goal command: the Lead sleeps until their message, which resumes any goal.
 	Hosted bool
+	// BeforeSolo is called before the session may change files itself. It may be nil.
+	BeforeSolo func() error
 	// Check is a command that every executor's work must pass.
 	Check string
 }

@@ -2,6 +2,7 @@
 package teamview
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -20,9 +21,10 @@ const (
 )
 
 var (
-	longID = regexp.MustCompile(`\b([0-9a-f]{8})-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}\b`)
+	// longID matches a run's id or a commit's.
+	longID = regexp.MustCompile(`\b([0-9a-f]{8})(?:-[0-9a-f-]{27}|[0-9a-f]{32})\b`)
 	// forTheLead matches the lines of an outcome that mean nothing to the user.
-	forTheLead = regexp.MustCompile(`^(\(reply:|model:|session:|$)`)
+	forTheLead = regexp.MustCompile(`^(\(reply:|model:|session:|changed: nothing$|$)`)
 	started    = regexp.MustCompile(`^(started|queued) (\S+)(?: \(pid \d+\))? label=("(?:[^"\\]|\\.)*"|\S+).*`)
 )
 
@@ -115,8 +117,11 @@ func (v *View) Summary(s hosted.Summary) string {
 	if s.Team {
 		tokens += fmt.Sprintf(" (lead %s, reporter %s, workers %s)", run.Count(s.Lead.Billed()), run.Count(s.Reporter.Billed()), run.Count(s.Workers.Billed()))
 	}
-	if len(s.Unfinished) > 0 {
-		lines = append(lines, v.say("1", "left", strings.Join(s.Unfinished, "\n")))
+	if s.Team {
+		lines = append(lines, v.say("1", "landed", cmp.Or(strings.Join(s.Landed, "\n"), "nothing")))
+	}
+	if len(s.Left) > 0 {
+		lines = append(lines, v.say("1", "left", strings.Join(s.Left, "\n")))
 	}
 	return strings.Join(append(lines, v.say("1", "tokens", tokens)), "\n")
 }
