@@ -109,7 +109,7 @@ func (t tenancy) cycle() (run.Envelope, error) {
 		if err := t.saveProgress(); err != nil {
 			return run.Envelope{}, err
 		}
-		t.note(opening)
+		t.record(run.Entry{Kind: run.EntryOpening, Text: opening})
 	}
 }
 
@@ -154,6 +154,7 @@ func (t tenancy) merge(result string) (opening string, _ error) {
 		return "", t.giveUp(fault)
 	}
 	t.progress.Repairs++
+	t.tell("sent back: " + fault.Cause())
 	briefing := merge.Briefing{Conflict: fault}
 	if !fault.Unfinished {
 		if briefing, err = t.job.CatchUp(t.ctx); err != nil {

@@ -2,12 +2,15 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/google/uuid"
 
 	"troupe/internal/crew"
 	"troupe/internal/daemon"
@@ -81,7 +84,7 @@ func (s *show) play(brief string, script scripted.Script) {
 // spawn starts a worker that the script plays.
 func (s *show) spawn(ctx context.Context, req crew.SpawnRequest, script scripted.Script) error {
 	s.play(req.Task, script)
-	s.command(ctx, fmt.Sprintf("troupe spawn --label %s %q", req.Label, req.Task))
+	s.command(ctx, fmt.Sprintf("troupe spawn --label %s --check %s %q", req.Label, req.Check, req.Task))
 	return s.start(ctx, req)
 }
 
@@ -142,6 +145,23 @@ func (s *show) wait(ctx context.Context, label string, want run.State) error {
 	}
 	s.outcome(label, outcome.Envelope)
 	return nil
+}
+
+func land(ctx context.Context, s *show) error {
+	s.heading("Your files change only when you land.")
+	s.command(ctx, "troupe land")
+	begun, err := daemon.Call(ctx, s.stage.Client, daemon.Land, crew.LandRequest{RequestID: uuid.NewString()})
+	if err != nil || begun.RunID == "" {
+		return cmp.Or(err, errors.New(begun.Text))
+	}
+	outcome, err := s.stage.Wait(ctx, begun.RunID)
+	if err == nil && outcome.Envelope.Error != nil {
+		err = outcome.Envelope.Error
+	}
+	if err == nil {
+		s.output(outcome.Envelope.Result)
+	}
+	return err
 }
 
 // exec runs a command in the repository, as the user would.

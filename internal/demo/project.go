@@ -17,4 +17,4 @@ done
 `,
 }
 
-const readme = "# textkit\n\nSmall text helpers for shell scripts.\n"
+const readme = "# textkit\n\nSmall text helpers for shell scripts.\n\n- `shout` puts a text in capitals.\n"

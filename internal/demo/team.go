@@ -36,18 +36,9 @@ var executors = []struct {
 	label, brief string
 	script       scripted.Script
 }{
-	{"slug", "Add slug, which makes a title fit for a URL", scripted.Steps(
-		scripted.Write("test/slug.sh", slugTest),
-		scripted.Write("lib/slug.sh", carelessSlug),
-		scripted.Say("Added slug and its test."),
-		read("lib/slug.sh"),
-		edit("lib/slug.sh", `tr ' ' -`, `tr -cs a-z0-9 -`),
-		scripted.Say("Added slug and its test. The check caught that it kept punctuation, which I have mended."),
-	)},
-	{"clip", "Add clip, which shortens a text", clipWorker},
-	{"docs", "Describe the helpers in the README", scripted.Steps(
-		read("README.md"), scripted.Write("README.md", readme+"\n"+helperList), scripted.Say("The README lists the three helpers."),
-	)},
+	{"slug", "Add slug, which makes a title fit for a URL", steps(addSlugCarelessly)},
+	{"clip", "Add clip, which shortens a text", steps(askThenAddClip)},
+	{"docs", "Describe the helpers in the README", steps(listInReadme(clipLine+slugLine), say("The README lists the three helpers."))},
 }
 
 func lead(ctx context.Context, s *show) error {

@@ -110,4 +110,7 @@ func (v *view) activity(label string, e run.Entry) {
 func (v *view) outcome(label string, e run.Envelope) {
 	verb := map[run.State]string{run.Completed: "finished", run.NeedInput: "asks", run.Failed: "failed"}[e.Status]
 	v.write(v.paint(bold+";"+v.styleOf(label), fmt.Sprintf("⟨%s⟩ %s: ", label, verb)) + v.paint(plain, run.Indent(e.Body(), "  ")))
+	if m := e.Merge; m != nil {
+		v.line(faint, fmt.Sprintf("  changed: %s; merged into %s", e.Changed, m.Branch))
+	}
 }

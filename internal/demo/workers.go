@@ -2,60 +2,58 @@ package demo
 
 import (
 	"context"
+	"slices"
 
 	"troupe/internal/crew"
 	"troupe/internal/run"
 	"troupe/internal/scripted"
 )
 
-// Workers has three workers at once: one mends its own mistake, one asks, and one is steered.
+// Workers has three workers at once. One fails the check, one asks and then meets a conflict, and one is steered.
 var Workers = Play{
-	files: project, scenes: []func(context.Context, *show) error{direct, review},
+	files: project, scenes: []func(context.Context, *show) error{direct, land, reviewLanded},
 	next: `troupe run "add a test for the parser and make it pass"`,
 }
 
 func direct(ctx context.Context, s *show) error {
+	asked, goOn := context.WithCancel(ctx)
+	defer goOn()
 	steered, release := context.WithCancel(ctx)
 	defer release()
-	s.heading("Three briefs go to three workers, who share one DSH process.")
+	s.heading("Three briefs go to three workers. Each has a git worktree, and only what passes ./check is merged.")
 	for _, w := range []struct {
 		label, brief string
 		script       scripted.Script
 	}{
-		{"slug", "Add slug, which makes a title fit for a URL", slugWorker},
 		{"clip", "Add clip, which shortens a text", clipWorker},
-		{"docs", "Describe the helpers in the README", docsWorker(steered.Done())},
+		{"slug", "Add slug, which makes a title fit for a URL", pausing(slugWorker, asked.Done())},
+		{"docs", "Write a guide to the tests", pausing(docsWorker, steered.Done())},
 	} {
-		if err := s.spawn(ctx, crew.SpawnRequest{Label: w.label, Task: w.brief}, w.script); err != nil {
+		if err := s.spawn(ctx, crew.SpawnRequest{Label: w.label, Task: w.brief, Check: "./check"}, w.script); err != nil {
 			return err
 		}
 	}
 	if err := s.wait(ctx, "clip", run.NeedInput); err != nil {
 		return err
 	}
+	s.heading("Work that fails the check goes back to its worker. The director hears only of the end.")
+	goOn()
 	if err := s.wait(ctx, "slug", run.Completed); err != nil {
 		return err
 	}
-	s.heading("An answer continues the same session, and a running worker can be steered.")
+	s.heading("An answer continues the same session. A conflict goes back to its worker too.")
 	if err := s.answer(ctx, "clip", "Yes, end it with three dots"); err != nil {
 		return err
 	}
-	if err := s.send(ctx, "docs", "Give an example of each"); err != nil {
-		return err
-	}
-	release()
 	if err := s.wait(ctx, "clip", run.Completed); err != nil {
 		return err
 	}
-	return s.wait(ctx, "docs", run.Completed)
-}
-
-func review(ctx context.Context, s *show) error {
-	s.heading("The work is in the repository.")
-	if err := s.exec(ctx, "git", "status", "--short"); err != nil {
+	s.heading("A running worker can be steered.")
+	if err := s.send(ctx, "docs", "Give an example"); err != nil {
 		return err
 	}
-	return s.exec(ctx, "./check")
+	release()
+	return s.wait(ctx, "docs", run.Completed)
 }
 
 func read(path string) scripted.Reply {
@@ -67,45 +65,61 @@ func edit(path, old, replacement string) scripted.Reply {
 }
 
 const (
-	slugTest     = `is "$(slug 'Hello, World')" hello-world` + "\n"
-	carelessSlug = `slug() { printf %s "$1" | tr A-Z a-z | tr ' ' -; }` + "\n"
-	helperList   = "- `clip` shortens a text.\n- `shout` puts it in capitals.\n- `slug` makes it fit for a URL.\n"
+	slugLine = "- `slug` makes a title fit for a URL.\n"
+	clipLine = "- `clip` shortens a text.\n"
 )
 
-var slugWorker = scripted.Steps(
-	scripted.Write("test/slug.sh", slugTest),
-	scripted.Write("lib/slug.sh", carelessSlug),
-	scripted.Bash("./check slug"),
-	edit("lib/slug.sh", `tr ' ' -`, `tr -cs a-z0-9 -`),
-	scripted.Bash("./check slug"),
-	scripted.Say("Added slug and its test. My first try kept punctuation; the test passes now."),
+// The steps that both plays have.
+var (
+	addSlugCarelessly = []scripted.Reply{
+		scripted.Write("test/slug.sh", `is "$(slug 'Hello, World')" hello-world`+"\n"),
+		scripted.Write("lib/slug.sh", `slug() { printf %s "$1" | tr A-Z a-z | tr ' ' -; }`+"\n"),
+		scripted.Say("Added slug and its test."),
+		read("lib/slug.sh"),
+		edit("lib/slug.sh", `tr ' ' -`, `tr -cs a-z0-9 -`),
+		scripted.Say("It kept punctuation, and no longer does."),
+	}
+	askThenAddClip = []scripted.Reply{
+		scripted.Ask("Should a clipped text show that it was cut?"),
+		scripted.Write("lib/clip.sh", `clip() { [ ${#1} -le "$2" ] && echo "$1" || echo "${1:0:$2}..."; }`+"\n"),
+		scripted.Write("test/clip.sh", `is "$(clip 'a long story' 6)" 'a long...'`+"\n"+`is "$(clip short 6)" short`+"\n"),
+		scripted.Say("Added clip, which ends a cut text with three dots."),
+	}
 )
 
-var clipWorker = scripted.Steps(
-	read("lib/shout.sh"),
-	scripted.Ask("Should a clipped text show that it was cut?"),
-	scripted.Write("lib/clip.sh", `clip() { [ ${#1} -le "$2" ] && echo "$1" || echo "${1:0:$2}..."; }`+"\n"),
-	scripted.Write("test/clip.sh", `is "$(clip 'a long story' 6)" 'a long...'`+"\n"+`is "$(clip short 6)" short`+"\n"),
-	scripted.Bash("./check clip"),
-	scripted.Say("Added clip, which ends a cut text with three dots. Its test passes."),
+func listInReadme(lines string) []scripted.Reply {
+	return []scripted.Reply{read("README.md"), scripted.Write("README.md", readme+lines)}
+}
+
+func steps(parts ...[]scripted.Reply) scripted.Script {
+	return scripted.Steps(slices.Concat(parts...)...)
+}
+
+func say(text string) []scripted.Reply { return []scripted.Reply{scripted.Say(text)} }
+
+var (
+	slugWorker = steps(listInReadme(slugLine), addSlugCarelessly)
+	clipWorker = steps(listInReadme(clipLine), askThenAddClip, listInReadme(clipLine+slugLine), say("The README now lists both clip and slug."))
 )
 
-// docsWorker takes its time over the first draft, until the director has steered it.
-func docsWorker(steered <-chan struct{}) scripted.Script {
-	steps := scripted.Steps(
-		read("README.md"),
-		scripted.Write("README.md", readme+"\n"+helperList),
-		edit("README.md", helperList, helperList+"\n    clip 'a long story' 6   # a long...\n"+
-			"    shout hello             # HELLO\n    slug 'Hello, World'     # hello-world\n"),
-		scripted.Say("The README lists the three helpers, with an example of each."),
-	)
+const guide = "Each helper has a test of the same name in test/.\n"
+
+var docsWorker = scripted.Steps(
+	read("check"),
+	scripted.Write("TESTING.md", guide),
+	edit("TESTING.md", guide, guide+"\n    ./check shout\n"),
+	scripted.Say("Wrote TESTING.md, with an example."),
+)
+
+// pausing has a worker take its time over its second step, so that the story keeps its order.
+func pausing(script scripted.Script, until <-chan struct{}) scripted.Script {
 	return func(ctx context.Context, r scripted.Request) scripted.Reply {
 		if r.Step() == 1 {
 			select {
-			case <-steered:
+			case <-until:
 			case <-ctx.Done():
 			}
 		}
-		return steps(ctx, r)
+		return script(ctx, r)
 	}
 }

@@ -10,14 +10,15 @@ type EntryKind string
 
 // The kinds of transcript entry.
 const (
-	EntryBrief  EntryKind = "brief"  // the task or answer that began the run
-	EntrySteer  EntryKind = "steer"  // a text that the worker has read
-	EntryText   EntryKind = "text"   // what the worker said
-	EntryCall   EntryKind = "call"   // a tool call: Tool, and its JSON arguments in Text
-	EntryResult EntryKind = "result" // what a tool returned
-	EntryUsage  EntryKind = "usage"  // the tokens of one model request
-	EntryNote   EntryKind = "note"   // troupe's own remark
-	EntryEnd    EntryKind = "end"    // how the run ended
+	EntryBrief   EntryKind = "brief"   // the task or answer that began the run
+	EntrySteer   EntryKind = "steer"   // a text that the worker has read
+	EntryText    EntryKind = "text"    // what the worker said
+	EntryCall    EntryKind = "call"    // a tool call: Tool, and its JSON arguments in Text
+	EntryResult  EntryKind = "result"  // what a tool returned
+	EntryUsage   EntryKind = "usage"   // the tokens of one model request
+	EntryNote    EntryKind = "note"    // troupe's own remark
+	EntryOpening EntryKind = "opening" // what troupe sent the worker back with
+	EntryEnd     EntryKind = "end"     // how the run ended
 )
 
 // Entry is one item of a run's transcript.
