@@ -64,6 +64,6 @@ func (p *prompt) view(width int) (line, int) {
 	for ansi.StringWidth(shown(typed)) > room {
 		typed = typed[1:]
 	}
-	upToCursor := append(label, span{plain, shown(typed)})
+	upToCursor := line{label[0], {plain, shown(typed)}}
 	return append(upToCursor, span{plain, shown(p.text[p.cursor:min(p.cursor+room, len(p.text))])}), upToCursor.width()
 }
