@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -24,6 +25,8 @@ var ErrGone = errors.New("the director has gone")
 //   - tells Settle all the receipts that the context has, whenever nothing is on its way there.
 type Session struct {
 	desk Desk
+	// chores counts the calls whose result is an outcome, which a push would take from them.
+	chores atomic.Int32
 
 	mu sync.Mutex
 	// handed is what the host has been given since it last settled.
@@ -40,6 +43,10 @@ func NewSession(desk Desk) *Session {
 // Call carries out a tool call. Ending ctx aborts it.
 func (s *Session) Call(ctx context.Context, call tools.Call) tools.Result {
 	call.RequestID, call.Began = uuid.NewString(), time.Now()
+	if tools.IsChore(call.Tool) {
+		s.chores.Add(1)
+		defer s.chores.Add(-1)
+	}
 	result, err := s.invoke(ctx, call)
 	if id := result.Attend; err == nil && id != "" {
 		result, err = s.invoke(ctx, tools.Attending(call, id))
@@ -71,6 +78,9 @@ func (s *Session) Take(ctx context.Context) (message tools.Message, err error) {
 	err = s.handOver(handover{pushed: true}, func(underway []tools.Receipt) ([]tools.Receipt, error) {
 		if message = (tools.Message{}); !s.pushing() {
 			message, err = s.desk.Collect(ctx, underway)
+		}
+		if s.chores.Load() > 0 {
+			message = tools.Message{}
 		}
 		return message.Receipts, err
 	})

@@ -14,6 +14,9 @@ import (
 // chorePatience is how long a call waits for a landing or a drop, which may have to run the checks.
 const chorePatience = 15 * time.Second
 
+// IsChore reports whether a tool begins a chore, and waits a while for its outcome.
+func IsChore(tool string) bool { return tool == "dsh_land" || tool == "dsh_drop" }
+
 func diff(ctx context.Context, c invocation) (Result, error) {
 	req := crew.DiffRequest{Path: arg[string](c, "path"), Limit: maxOutcome}
 	if arg[string](c, "runId") != "" {
