@@ -46,6 +46,9 @@ type host struct {
 	gone chan struct{}
 }
 
+// killedBooting is a boot that says nothing about DSH, since something else ended it.
+type killedBooting struct{ error }
+
 func bootHost(ctx context.Context, troupeHome home.Dir, launch Launch, dir string) (*host, error) {
 	proc, err := startProcess(troupeHome, launch, dir)
 	if err != nil {
@@ -76,7 +79,9 @@ func bootHost(ctx context.Context, troupeHome home.Dir, launch Launch, dir strin
 	}
 	h.stop(0)
 	if errors.Is(err, ErrHostLost) {
-		err = errors.New(proc.lastWords())
+		if err = errors.New(proc.lastWords()); proc.wasKilled() {
+			err = killedBooting{err}
+		}
 	}
 	return nil, err
 }

@@ -13,6 +13,9 @@ import (
 	"troupe/internal/run"
 )
 
+// maxBoots is how often in a row a host may be killed before it is ready.
+const maxBoots = 5
+
 // Pool keeps one warm host for each distinct launch.
 type Pool struct {
 	home   home.Dir
@@ -126,15 +129,21 @@ func (p *Pool) serve(key string, e *entry, launch Launch) {
 func (p *Pool) boot(launch Launch) (*host, error) {
 	p.booting.Lock()
 	defer p.booting.Unlock()
-	dir, err := os.MkdirTemp(p.dir, "")
-	if err != nil {
-		return nil, err
+	var err error
+	for range maxBoots {
+		var dir string
+		if dir, err = os.MkdirTemp(p.dir, ""); err != nil {
+			return nil, err
+		}
+		var h *host
+		if h, err = bootHost(p.ctx, p.home, launch, dir); err == nil {
+			return h, nil
+		}
+		err = errors.Join(err, clearHostDir(dir))
+		if _, killed := errors.AsType[killedBooting](err); !killed {
+			break
+		}
 	}
-	h, err := bootHost(p.ctx, p.home, launch, dir)
-	if err == nil {
-		return h, nil
-	}
-	err = errors.Join(err, clearHostDir(dir))
 	remedy := "repair it, or set `runtime: private` in " + p.home.Join("config.yaml") + " to use troupe's own"
 	if launch.Private {
 		remedy = "check the settings in " + launch.Home + ", or run `troupe doctor`"

@@ -116,6 +116,11 @@ func (p *process) stop(grace time.Duration) {
 	<-p.exited
 }
 
+func (p *process) wasKilled() bool {
+	status, _ := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return status.Signaled() && status.Signal() == syscall.SIGKILL
+}
+
 // lastWords says how an exited process ended, and what it printed that looks like a cause.
 func (p *process) lastWords() string {
 	var lines []string
