@@ -18,7 +18,7 @@ var (
 )
 
 // faultsPerEpisode leaves an episode that is stuck to fail, where a later restart might free it.
-const faultsPerEpisode = 30
+const faultsPerEpisode = 40
 
 func TestMain(m *testing.M) { rig.Main(m) }
 

@@ -76,8 +76,9 @@ func (p *pulse) takePublished() []string {
 
 // wreak kills up to count times, and names the victims.
 func (e *episode) wreak(random *rand.Rand, count int, over <-chan struct{}) (victims []string) {
+	spacing := 40 + random.IntN(100)
 	for len(victims) < count {
-		beats, delay := 1+random.IntN(60), 20*time.Millisecond
+		beats, delay := 1+random.IntN(spacing), 20*time.Millisecond
 		if random.IntN(5) == 0 {
 			beats, delay = 0, time.Second // in the recovery from the last one
 		}

@@ -79,11 +79,12 @@ func TestARunThatKeepsKillingItsHostEndsAlone(t *testing.T) {
 }
 
 func TestAHungHostIsReplacedEvenByTheNextDaemon(t *testing.T) {
-	r := rig.Own(t)
+	r := early(t)
 	w := r.Actor()
 	id := r.Spawn(w.Brief)
 	turn := w.Next()
 	signal(t, r.Status().Hosts[0].PID, syscall.SIGSTOP)
+	t.Parallel()
 	rig.Receive(t, "the hung host's end", turn.Abandoned)
 
 	turn = w.Next()
@@ -98,14 +99,15 @@ func TestAHungHostIsReplacedEvenByTheNextDaemon(t *testing.T) {
 }
 
 func TestASleepExpiresNoTimeout(t *testing.T) {
-	r := rig.Own(t)
-	r.Troupe("models").Exits(0)
+	r := early(t)
 	w := r.Actor()
 	id := r.Spawn("--timeout", "15s", w.Brief)
 	turn := w.Next()
 	daemon := r.Status().PID
 	signal(t, daemon, syscall.SIGSTOP)
-	<-time.After(16 * time.Second) // the sleep itself is what is tested
+	morning := time.After(16 * time.Second) // the sleep itself is what is tested
+	t.Parallel()
+	<-morning
 	signal(t, daemon, syscall.SIGCONT)
 	r.Troupe("wait", id, "--timeout", "0").Exits(4)
 	turn.Reply(scripted.Say("awake"))

@@ -71,6 +71,12 @@ func TestACrashInALandingASquashOrADropLeavesItWholeAndTrue(t *testing.T) {
 	rig.Equal(t, "what is staged", r.Git("status", "--porcelain"), "M  README.md\nA  b\nA  c")
 	r.Commit("Squashed")
 
+	// The user commits a squash that troupe has not recorded.
+	merge("f")
+	r.Git("merge", "--squash", merge("g").Merge.Branch)
+	r.Commit("Squashed by hand")
+	r.Troupe("land").Exits(0).Prints("nothing to land")
+
 	// A landing that never began must not take the drop that overtook it for its own success.
 	dropped := merge("d")
 	stopped := r.arm(before("--ff-only"))

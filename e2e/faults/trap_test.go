@@ -69,4 +69,3 @@ func (t *trap) crashUnder(args []string, points ...point) rig.Result {
 	}, points...)
 	return client.Wait()
 }
-

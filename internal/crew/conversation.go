@@ -80,14 +80,19 @@ func (t *conversation) begin() error {
 		l.note("resumed after an interruption")
 	}
 	t.opener = id
-	return t.session.Steer(id, text)
+	return t.steer(id, text)
+}
+
+// steer keeps provider keys out of the session, which DSH writes to disk.
+func (t *conversation) steer(id, text string) error {
+	return t.session.Steer(id, t.run.place.Launch.KeyMasker()(text))
 }
 
 func (t *conversation) forwardSteers() error {
 	for _, steer := range t.run.inbox.unread() {
 		if !t.forwarded[steer.id] {
 			t.forwarded[steer.id] = true
-			if err := t.session.Steer(steer.id, steer.text); err != nil {
+			if err := t.steer(steer.id, steer.text); err != nil {
 				return err
 			}
 		}

@@ -3,6 +3,8 @@ package crew
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -26,7 +28,7 @@ func (cl *Client) find(name string, missing run.Code) (run.Run, error) {
 	st := cl.crew.store
 	r, err := st.Run(name)
 	switch {
-	case err == nil && (r.Project == cl.project || r.Director == cl.Director):
+	case err == nil && (r.Project == cl.project || r.Director == cl.Director || isGone(r.Project)):
 		return r, nil
 	case err == nil:
 		return run.Run{}, run.Errorf(missing, "run %s belongs to the project in %s; name it from there", r.ID, r.Project)
@@ -57,4 +59,10 @@ func (cl *Client) find(name string, missing run.Code) (run.Run, error) {
 		choices = append(choices, fmt.Sprintf("%s (%s)", r.ID, strings.TrimSpace(r.Label+" "+string(r.State))))
 	}
 	return run.Run{}, run.Errorf(run.InvalidRequest, "%q could mean %s; use one of these ids", name, strings.Join(choices, " or "))
+}
+
+// isGone is true of a project that nobody can name a run from any more.
+func isGone(project string) bool {
+	_, err := os.Stat(project)
+	return errors.Is(err, fs.ErrNotExist)
 }

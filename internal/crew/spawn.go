@@ -104,6 +104,11 @@ func (cl *Client) spawn(ctx context.Context, req SpawnRequest) (Started, error) 
 	if err != nil {
 		return Started{}, err
 	}
+	// These are stored as they are, and a command is also a process's argument.
+	if fixed := strings.Join([]string{req.Label, req.Check, place.Config.Check, place.Config.Setup}, "\n"); place.Launch.KeyMasker()(fixed) != fixed {
+		return Started{}, run.Errorf(run.InvalidRequest,
+			"the label, the check or `setup` holds a provider key; take it out, and if a command needs it, name its variable in `passEnv`")
+	}
 	choice := modelChoice{Model: r.Model}
 	if req.Answers == "" {
 		r.ModelSpec = cmp.Or(req.Model, place.Config.Model)

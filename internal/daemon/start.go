@@ -23,10 +23,7 @@ import (
 // Command is the first argument with which the troupe executable must call Main.
 const Command = "_daemon"
 
-const (
-	readyWord = "ready"
-	maxLog    = 1 << 20
-)
+const readyWord = "ready"
 
 // daemonVariables are all that the daemon inherits. Workers get their own client's environment.
 var daemonVariables = []string{"HOME", "PATH", "TMPDIR", "TZ", "GORACE", "GOCOVERDIR"}
@@ -34,6 +31,7 @@ var daemonVariables = []string{"HOME", "PATH", "TMPDIR", "TZ", "GORACE", "GOCOVE
 // Main is the daemon's process. On fd 3 it tells the client that started it that it is ready, or why not.
 func Main() int {
 	syscall.CloseOnExec(3)
+	logTo(os.Stderr)
 	starter := os.NewFile(3, "starter")
 	ctx, release := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer release()
@@ -109,7 +107,7 @@ func start(ctx context.Context, troupeHome home.Dir) error {
 	if err != nil {
 		return err
 	}
-	log, err := openLog(troupeHome.Join(logFile))
+	log, err := os.OpenFile(troupeHome.Join(logFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return fmt.Errorf("%w; set TROUPE_HOME to a directory that you can write", err)
 	}
@@ -141,12 +139,4 @@ func start(ctx context.Context, troupeHome home.Dir) error {
 		return fmt.Errorf("%w as it started", errDisconnected)
 	}
 	return run.Errorf(run.Internal, "the daemon did not start: %s", strings.TrimSpace(string(word)))
-}
-
-func openLog(path string) (*os.File, error) {
-	flags := os.O_CREATE | os.O_WRONLY | os.O_APPEND
-	if info, err := os.Stat(path); err == nil && info.Size() > maxLog {
-		flags |= os.O_TRUNC
-	}
-	return os.OpenFile(path, flags, 0o600)
 }

@@ -55,6 +55,13 @@ func (l Launch) Redactor() func(string) string {
 			secrets = append(secrets, strings.TrimSpace(value))
 		}
 	}
+	return masking(secrets)
+}
+
+// KeyMasker masks the provider keys alone.
+func (l Launch) KeyMasker() func(string) string { return masking(l.ProviderKeys()) }
+
+func masking(secrets []string) func(string) string {
 	// One secret may hold another.
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return func(text string) string {

@@ -24,6 +24,8 @@ type Git struct {
 	hold    *os.File
 	dir     string
 	options []string
+	// stderr, if set, takes a command's complaints in place of a pipe.
+	stderr *os.File
 }
 
 // redirecting matches the variables that would point git at another repository, or change how it reads a path.
@@ -86,6 +88,9 @@ func (g Git) stream(ctx context.Context, input string, output io.Writer, args ..
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, g.program, slices.Concat(g.options, args)...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.dir, g.env, output, &stderr
+	if g.stderr != nil {
+		cmd.Stderr = g.stderr
+	}
 	if input != "" {
 		cmd.Stdin = strings.NewReader(input)
 	}
@@ -105,6 +110,9 @@ func (g Git) stream(ctx context.Context, input string, output io.Writer, args ..
 		return fmt.Errorf("run git: %w", err)
 	}
 	const longest = 1500
+	if g.stderr != nil {
+		_, _ = stderr.ReadFrom(io.NewSectionReader(g.stderr, 0, 1<<20)) // the exit status stands in for it
+	}
 	complaint := strings.Join(strings.Fields(stderr.String()), " ")
 	if complaint == "" {
 		complaint = exit.String()

@@ -79,5 +79,14 @@ func (r *Repo) Land(branch, commit string, squash bool) error {
 		args = append(args, "--squash")
 	}
 	g := r.withConfig("branch." + branch + ".mergeOptions=").withEnv("GIT_REFLOG_ACTION=troupe land")
+	// A pipe would break with the daemon, and end git at its next word.
+	var err error
+	if g.stderr, err = os.CreateTemp(r.gitDir, "troupe-land"); err != nil {
+		return err
+	}
+	defer g.stderr.Close()
+	if err := os.Remove(g.stderr.Name()); err != nil {
+		return err
+	}
 	return g.run(context.Background(), append(args, commit)...)
 }

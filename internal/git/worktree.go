@@ -55,7 +55,7 @@ func isPlainDir(path string) bool {
 // AddWorktree makes a worktree with no files yet, in place of whatever is in dir. It has a branch
 // checked out, or with "--detach" before it a commit.
 func (r *Repo) AddWorktree(ctx context.Context, dir string, head ...string) (*Worktree, error) {
-	if err := r.RemoveWorktree(ctx, dir); err != nil {
+	if err := errors.Join(r.RemoveWorktree(ctx, dir), os.MkdirAll(filepath.Dir(dir), 0o700)); err != nil {
 		return nil, err
 	}
 	registry.Lock()

@@ -56,6 +56,9 @@ func (k *keeper) start(call invocation) (code byte, err error) {
 		return exitRefused, err
 	}
 	defer func() { _ = null.Close() }()
+	if err := holdRoll(call.socket); err != nil {
+		return exitRefused, err
+	}
 	marker, err := k.admission(call)
 	if err != nil {
 		return exitRefused, err

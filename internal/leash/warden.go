@@ -47,6 +47,7 @@ func Listen(socketPath, self string) (*Warden, error) {
 	if info, err := os.Lstat(socket); err == nil && info.Mode().Type() == fs.ModeSocket {
 		_ = os.Remove(socket) // If it stays, listening fails and says so.
 	}
+	awaitEarlierKeepers(socket)
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: socket})
 	if err != nil {
 		return nil, err

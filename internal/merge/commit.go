@@ -32,6 +32,9 @@ func (j *Job) Commit(ctx context.Context, summary string, confirmed func(path st
 
 func (j *Job) commit(ctx context.Context, summary string, confirmed func(path string) bool) error {
 	repo := j.site.Repo
+	if !exists(repo.Root) {
+		return fmt.Errorf("the project %s is gone", repo.Root)
+	}
 	w, err := repo.Worktree(j.Dir())
 	if err != nil {
 		return err

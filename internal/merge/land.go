@@ -35,6 +35,9 @@ func (y *Yard) Land(ctx context.Context, site Site, l Landing) (string, error) {
 		case err != nil:
 			return "", err
 		case len(w.line.Merges) == 0 && l.Again:
+			if landed, err := y.store.HasLanded(l.Line, w.line.Was); err != nil || !landed {
+				return NothingToLand, err // a drop may have emptied the line
+			}
 			return l.result(w.line.Onto, w.line.Was), nil
 		case len(w.line.Merges) == 0:
 			return NothingToLand, nil

@@ -123,6 +123,8 @@ func (w *lineWork) rebuild(ctx context.Context, onto, without string) (*Fault, e
 		switch {
 		case err != nil:
 			return nil, err
+		case !merged.Clean && without == "" && w.squashedInto(ctx, onto):
+			return nil, w.markLanded(context.WithoutCancel(ctx), len(merges))
 		case !merged.Clean:
 			return &Fault{Code: run.MergeConflict, Paths: merged.Conflicts, Reasons: merged.Reasons, Whose: m.Name}, nil
 		case merged.Tree == tree:
@@ -156,6 +158,13 @@ func (w *lineWork) rebuild(ctx context.Context, onto, without string) (*Fault, e
 	return nil, w.publish(context.WithoutCancel(ctx))
 }
 
+// squashedInto reports whether a commit has all that the line changes. Its merges, one by one, may then no longer apply.
+func (w *lineWork) squashedInto(ctx context.Context, commit string) bool {
+	merged, err := w.site.Repo.Replay(ctx, w.line.Base(), w.line.Tip(), commit)
+	tree, treeErr := w.site.Repo.Tree(ctx, commit)
+	return err == nil && treeErr == nil && merged.Clean && merged.Tree == tree
+}
+
 func keptRef(why, name, commit string) string {
 	return "refs/troupe/" + why + "/" + slug(name) + "-" + commit[:8]
 }
@@ -182,6 +191,22 @@ func (j *Job) tip(ctx context.Context) (string, error) {
 	stale, err := w.refresh(ctx)
 	j.noteStale(w.line, stale)
 	return w.tip(), err
+}
+
+// republish moves the ref that a crash has left behind the job's merge, before an outcome names it.
+func (j *Job) republish(ctx context.Context) error {
+	line, err := j.yard.line(j.run.Project, j.plan)
+	if err != nil || !hasWorker(line.Merges, j.run.Worker) {
+		return err
+	}
+	lasting, q := context.WithoutCancel(ctx), j.yard.queue(j.site.Repo)
+	at, err := j.site.Repo.Resolve(lasting, git.Heads+line.Branch)
+	if err != nil || at == line.Tip() || !q.tryTake() && q.take(ctx) != nil {
+		return err // a run that is stopped leaves it to the next in the queue
+	}
+	defer q.release()
+	_, err = j.yard.workOn(lasting, j.site, j.plan)
+	return err
 }
 
 func (j *Job) noteStale(line store.Line, stale *Fault) {

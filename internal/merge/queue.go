@@ -83,7 +83,7 @@ func (j *Job) Merge(ctx context.Context) (*Fault, error) {
 	case len(j.flawed) > 0:
 		return j.unfinished(), nil
 	case len(changes) == 0:
-		return nil, nil
+		return nil, j.republish(ctx)
 	}
 	q := j.yard.queue(j.site.Repo)
 	kind := fmt.Sprintf("%s %s %#v", j.plan.Line, j.site.Shell.Key(), j.plan.Rules)

@@ -82,6 +82,12 @@ func (s *Store) merges(clause string, args ...any) ([]Merge, error) {
 // MergesOf is all that a worker has had merged, oldest first.
 func (s *Store) MergesOf(worker string) ([]Merge, error) { return s.merges(`WHERE worker = ?`, worker) }
 
+// HasLanded reports whether a commit is that of a line's merge which has landed.
+func (s *Store) HasLanded(line, commit string) (bool, error) {
+	merges, err := s.merges(`WHERE line = ? AND fate = 'landed' AND detail ->> 'commit' = ?`, line, commit)
+	return len(merges) > 0, err
+}
+
 func (s *Store) lines(clause string, args ...any) ([]Line, error) {
 	scan := func(rows *sql.Rows) (Line, error) {
 		var l Line
