@@ -13,7 +13,7 @@ import (
 	"troupe/internal/scripted"
 )
 
-// kill ends a process that the test's own daemon has just named as itself or as its host.
+// kill ends a process that has just been shown to be the test's own.
 func kill(t testing.TB, pid int) {
 	t.Helper()
 	if pid <= 1 {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"troupe/e2e/rig"
+	"troupe/internal/run"
 	"troupe/internal/scripted"
 )
 
@@ -97,6 +98,16 @@ func TestInDSHWeb(t *testing.T) {
 		l.finishes()
 	})
 
+	scene("the day's budget", "standard", func(r *rig.Rig, s *session, l *lead) {
+		r.Configure("budget: {day: 1}") // the workers above have spent it
+		defer r.Configure("")
+		s.prompt(l.Brief)
+		l.hears()
+		l.does(l.large(), formed)
+		l.says("Thinking.")
+		rig.Lacks(r.T, s.rests("`budget.day` is 1"), "Round: 1/")
+	})
+
 	r := shell.Project()
 	s, l, first, second := w.session(r, "standard"), newLead(r), r.Actor(), r.Actor()
 	s.prompt(l.Brief)
@@ -109,6 +120,7 @@ func TestInDSHWeb(t *testing.T) {
 	s.rests("")
 	firstTurn.Reply(scripted.Say("First result."))
 	r.Troupe("logs", "-f", "first").Exits(0)
+	kill(t, w.bridge(t))
 	s.prompt("Go on.")
 	l.hears("Go on.")
 	l.until("⟨first⟩ finished: First result.")
@@ -131,5 +143,9 @@ func TestInDSHWeb(t *testing.T) {
 		rig.Equal(t, once, l.Last().Count(once), 1)
 	}
 	rig.Lacks(t, string(l.Last().Raw), "Round: 1/")
+
+	s.id = rig.Decode[run.Envelope](r.Troupe("wait", "--json", "first")).SessionID
+	s.prompt("One more thing.")
+	offers(t, first.Next().Request, map[string]bool{"auto_team_score": false})
 	rig.Lacks(t, s.web.stop().Stderr, "auto-team has left", "auto-team is off")
 }

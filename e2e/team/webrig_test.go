@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/shirou/gopsutil/v4/process"
 
 	"troupe/e2e/rig"
 )
@@ -40,6 +41,20 @@ func startWeb(r *rig.Rig) *web {
 func (w *web) stop() rig.Result {
 	_ = w.Process.Process.Signal(syscall.SIGTERM) // Wait says if it has gone already
 	return w.Wait()
+}
+
+// bridge is the pid of this DSH's own child that serves the plugin.
+func (w *web) bridge(t testing.TB) int {
+	t.Helper()
+	children, err := (&process.Process{Pid: int32(w.Process.Process.Pid)}).Children()
+	rig.Must(t, err)
+	for _, child := range children {
+		if line, _ := child.Cmdline(); line == rig.Binary+" bridge" {
+			return int(child.Pid)
+		}
+	}
+	t.Fatal("DSH has no bridge")
+	return 0
 }
 
 type session struct {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"troupe/internal/crew"
@@ -42,6 +43,11 @@ type local struct{ director.Local }
 func LocalDesk(client *crew.Client) Desk { return local{director.Local{Client: client}} }
 
 func (l local) Standing(context.Context) (store.Standing, error) {
+	// The user's DSH lists workers' sessions with their own, and can go on in one.
+	_, session, _ := strings.Cut(l.Client.Director, ":")
+	if _, err := l.Client.Store().NewestOfSession(session); err == nil {
+		return store.Standing{Decision: Solo, Goal: goalNone}, nil
+	}
 	return l.Client.Store().Standing(l.Client.Director)
 }
 

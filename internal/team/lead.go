@@ -62,8 +62,9 @@ type Lead struct {
 	holding     bool
 
 	// reviewed is the version of the last board.
-	reviewed  string
-	reporting bool
+	reviewed string
+	// reporting is set while the reporter is writing, and bounds the wait for it.
+	reporting *time.Timer
 	batch     *time.Timer
 }
 
@@ -84,6 +85,7 @@ func (l *Lead) Close() {
 	if l.batch != nil {
 		l.batch.Stop()
 	}
+	l.endReport()
 	l.mu.Unlock()
 	l.following.Wait()
 }
@@ -156,7 +158,9 @@ func (l *Lead) open() (err error) {
 			return err
 		}
 	}
-	err = l.wear()
+	if err = l.wear(); err == nil && l.standing.Formed {
+		_, err = l.act(Act{Kind: actRelease}) // an earlier process may have held the turn
+	}
 	l.opened = err == nil
 	return err
 }

@@ -31,6 +31,7 @@ type Event struct {
 	Args json.RawMessage `json:"args"`
 	// Confinable is set for a tool whose every call DSH puts in its sandbox.
 	Confinable bool `json:"confinable"`
+	ByReporter bool `json:"byReporter"`
 	// Source is the kind of a message's source.
 	Source   string          `json:"source"`
 	Receipts []tools.Receipt `json:"receipts"`
@@ -42,7 +43,7 @@ type Event struct {
 // The kinds of event, with the fields that each sets and is answered with.
 const (
 	EventOpen     = "open"     // the session has started or resumed
-	EventAllow    = "allow"    // Tool, Args and Confinable: may this call run? Text is why not.
+	EventAllow    = "allow"    // Tool, Args, Confinable and ByReporter: may this call run? Text is why not.
 	EventCall     = "call"     // Tool and Args: one of troupe's tools is called
 	EventEntered  = "entered"  // Source and Receipts: a message or a tool's result is in the context, on disk
 	EventStopping = "stopping" // the turn is about to end. Hold keeps it open.

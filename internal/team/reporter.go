@@ -13,7 +13,9 @@ import (
 const (
 	// batchTime is how long news gathers before the reporter gets it, while other workers are still going.
 	batchTime = 5 * time.Second
-	maxReport = 4000
+	// reportTime is the longest that a report holds up the goal's next round.
+	reportTime = time.Minute
+	maxReport  = 4000
 )
 
 // ReporterOf is the session id of a Lead's reporter. Since it can have no other, no crash makes a second one.
@@ -29,8 +31,31 @@ func (l *Lead) ensureReporter() error {
 		Kind: actStartReporter, Reporter: &Reporter{l.settings.ReporterName, l.settings.ReporterProvider},
 		Text: reporterBrief + "\n\nA team has just formed. Its objective: " + l.standing.Objective,
 	})
-	l.reporting = err == nil
+	if err == nil {
+		l.awaitReport()
+	}
 	return err
+}
+
+func (l *Lead) awaitReport() {
+	l.endReport()
+	var limit *time.Timer
+	limit = time.AfterFunc(reportTime, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.reporting == limit {
+			l.endReport()
+			_, _ = l.act(Act{Kind: actRelease}) // it fails only if the session has gone
+		}
+	})
+	l.reporting = limit
+}
+
+func (l *Lead) endReport() {
+	if l.reporting != nil {
+		l.reporting.Stop()
+		l.reporting = nil
+	}
 }
 
 func (l *Lead) startBatch() {
@@ -51,7 +76,7 @@ func (l *Lead) startBatch() {
 
 // feedReporter gives the reporter the news if it is due. A team goes on without reports, so a failure only leaves the news for later.
 func (l *Lead) feedReporter(survey Survey, due bool) {
-	if !due || len(survey.News) == 0 || l.reporting || l.standing.Halted || l.standing.Decision != Team || survey.OverBudget != "" {
+	if !due || len(survey.News) == 0 || l.reporting != nil || l.standing.Halted || l.standing.Decision != Team || survey.OverBudget != "" {
 		return
 	}
 	view, err := l.act(Act{Kind: actFindReporter})
@@ -60,7 +85,7 @@ func (l *Lead) feedReporter(survey Survey, due bool) {
 	}
 	facts := "Ended since your last update:\n" + strings.Join(survey.News, "\n") + "\n\nNow: " + survey.Board.Footer
 	if _, err := l.act(Act{Kind: actFeedReporter, Text: strings.Join(append([]string{facts}, survey.Board.Panel...), "\n")}); err == nil {
-		l.reporting = true
+		l.awaitReport()
 		_ = l.keep(func(s *store.Standing) { s.ReportedMs = survey.NewsMs }) // at worst it is reported twice
 	}
 }
@@ -70,7 +95,7 @@ func isOver(view View, survey Survey) bool { return view.Goal.complete() && surv
 
 // reported is what the Lead reads in place of DSH's notice that the reporter has finished. Nothing costs no request.
 func (l *Lead) reported(e Event) (string, error) {
-	l.reporting = false
+	l.endReport()
 	l.startBatch()
 	relay := reporterFailed
 	if report := run.Cut(strings.TrimSpace(e.Text), maxReport); report != "" && e.Reason == "completed" {

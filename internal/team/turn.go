@@ -8,6 +8,9 @@ import (
 )
 
 func (l *Lead) allow(e Event) (string, error) {
+	if e.ByReporter {
+		return reporterHasNoTools, nil
+	}
 	l.emptyRound, l.emptyRounds = false, 0
 	if why := l.refusal(e); why != "" {
 		return why, nil
@@ -68,12 +71,13 @@ func (l *Lead) stopping() (hold bool, _ error) {
 }
 
 func (l *Lead) waits(board tools.Board) bool {
-	return !l.standing.Halted && (board.Live+board.Unread > 0 || l.reporting)
+	return !l.standing.Halted && (board.Live+board.Unread > 0 || l.reporting != nil)
 }
 
 // idle keeps the Lead asleep after the user has stopped it. Its workers go on, and their outcomes wait.
 func (l *Lead) idle(reason string) error {
-	l.holding, l.reporting = false, false
+	l.holding = false
+	l.endReport()
 	if !l.standing.Formed {
 		return nil
 	}

@@ -36,9 +36,9 @@ export function guardTools(ctx, leadOver, giveUp) {
     const { agent, name: tool, arguments: args } = exec
     const lead = leadOver(agent)
     if (!agent || !lead?.stance().watched) return next()
-    if (agent.id === lead.stance().reporter) return { kind: 'deny', reason: 'answer with the update alone' }
+    const byReporter = agent.id === lead.stance().reporter
     const { text: reason } = await lead
-      .ask({ kind: 'allow', tool, args, confinable: confinable(exec, agent) })
+      .ask({ kind: 'allow', tool, args, byReporter, confinable: confinable(exec, agent) })
       .catch((error) => {
         if (!error.code) giveUp(lead, error)
         return { text: error.message }
