@@ -3,6 +3,7 @@ package crew
 import (
 	"cmp"
 	"maps"
+	"path/filepath"
 
 	"troupe/internal/config"
 	"troupe/internal/dsh"
@@ -35,6 +36,9 @@ func (c *Crew) Attach(caller Caller) *Client {
 	project := home.Project(caller.Dir)
 	caller.Director = cmp.Or(caller.Director, shellPrefix+project)
 	cl := &Client{Caller: caller, project: project, crew: c}
+	if filepath.IsAbs(caller.CacheDir) {
+		c.cacheDir.Store(&caller.CacheDir)
+	}
 	c.arrive(cl)
 	c.stirred.fire()
 	return cl

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"troupe/internal/dsh"
 	"troupe/internal/home"
@@ -28,6 +29,8 @@ type Crew struct {
 	gitLock gitLock
 	// providers are keyed by a run's fingerprint and its provider's name.
 	providers throttle.Providers
+	// cacheDir is the newest client's, since the daemon's own environment does not tell.
+	cacheDir atomic.Pointer[string]
 
 	ctx     context.Context
 	stop    context.CancelCauseFunc
@@ -58,6 +61,7 @@ func New(troupeHome home.Dir, st *store.Store, hosts *dsh.Pool, warden *leash.Wa
 		live: map[string]*liveRun{}, claims: map[string]*Client{},
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
+	c.drivers.Go(c.pruneAtTimes)
 	return c, c.startLeases()
 }
 

@@ -1,6 +1,10 @@
 package crew
 
-import "troupe/internal/run"
+import (
+	"os"
+
+	"troupe/internal/run"
+)
 
 // Changed closes when any run starts, ends, changes state or is read. Take it before looking.
 func (cl *Client) Changed() <-chan struct{} { return cl.crew.changed.next() }
@@ -29,5 +33,15 @@ func (cl *Client) LastOutput(id string, limit int) ([]run.Entry, error) {
 	return cl.crew.store.LastOutput(id, limit)
 }
 
-// ResultsDir holds the texts that are too long for a model's context.
-func (cl *Client) ResultsDir() (string, error) { return cl.crew.home.Private("results") }
+const resultsDir = "results"
+
+func (c *Crew) resultPath(id string) string { return c.home.Join(resultsDir, id+".txt") }
+
+// KeepResult writes to a file a run's text that is too long for a model's context.
+func (cl *Client) KeepResult(id, text string) (path string, _ error) {
+	if _, err := cl.crew.home.Private(resultsDir); err != nil {
+		return "", err
+	}
+	path = cl.crew.resultPath(id)
+	return path, os.WriteFile(path, []byte(text), 0o600)
+}

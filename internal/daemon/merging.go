@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 
 	"troupe/internal/crew"
 	"troupe/internal/merge"
@@ -21,5 +22,8 @@ func (t routeTable) addMerging() {
 	on(t, Drop, func(cl *crew.Client, _ context.Context, req crew.DropRequest) (crew.Begun, error) {
 		return cl.Drop(req)
 	})
-	on(t, GC, func(cl *crew.Client, ctx context.Context, _ None) ([]merge.Swept, error) { return cl.Collect(ctx) })
+	on(t, GC, func(cl *crew.Client, ctx context.Context, _ None) ([]merge.Swept, error) {
+		swept, err := cl.Collect(ctx)
+		return swept, errors.Join(err, cl.Prune(ctx))
+	})
 }

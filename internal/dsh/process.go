@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"troupe/internal/home"
+	"troupe/internal/pinned"
 	"troupe/internal/run"
 )
 
@@ -68,6 +69,9 @@ func startProcess(troupeHome home.Dir, launch Launch, dir string) (*process, err
 	}
 	recorded := recordOwner(lock, p.cmd.Process.Pid)
 	go func() {
+		if launch.Private {
+			defer pinned.Hold(launch.Command[1])()
+		}
 		_ = p.cmd.Wait() // lastWords reports how it ended
 		_ = ours.Close()
 		_ = clearHostDir(dir) // failing that, the next daemon does

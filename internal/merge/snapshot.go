@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"troupe/internal/git"
+	"troupe/internal/home"
 	"troupe/internal/run"
 )
 
@@ -33,8 +35,29 @@ type Snapshots struct {
 
 // Snapshots are those of a run. first is the run whose question it goes on from, at any remove, or else itself.
 func (y *Yard) Snapshots(g git.Git, root string, first, r run.Run) Snapshots {
-	dir := y.home.Join(SnapshotsDir, fmt.Sprintf("%s-%s-%s", slug(filepath.Base(root)), digest(root)[:8], first.Created.UTC().Format(time.DateOnly)))
+	dir := y.home.Join(SnapshotsDir, archiveName(root, first))
 	return Snapshots{archive: g.Archive(dir, root), dir: dir, root: root, first: snapshotRef(first), this: snapshotRef(r)}
+}
+
+func archiveName(root string, first run.Run) string {
+	return fmt.Sprintf("%s-%s-%s", slug(filepath.Base(root)), digest(root)[:8], first.Created.UTC().Format(time.DateOnly))
+}
+
+// PruneSnapshots removes the archives of the days that ended before cutoff, but for those of some runs.
+func (y *Yard) PruneSnapshots(cutoff time.Time, kept []run.Run) (err error) {
+	needed := map[string]bool{}
+	for _, r := range kept {
+		needed[archiveName(r.Project, r)], needed[archiveName(home.Project(r.Dir), r)] = true, true
+	}
+	archives, _ := os.ReadDir(y.home.Join(SnapshotsDir)) // there may never have been one
+	for _, archive := range archives {
+		name := archive.Name()
+		day, foreign := time.Parse(time.DateOnly, name[max(0, len(name)-len(time.DateOnly)):])
+		if foreign == nil && day.AddDate(0, 0, 1).Before(cutoff) && !needed[name] {
+			err = errors.Join(err, git.RemoveAll(y.home.Join(SnapshotsDir, name)))
+		}
+	}
+	return err
 }
 
 func snapshotRef(r run.Run) string { return "refs/" + run.ShortID(r.ID) + "/" }

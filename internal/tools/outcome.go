@@ -2,8 +2,6 @@ package tools
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -68,11 +66,7 @@ func compose(client *crew.Client, o crew.Outcome, lead string) string {
 // spill keeps the whole text in a file, and says where.
 func spill(client *crew.Client, o crew.Outcome) string {
 	body := o.Envelope.Body()
-	dir, err := client.ResultsDir()
-	path := filepath.Join(dir, o.Run.ID+".txt")
-	if err == nil {
-		err = os.WriteFile(path, []byte(body), 0o600)
-	}
+	path, err := client.KeepResult(o.Run.ID, body)
 	if err != nil {
 		return fmt.Sprintf("(cut, and not saved: %v; `troupe wait %s` prints all %d bytes)", err, o.Run.ID, len(body))
 	}

@@ -1,0 +1,33 @@
+package dsh
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"troupe/internal/home"
+)
+
+func privateHome(troupeHome home.Dir) string { return troupeHome.Join("dsh") }
+
+// RemovePrivateSession removes a session if troupe's own runtime has it. The sessions of a user's DSH are the user's.
+// alone is set if no other session can have had its working directory, for which DSH keeps one of its own.
+func RemovePrivateSession(troupeHome home.Dir, session string, alone bool) error {
+	sessions := filepath.Join(privateHome(troupeHome), "sessions")
+	groups, err := os.ReadDir(sessions)
+	if errors.Is(err, fs.ErrNotExist) || filepath.Base(session) != session || !filepath.IsLocal(session) || session == "." {
+		return nil
+	}
+	for _, group := range groups {
+		dir := filepath.Join(sessions, group.Name(), session)
+		if _, err := os.Lstat(dir); err != nil {
+			continue
+		}
+		if err := os.RemoveAll(dir); err != nil || !alone {
+			return err
+		}
+		return os.Remove(filepath.Dir(dir))
+	}
+	return err
+}
