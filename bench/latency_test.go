@@ -2,6 +2,8 @@ package bench
 
 import (
 	"fmt"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -132,12 +134,18 @@ func smallJob(b *testing.B, t *table) {
 
 // commitFiles adds files of 1 KB, packed as in a clone.
 func commitFiles(r *rig.Rig, n int) {
+	var commit strings.Builder
+	commit.WriteString("commit refs/heads/main\ncommitter Test <test@example.invalid> 1 +0000\ndata 0\nfrom refs/heads/main^0\n")
 	for i := range n {
-		r.Write(fmt.Sprintf("src/%d/%d/%d.txt", i/500, i/20, i), fmt.Sprintf("%01000d\n", i))
+		fmt.Fprintf(&commit, "M 644 inline src/%d/%d/%d.txt\ndata 1001\n%01000d\n", i/500, i/20, i, i)
 	}
-	r.Git("config", "gc.auto", "0")
-	r.Commit("Add the files")
-	r.Git("gc", "-q")
+	importer := r.Command("git", "fast-import", "--quiet")
+	importer.Stdin = strings.NewReader(commit.String())
+	r.Start(importer).Wait().Exits(0)
+	r.Git("reset", "-q", "--hard")
+	// Git reads again every file that is as new as its index, which in a checkout in use is hardly any.
+	time.Sleep(time.Second)
+	r.Git("status")
 }
 
 func readyWorktree(b *testing.B, t *table) {
@@ -145,8 +153,12 @@ func readyWorktree(b *testing.B, t *table) {
 	commitFiles(r, 20_000)
 	m := newModel(r)
 	ready := interleave(1, 5,
-		func() time.Duration { return m.troupeJob("--worktree").spawn },
 		func() time.Duration {
+			syscall.Sync() // or one would wait for the disk to take the other's files
+			return m.troupeJob("--worktree").spawn
+		},
+		func() time.Duration {
+			syscall.Sync()
 			dir, began := fmt.Sprintf("%s/worktree%d", r.Home, time.Now().UnixNano()), time.Now()
 			r.Git("worktree", "add", "-q", dir)
 			return time.Since(began)
