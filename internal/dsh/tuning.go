@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ var idleRows = []string{
 	"web", "web-search-deepseek", "code-runtime",
 }
 
+// emptyPatch matches what DSH writes. Every spawn looks, and parsing the YAML would take longer.
+var emptyPatch = regexp.MustCompile(`^(\s|#.*\n|\[\])*$`)
+
 // bare reports whether a host can do without idleRows. Only in the pinned DSH, with nothing of the user's
 // in it, is it certain that no provider or plugin needs one.
 func (l Launch) bare() bool {
@@ -31,7 +35,7 @@ func (l Launch) bare() bool {
 	}
 	patches, _ := fs.Glob(os.DirFS(l.Home), "profiles/*/"+patchFile) // the pattern is sound
 	for _, name := range append(patches, patchFile) {
-		if rows, ok := readPatches(filepath.Join(l.Home, name)); !ok || len(rows) > 0 {
+		if text, _ := os.ReadFile(filepath.Join(l.Home, name)); !emptyPatch.Match(text) {
 			return false
 		}
 	}

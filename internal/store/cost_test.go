@@ -14,7 +14,7 @@ import (
 // shows a long walk along an index.
 func pagesRead(t *testing.T, s *Store) (pages int) {
 	t.Helper()
-	for _, db := range []*sql.DB{s.readers, s.quick, s.synced} {
+	for _, db := range []*sql.DB{s.readers.DB, s.quick, s.synced} {
 		conn, err := db.Conn(t.Context())
 		must(t, err)
 		for _, op := range []sqlite.DBStatusOp{sqlite.DBStatusCacheHit, sqlite.DBStatusCacheMiss} {

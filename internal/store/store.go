@@ -22,7 +22,7 @@ var (
 // Store is the database of one TROUPE_HOME. Only the daemon opens it.
 type Store struct {
 	path    string
-	readers *sql.DB
+	readers *prepared
 
 	// Writers take turns here, since SQLite's own lock makes them sleep.
 	writing sync.Mutex
@@ -34,7 +34,7 @@ type Store struct {
 
 // Open opens the store at path, creating or migrating it as needed.
 func Open(path string) (*Store, error) {
-	s := &Store{path: path}
+	s := &Store{path: path, readers: &prepared{}}
 	if err := s.open(); err != nil {
 		_ = s.Close() // nothing was written
 		return nil, fmt.Errorf("open %s: %w", path, s.Explain(err))
@@ -60,7 +60,7 @@ func (s *Store) open() error {
 	if s.quick, err = connect(s.path, 1, "synchronous(NORMAL)"); err != nil {
 		return err
 	}
-	if s.readers, err = connect(s.path, 2, "query_only(1)"); err != nil {
+	if s.readers.DB, err = connect(s.path, 2, "query_only(1)"); err != nil {
 		return err
 	}
 	return s.synced.QueryRow(`SELECT value FROM settings WHERE name = 'salt'`).Scan(&s.salt)
@@ -79,7 +79,7 @@ func connect(path string, connections int, pragma string) (*sql.DB, error) {
 // Close closes the database.
 func (s *Store) Close() error {
 	var err error
-	for _, db := range []*sql.DB{s.readers, s.quick, s.synced} {
+	for _, db := range []*sql.DB{s.readers.DB, s.quick, s.synced} {
 		if db != nil {
 			err = errors.Join(err, db.Close())
 		}
