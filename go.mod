@@ -21,6 +21,7 @@ require (
 	golang.org/x/term v0.48.0
 	golang.org/x/text v0.45.0
 	modernc.org/sqlite v1.63.0
+	mvdan.cc/sh/v3 v3.13.1
 )
 
 require (

@@ -120,7 +120,7 @@ func (c *Crew) resultsOf(completed []run.Run) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if last := len(merges) - 1; last >= 0 && merges[last].Run == r.ID && merges[last].Fate == store.Dropped {
+		if last := len(merges) - 1; last >= 0 && merges[last].Fate == store.Dropped {
 			return "", run.Errorf(run.DependencyFailed, "it waited for %s (%s), whose work was dropped; spawn it without that one", r.Name(), r.ID)
 		}
 		envelope, err := c.store.Envelope(r.ID)

@@ -3,7 +3,6 @@ package crew
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"sync"
 
 	"troupe/internal/dsh"
@@ -82,7 +81,7 @@ func (l *liveRun) listChanges(s *snapshot) {
 		changed, err = snapshots.After(ctx)
 	}
 	if err != nil {
-		slog.Error("list a run's changes", "run", l.ID, "error", err) // `diff` tries again
+		l.work.Notes = append(l.work.Notes, "what the run changed could not be listed: "+err.Error())
 	}
 	if len(changed) > 0 {
 		l.work.Changed = run.FilesOf(changed)

@@ -101,6 +101,16 @@ func (c *Crew) followDependencies(plan *merge.Plan, after []run.Run, fixed bool)
 
 // spawnNotes are what the director may not have reckoned with. repo is set for a new worktree.
 func (c *Crew) spawnNotes(ctx context.Context, r run.Run, repo *git.Repo) []string {
+	var inPlace []string
+	after, _ := c.newestOf(r.After) // the run itself reports a broken store
+	for _, dependency := range after {
+		if r.Worktree != "" && dependency.Worktree == "" && unfinished(dependency) {
+			inPlace = append(inPlace, dependency.Name())
+		}
+	}
+	if len(inPlace) > 0 {
+		return []string{"the worker won't see your uncommitted changes, nor those of " + run.List(inPlace) + ", which has no worktree"}
+	}
 	if repo != nil {
 		if paths, _ := repo.Uncommitted(ctx, true); len(paths) > 0 { // the run itself reports a broken repository
 			return []string{"the worker won't see your uncommitted changes (" + run.List(paths) + "); commit what it needs"}

@@ -92,12 +92,14 @@ func (cl *Client) waitingLines(ctx context.Context, name string) ([]store.Line, 
 		return nil, err
 	}
 	if name != "" {
-		var plan merge.Plan
 		r, err := cl.Find(name)
-		if err == nil {
-			err = st.Plan(r.ID, &plan)
+		lines = slices.DeleteFunc(lines, func(l store.Line) bool {
+			return !slices.ContainsFunc(l.Merges, func(m store.Merge) bool { return m.Worker == r.Worker })
+		})
+		if err == nil && len(lines) == 0 && r.State != run.Completed {
+			err = run.Errorf(run.LandRefused, "%s is %s, and has no merged work; see it through first, or name another run", r.Name(), r.State)
 		}
-		return slices.DeleteFunc(lines, func(l store.Line) bool { return l.ID != plan.Line }), err
+		return lines, err
 	}
 	active, err := st.ActiveOf(cl.Director)
 	own := slices.DeleteFunc(slices.Clone(lines), func(l store.Line) bool {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"troupe/internal/awake"
@@ -34,9 +33,6 @@ func (s shell) Run(ctx context.Context, command, root, dir string, limit time.Du
 	} else {
 		slot = s.run.crew.slots.reserve(root)
 	}
-	if strings.Contains(strings.TrimSpace(command), "\n") {
-		command = "set -e; " + command // the shell would heed only the last line, and let a failed test pass
-	}
 	for losses := 0; ; losses++ {
 		ran, err := s.run.crew.runCommand(ctx, place, slot, command, limit)
 		if !errors.Is(err, dsh.ErrHostLost) {
@@ -65,7 +61,7 @@ func (c *Crew) runCommand(ctx context.Context, place worker.Place, slot int, com
 	defer stop()
 	defer awake.AfterFunc(limit, stop)()
 	keepLeash := context.AfterFunc(limited, func() { _ = end() }) // the call below reports how that went
-	exit, err := host.Run(dsh.Command{Text: command, Dir: place.Dir, Bounds: bounds})
+	exit, err := host.Run(dsh.Command{Text: worker.Strict(command), Dir: place.Dir, Bounds: bounds})
 	overdue := !keepLeash()
 	ran := merge.Ran{Output: exit.Output}
 	switch stray := end(); {

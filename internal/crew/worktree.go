@@ -21,6 +21,8 @@ type progress struct {
 	// Answers has the final message of each turn that is over.
 	Answers []string `json:"answers"`
 	Repairs int      `json:"repairs"`
+	// Red is the failure that the worker was last sent back with, unless that was a conflict.
+	Red *merge.Fault `json:"red,omitempty"`
 }
 
 func (p progress) merging() bool { return len(p.Answers) > p.Turn }
@@ -127,8 +129,24 @@ func (t tenancy) prepare() error {
 	if err != nil || t.progress.Prepared {
 		return err
 	}
+	if err := t.checkDependencies(); err != nil {
+		return err
+	}
 	t.progress.Prepared, t.progress.Opening = true, results+worker.Brief(briefing)
 	return t.saveProgress()
+}
+
+func (t tenancy) checkDependencies() error {
+	newest, err := t.crew.newestOf(t.After)
+	for _, r := range newest {
+		if lacks, err := t.job.Lacks(t.ctx, r.Worker); err != nil {
+			return err
+		} else if lacks {
+			return run.Errorf(run.DependencyFailed,
+				"the work of %s was landed, and is not in a commit on %s; commit it, and spawn this one again", r.Name(), t.plan.Onto)
+		}
+	}
+	return err
 }
 
 // merge returns what to send the worker back with, which is nothing once the run is complete.
@@ -143,6 +161,9 @@ func (t tenancy) merge(result string) (opening string, _ error) {
 		return "", err
 	}
 	fault, err := t.job.Merge(t.ctx)
+	if err == nil && fault == nil && t.progress.Red != nil {
+		err = t.checkNotWithdrawn()
+	}
 	switch {
 	case err != nil:
 		return "", err
@@ -153,7 +174,9 @@ func (t tenancy) merge(result string) (opening string, _ error) {
 	case t.progress.Repairs >= t.plan.Repairs:
 		return "", t.giveUp(fault)
 	}
-	t.progress.Repairs++
+	if t.progress.Repairs, t.progress.Red = t.progress.Repairs+1, nil; fault.Code != run.MergeConflict {
+		t.progress.Red = fault
+	}
 	t.tell("sent back: " + fault.Cause())
 	briefing := merge.Briefing{Conflict: fault}
 	if !fault.Unfinished {
@@ -162,6 +185,18 @@ func (t tenancy) merge(result string) (opening string, _ error) {
 		}
 	}
 	return worker.Repair(fault, briefing, t.plan.Setup), nil
+}
+
+// checkNotWithdrawn keeps a worker from passing a red check by undoing all of its work.
+func (t tenancy) checkNotWithdrawn() error {
+	work, err := t.job.Work(t.crew.ctx)
+	if err != nil || work.Merge != nil {
+		return err
+	}
+	if fails, err := t.job.FailsAlone(t.ctx, t.progress.Red); err != nil || !fails {
+		return err
+	}
+	return t.progress.Red.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
 }
 
 func (t tenancy) giveUp(fault *merge.Fault) error {

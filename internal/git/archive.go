@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // Archive is a repository of troupe's own for snapshots of a directory, which need not be a checkout.
@@ -55,11 +56,13 @@ func (a Archive) Take(ctx context.Context, exclude string, include func(path str
 		if err := g.unhide(ctx); err != nil {
 			return s, err
 		}
-		s.Index, _ = g.read(ctx, "write-tree") // an index with conflicts has no tree, and its files are what counts
+		s.Index, _ = g.writeTree(ctx) // an index with conflicts has no tree, and its files are what counts
 	}
 	s.Staged, err = g.stage(ctx, where.format, include)
 	return s, err
 }
+
+var creating sync.Mutex
 
 // create writes the few files that `git init` would, and those that must follow the checkout's.
 func (a Archive) create(where layout, exclude string) error {
@@ -78,8 +81,8 @@ func (a Archive) create(where layout, exclude string) error {
 			return err
 		}
 	}
-	registry.Lock()
-	defer registry.Unlock()
+	creating.Lock()
+	defer creating.Unlock()
 	for name, content := range files {
 		path := filepath.Join(a.dir, name)
 		if old, err := os.ReadFile(path); err == nil && string(old) == content {
@@ -126,6 +129,6 @@ func (a Archive) Own(ctx context.Context, index string) error {
 	if head != "" {
 		wanted += "^" + head + "\n"
 	}
-	_, err = a.feed(ctx, wanted, "pack-objects", "--quiet", "--revs", filepath.Join(a.dir, "objects", "pack", "pack"))
+	_, err = a.feed(ctx, wanted, "pack-objects", "--quiet", "--revs", "--missing=allow-any", filepath.Join(a.dir, "objects", "pack", "pack"))
 	return err
 }

@@ -102,11 +102,16 @@ type View struct {
 	Limit int
 	// Binary makes a patch that git can apply whole.
 	Binary bool
+	// AnyEnding overlooks the difference between CRLF and LF.
+	AnyEnding bool
 }
 
 // AddDiff appends the difference between two trees to d.
 func (g Git) AddDiff(ctx context.Context, d *Diff, from, to string, view View) error {
 	subject := []string{from, to, "--"}
+	if view.AnyEnding {
+		subject = slices.Insert(subject, 0, "--ignore-cr-at-eol")
+	}
 	if view.Path != "" && view.Path != "." {
 		subject = append(subject, ":(literal)"+view.Path)
 	}

@@ -19,6 +19,7 @@ type Repo struct {
 	layout
 	// plain has none of this repository's settings, and confined those for a worktree.
 	plain, confined Git
+	sparse          bool
 }
 
 // layout is where a checkout keeps things. Common is what its worktrees share.
@@ -90,7 +91,7 @@ func (g Git) Open(ctx context.Context, root string) (*Repo, error) {
 		}
 	}
 	confined := own.forOwnIndex().withEnv("TROUPE_CHECKOUT=" + root).withConfig(filters...).withConfig(lfsFilter...)
-	return &Repo{Git: own.in(root), layout: where, plain: g, confined: confined}, nil
+	return &Repo{Git: own.in(root), layout: where, plain: g, confined: confined, sparse: config["core.sparsecheckout"] == "true"}, nil
 }
 
 // lfsFilter applies whether or not LFS is set up, since without it git would swap pointers and content in silence.
@@ -127,6 +128,12 @@ func (r *Repo) Inspect(ctx context.Context, branch string) (commit, checkedOutIn
 // Reaches reports whether a commit is in the history of another.
 func (r *Repo) Reaches(ctx context.Context, from, commit string) (bool, error) {
 	return r.holds(ctx, "merge-base", "--is-ancestor", commit, from)
+}
+
+// Kept reports whether any ref reaches a commit.
+func (r *Repo) Kept(ctx context.Context, commit string) (bool, error) {
+	ref, err := r.read(ctx, "for-each-ref", "--count=1", "--contains", commit)
+	return ref != "", err
 }
 
 // Ignored lists the checkout's ignored files that match the globs.

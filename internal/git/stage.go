@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -17,68 +18,57 @@ type Staged struct {
 	Skipped []string
 	// Ignored are files, and directories with a slash at the end.
 	Ignored []string
-	// Nested are the directories that have repositories of their own. Their files count like any others.
-	Nested []string
 }
 
+const placeholder = ".troupe-placeholder"
+
 // stage brings the index up to date with those changed files that include accepts. `git add` would not do:
-// it runs git inside nested repositories, under whatever settings those have.
-func (g Git) stage(ctx context.Context, format string, include func(path string) bool) (Staged, error) {
-	var staged Staged
-	for {
-		entries, err := g.list(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all",
-			"--ignored=matching", "--ignore-submodules=all")
-		if err != nil {
-			return staged, err
+// it runs git inside nested repositories, under whatever settings those have. Here their files count like any others.
+func (g Git) stage(ctx context.Context, format string, include func(path string) bool) (staged Staged, _ error) {
+	var tried []string
+	status, err := g.status(ctx, format)
+	for err == nil && len(status.nested) > 0 {
+		if err = g.lookInto(ctx, format, status.nested, tried); err == nil {
+			tried = append(tried, status.nested...)
+			status, err = g.status(ctx, format)
 		}
-		var nested, changed, deleted []string
-		staged.Ignored = nil
-		for _, entry := range entries {
-			switch state, path := entry[1], entry[3:]; {
-			case state == '!':
-				staged.Ignored = append(staged.Ignored, path)
-			case strings.HasSuffix(path, "/"):
-				nested = append(nested, path)
-			case state == 'D':
-				deleted = append(deleted, path)
-			case state != ' ':
-				changed = append(changed, path)
-			}
-		}
-		if len(nested) > 0 {
-			if err := g.lookInto(ctx, format, nested, staged.Nested); err != nil {
-				return staged, err
-			}
-			staged.Nested = append(staged.Nested, nested...)
-			continue
-		}
-		changed = slices.DeleteFunc(changed, func(path string) bool {
-			skip := !include(path)
-			if skip {
-				staged.Skipped = append(staged.Skipped, path)
-			}
-			return skip
-		})
-		if err = g.updateIndex(ctx, deleted, "--force-remove", "--stdin"); err == nil {
-			err = g.updateIndex(ctx, changed, "--add", "--remove", "--replace", "--stdin")
-		}
-		if err == nil {
-			staged.Tree, err = g.read(ctx, "write-tree")
-		}
+	}
+	if err != nil {
 		return staged, err
 	}
+	staged.Ignored = status.ignored
+	skip := func(path string) bool {
+		skipped := filepath.Base(path) != placeholder && !include(path)
+		if skipped {
+			staged.Skipped = append(staged.Skipped, path)
+		}
+		return skipped
+	}
+	if err := g.updateIndex(ctx, slices.DeleteFunc(status.deleted, skip), "--force-remove", "--stdin"); err != nil {
+		return staged, err
+	}
+	if err := g.updateIndex(ctx, slices.DeleteFunc(status.changed, skip), "--add", "--remove", "--replace", "--stdin"); err != nil {
+		return staged, err
+	}
+	staged.Tree, err = g.writeTree(ctx)
+	return staged, err
+}
+
+// writeTree does not mind the blobs that a partial clone has yet to fetch.
+func (g Git) writeTree(ctx context.Context) (string, error) {
+	return g.read(ctx, "write-tree", "--missing-ok")
 }
 
 // lookInto makes git treat nested repositories as plain directories, by giving each an entry in the index.
 // No file has that name, so the entry goes again as a deleted one.
 func (g Git) lookInto(ctx context.Context, format string, dirs, tried []string) error {
-	anyID := strings.Repeat("1", map[string]int{"sha1": 40, "sha256": 64}[format])
+	anyID := strings.Repeat("1", 2*newHash(format).Size())
 	var entries []string
 	for _, dir := range dirs {
 		if slices.Contains(tried, dir) {
 			return fmt.Errorf("git cannot add the repository nested in %q; remove its .git", dir)
 		}
-		entries = append(entries, "100644 "+anyID+"\t"+dir+".troupe-placeholder")
+		entries = append(entries, "100644 "+anyID+"\t"+dir+placeholder)
 	}
 	return g.updateIndex(ctx, entries, "--add", "--replace", "--index-info")
 }

@@ -30,7 +30,10 @@ func (r *Repo) Worktree(dir string) (*Worktree, error) {
 	if admin == "" || !isPlainDir(dir) {
 		return nil, fmt.Errorf("%w: %s", ErrNoWorktree, dir)
 	}
-	return &Worktree{git: r.confined.in(dir, "--git-dir="+admin, "--work-tree="+dir), repo: r, dir: dir, admin: admin}, nil
+	// The repository's settings describe the disk that the user's checkout is on, which need not be this one.
+	_, err := os.Lstat(filepath.Join(dir, ".GIT"))
+	g := r.confined.withConfig("core.fileMode=true", fmt.Sprint("core.ignoreCase=", err == nil))
+	return &Worktree{git: g.in(dir, "--git-dir="+admin, "--work-tree="+dir), repo: r, dir: dir, admin: admin}, nil
 }
 
 // adminDir is where the repository keeps the HEAD and index of the worktree in dir, or empty.
@@ -133,7 +136,19 @@ func (w *Worktree) Reset(ctx context.Context, commit string) error {
 	return w.relink()
 }
 
-// Stage puts in the index the deletions, and those changed files that include accepts.
+// Widen writes the files that differ from a commit and that a sparse checkout would leave out.
+func (w *Worktree) Widen(ctx context.Context, from string) error {
+	if !w.repo.sparse {
+		return nil
+	}
+	paths, err := w.git.read(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=d", from, "HEAD")
+	if err == nil && paths != "" {
+		_, err = w.git.feed(ctx, paths, "checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin")
+	}
+	return err
+}
+
+// Stage puts in the index those changed files that include accepts.
 func (w *Worktree) Stage(ctx context.Context, include func(path string) bool) (Staged, error) {
 	if err := w.relink(); err != nil {
 		return Staged{}, err

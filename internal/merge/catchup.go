@@ -70,3 +70,60 @@ func (j *Job) finishLoading(ctx context.Context, w *git.Worktree) error {
 	j.head, j.record.Loading = commit, ""
 	return j.yard.store.SaveWorktree(j.record, true)
 }
+
+// tip is where the job's work should start: the integration branch, brought up to date with the user's.
+func (j *Job) tip(ctx context.Context) (string, error) {
+	line, err := j.yard.line(j.run.Project, j.plan)
+	if err != nil {
+		return "", err
+	}
+	w := &lineWork{line: line}
+	if w.head, err = j.site.Repo.Resolve(ctx, git.Heads+line.Onto); err != nil || w.head != "" && !w.behind() {
+		return w.tip(), err // with nothing to replay, there is no need to wait for a check
+	}
+	q := j.yard.queue(j.site.Repo)
+	j.site.Tell("waiting for the integration branch to catch up with " + line.Onto)
+	if err := q.take(ctx); err != nil {
+		return "", err
+	}
+	defer q.release()
+	if w, err = j.yard.workOn(ctx, j.site, j.plan); err != nil {
+		return "", err
+	}
+	stale, err := w.refresh(ctx)
+	j.noteStale(w.line, stale)
+	return w.tip(), err
+}
+
+// republish moves the ref that a crash has left behind the job's merge, before an outcome names it.
+func (j *Job) republish(ctx context.Context) error {
+	line, err := j.yard.line(j.run.Project, j.plan)
+	if err != nil || !hasWorker(line.Merges, j.run.Worker) {
+		return err
+	}
+	lasting, q := context.WithoutCancel(ctx), j.yard.queue(j.site.Repo)
+	at, err := j.site.Repo.Resolve(lasting, git.Heads+line.Branch)
+	if err != nil || at == line.Tip() || !q.tryTake() && q.take(ctx) != nil {
+		return err // a run that is stopped leaves it to the next in the queue
+	}
+	defer q.release()
+	_, err = j.yard.workOn(lasting, j.site, j.plan)
+	return err
+}
+
+func (j *Job) noteStale(line store.Line, stale *Fault) {
+	if stale != nil {
+		j.note("%s lacks the newest commits of %s, and cannot land yet: with them %s", line.Branch, line.Onto, stale.Cause())
+	}
+}
+
+// Lacks reports whether the worktree is without a worker's landed work, as it is while a squash waits for its commit.
+func (j *Job) Lacks(ctx context.Context, worker string) (bool, error) {
+	merges, err := j.yard.store.MergesOf(worker)
+	if err != nil || len(merges) == 0 || merges[len(merges)-1].Fate != store.Landed {
+		return false, err
+	}
+	last := merges[len(merges)-1]
+	has, sure, _ := j.site.contains(ctx, j.record.Base, last.Parent, last.Commit) // git may have pruned an old commit
+	return sure && !has, nil
+}

@@ -118,7 +118,12 @@ func (w *lineWork) land(ctx context.Context, l Landing, staged bool) (string, er
 	}
 	if !staged {
 		if err := repo.Land(line.Onto, tip, l.Squash); err != nil {
-			return "", run.Errorf(run.LandRefused, "%v; mend that and land again, as the work is kept on %s", err, line.Branch)
+			remedy := "mend that"
+			changes, _ := repo.Changes(ctx, line.Base(), tip)
+			if written, _ := repo.InTheWay(ctx, changes); len(written) > 0 { // nothing was in the way before
+				remedy += fmt.Sprintf(", restore or remove what git had already written (%s),", run.List(written))
+			}
+			return "", run.Errorf(run.LandRefused, "%v; %s and land again, as the work is kept on %s", err, remedy, line.Branch)
 		}
 	}
 	result := l.result(line.Onto, tip)

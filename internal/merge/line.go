@@ -43,7 +43,17 @@ func (y *Yard) workOn(ctx context.Context, site Site, plan Plan) (*lineWork, err
 			return w, w.markLanded(ctx, i+1)
 		}
 	}
-	return w, nil
+	if squashed, _, err := w.site.contains(ctx, w.head, line.Base(), line.Tip()); err != nil || !squashed {
+		return w, err
+	}
+	return w, w.markLanded(ctx, len(line.Merges))
+}
+
+// contains tells whether a commit has a change. It is not sure if the same lines have since been changed again.
+func (s Site) contains(ctx context.Context, commit, from, to string) (has, sure bool, _ error) {
+	tree, treeErr := s.Repo.Tree(ctx, commit)
+	merged, err := s.Repo.Replay(ctx, from, to, commit)
+	return merged.Clean && merged.Tree == tree, merged.Clean, cmp.Or(treeErr, err)
 }
 
 func (w *lineWork) tip() string { return cmp.Or(w.line.Tip(), w.head) }
@@ -84,7 +94,7 @@ func (w *lineWork) publish(ctx context.Context) error {
 		case checkedOut == "" && (at == "" || at == w.line.Was):
 			return w.site.Repo.MoveRef(ctx, git.Heads+w.line.Branch, at, tip)
 		}
-		w.line.Branch = lineBranch(w.line.Onto, digest(w.line.Branch))
+		w.line.Branch = w.line.Branch[:len(w.line.Branch)-suffix] + digest(w.line.Branch)[:suffix]
 		if err := w.yard.store.SaveLine(w.line); err != nil {
 			return err
 		}
@@ -140,7 +150,7 @@ func (w *lineWork) rebuild(ctx context.Context, onto, without string) (*Fault, e
 	if checked, err := repo.Tree(ctx, w.line.Tip()); err != nil {
 		return nil, err
 	} else if tip != onto && tree != checked {
-		if fault, err := w.yard.verify(ctx, w.site, tip, w.site.checksFor(merges)); fault != nil || err != nil {
+		if fault, err := w.verify(ctx, tip, w.site.checksFor(merges)); fault != nil || err != nil {
 			return fault, err
 		}
 	}
@@ -167,50 +177,4 @@ func (w *lineWork) squashedInto(ctx context.Context, commit string) bool {
 
 func keptRef(why, name, commit string) string {
 	return "refs/troupe/" + why + "/" + slug(name) + "-" + commit[:8]
-}
-
-// tip is where the job's work should start: the integration branch, brought up to date with the user's.
-func (j *Job) tip(ctx context.Context) (string, error) {
-	line, err := j.yard.line(j.run.Project, j.plan)
-	if err != nil {
-		return "", err
-	}
-	w := &lineWork{line: line}
-	if w.head, err = j.site.Repo.Resolve(ctx, git.Heads+line.Onto); err != nil || w.head != "" && !w.behind() {
-		return w.tip(), err // with nothing to replay, there is no need to wait for a check
-	}
-	q := j.yard.queue(j.site.Repo)
-	j.site.Tell("waiting for the integration branch to catch up with " + line.Onto)
-	if err := q.take(ctx); err != nil {
-		return "", err
-	}
-	defer q.release()
-	if w, err = j.yard.workOn(ctx, j.site, j.plan); err != nil {
-		return "", err
-	}
-	stale, err := w.refresh(ctx)
-	j.noteStale(w.line, stale)
-	return w.tip(), err
-}
-
-// republish moves the ref that a crash has left behind the job's merge, before an outcome names it.
-func (j *Job) republish(ctx context.Context) error {
-	line, err := j.yard.line(j.run.Project, j.plan)
-	if err != nil || !hasWorker(line.Merges, j.run.Worker) {
-		return err
-	}
-	lasting, q := context.WithoutCancel(ctx), j.yard.queue(j.site.Repo)
-	at, err := j.site.Repo.Resolve(lasting, git.Heads+line.Branch)
-	if err != nil || at == line.Tip() || !q.tryTake() && q.take(ctx) != nil {
-		return err // a run that is stopped leaves it to the next in the queue
-	}
-	defer q.release()
-	_, err = j.yard.workOn(lasting, j.site, j.plan)
-	return err
-}
-
-func (j *Job) noteStale(line store.Line, stale *Fault) {
-	if stale != nil {
-		j.note("%s lacks the newest commits of %s, and cannot land yet: with them %s", line.Branch, line.Onto, stale.Cause())
-	}
 }

@@ -3,6 +3,7 @@ package merge
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"troupe/internal/git"
@@ -25,14 +26,17 @@ type Plan struct {
 	// Line is the integration branch's id, and Onto the user's branch under it.
 	Line string `json:"line"`
 	Onto string `json:"onto"`
+	// Prefix starts the names of troupe's branches.
+	Prefix string `json:"prefix"`
 	// Own is the run's own check, if it has a command. Its Dir is where the worker works.
 	Own     store.Check `json:"own"`
 	Repairs int         `json:"repairs"`
 }
 
-// Checks are those that the run is told of.
+// Checks are the project's and the run's own.
 func (p Plan) Checks() []store.Check {
-	return Site{Rules: p.Rules}.checksFor([]store.Merge{{Fate: store.Waiting, Check: p.Own}})
+	checks := slices.Compact([]store.Check{{Command: p.Check}, p.Own})
+	return slices.DeleteFunc(checks, func(c store.Check) bool { return c.Command == "" })
 }
 
 // Site is a checkout, and the means to run commands for it.
@@ -79,16 +83,21 @@ func NewPlan(ctx context.Context, repo *git.Repo, director string) (Plan, error)
 	if err == nil && head == "" {
 		err = run.Errorf(run.InvalidRequest, "%s has no commit yet for a worktree to start from; make one, or go without a worktree", onto)
 	}
-	return Plan{Line: digest(repo.Root, director, onto), Onto: onto}, err
+	plan := Plan{Line: digest(repo.Root, director, onto), Onto: onto, Prefix: "troupe/"}
+	if taken, _ := repo.Resolve(ctx, git.Heads+"troupe"); taken != "" { // git allows no branch below another
+		plan.Prefix = "troupe-work/"
+	}
+	return plan, err
 }
 
 // line is the plan's integration branch, which is stored only once it has had a merge.
 func (y *Yard) line(project string, plan Plan) (store.Line, error) {
 	line, err := y.store.Line(plan.Line)
 	if errors.Is(err, store.ErrNotFound) {
-		return store.Line{ID: plan.Line, Project: project, Onto: plan.Onto, Branch: lineBranch(plan.Onto, plan.Line)}, nil
+		return store.Line{ID: plan.Line, Project: project, Onto: plan.Onto, Branch: plan.Prefix + slug(plan.Onto) + "-" + plan.Line[:suffix]}, nil
 	}
 	return line, err
 }
 
-func lineBranch(onto, unique string) string { return "troupe/" + slug(onto) + "-" + unique[:6] }
+// suffix is how many characters at the end of an integration branch's name make it unique.
+const suffix = 6

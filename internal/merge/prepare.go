@@ -80,7 +80,7 @@ func (j *Job) begin(ctx context.Context) error {
 		name = slug(j.run.Label) + "-" + name
 	}
 	j.record = store.Worktree{
-		Worker: j.run.Worker, Project: j.run.Project, Name: j.run.Name(), Dir: j.Dir(), Branch: "troupe/workers/" + name, Base: tip,
+		Worker: j.run.Worker, Project: j.run.Project, Name: j.run.Name(), Dir: j.Dir(), Branch: j.plan.Prefix + "workers/" + name, Base: tip,
 	}
 	return j.yard.store.SaveWorktree(j.record, false)
 }

@@ -148,10 +148,6 @@ func (q *queue) putBack(candidates []*candidate) {
 
 // FailsAlone reports whether a failed command also fails on the integration branch, without this work.
 func (j *Job) FailsAlone(ctx context.Context, fault *Fault) (bool, error) {
-	tip, err := j.tip(ctx)
-	if err != nil {
-		return false, err
-	}
 	q := j.yard.queue(j.site.Repo)
 	if err := q.take(ctx); err != nil {
 		return false, err
@@ -161,6 +157,10 @@ func (j *Job) FailsAlone(ctx context.Context, fault *Fault) (bool, error) {
 	if fault.Code == run.CheckFailed {
 		checks = append(checks, fault.Command)
 	}
-	alone, err := j.yard.verify(ctx, j.site, tip, checks)
+	w, err := j.yard.workOn(ctx, j.site, j.plan)
+	if err != nil {
+		return false, err
+	}
+	alone, err := w.verify(ctx, w.tip(), checks)
 	return alone != nil, err
 }

@@ -74,7 +74,7 @@ func (r *round) try(ctx context.Context, batch []*candidate) error {
 	trial := fmt.Sprint(tree, checks)
 	fault := r.red[trial]
 	if fault == nil {
-		if fault, err = r.yard.verify(ctx, r.site, merges[len(merges)-1].Commit, checks); err != nil {
+		if fault, err = r.verify(ctx, merges[len(merges)-1].Commit, checks); err != nil {
 			return err
 		}
 	}
@@ -113,9 +113,7 @@ func (r *round) stack(ctx context.Context, batch []*candidate) (stacked []*candi
 			}
 			m := store.Merge{
 				Run: c.run.ID, Worker: c.run.Worker, Fate: store.Waiting, Name: c.run.Name(), Parent: tip, Commit: commit, Message: c.message,
-			}
-			if c.plan.Own.Command != "" {
-				m.Check = c.plan.Own
+				Checks: c.plan.Checks(), Setup: c.plan.Setup, Copy: c.plan.Copy,
 			}
 			stacked, merges, tip, tree = append(stacked, c), append(merges, m), commit, merged.Tree
 		case len(stacked) > 0:

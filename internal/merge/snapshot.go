@@ -113,6 +113,7 @@ func (s Snapshots) Diff(ctx context.Context, view git.View) (diff git.Diff, rest
 	}
 	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 	restore = fmt.Sprintf("git --git-dir=%s --work-tree=%s restore --overlay --source=%s -- FILE", quote(s.dir), quote(s.root), before[:12])
+	view.AnyEnding = !view.Binary // a file that was clean is stored as git has it, and a changed one as it is
 	err = s.archive.AddDiff(ctx, &diff, before, after, view)
 	return diff, restore, err
 }

@@ -158,9 +158,6 @@ func (y *Yard) holdings(ctx context.Context, repo *git.Repo, record store.Worktr
 		return "", "", err
 	}
 	indexed, err := repo.Changes(ctx, cmp.Or(head, record.Base), staged.Tree)
-	for _, dir := range staged.Nested {
-		edited = append(edited, dir+".git")
-	}
 	if files := slices.Concat(git.Paths(indexed), changedSince(record.Provided, looseFiles(record.Dir, staged)), edited); len(files) > 0 {
 		return "", fmt.Sprintf("no commit has its %s; move or delete that", run.List(files)), err
 	}
@@ -168,6 +165,16 @@ func (y *Yard) holdings(ctx context.Context, repo *git.Repo, record store.Worktr
 }
 
 func (y *Yard) remove(ctx context.Context, repo *git.Repo, record store.Worktree, head string) error {
+	// The user may have merged the work by hand only to try it, and have gone back since.
+	merges, err := y.store.MergesOf(record.Worker)
+	if last := len(merges) - 1; last >= 0 && head != "" && merges[last].Fate == store.Landed {
+		if kept, _ := repo.Kept(ctx, merges[last].Commit); !kept {
+			err = repo.SetRef(ctx, keptRef("unlanded", record.Name, head), head)
+		}
+	}
+	if err != nil {
+		return err
+	}
 	// Should this stop halfway, what is left must not be taken for a worker's deletions.
 	record.Made = false
 	if err := y.store.SaveWorktree(record, true); err != nil {

@@ -1,34 +1,46 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"troupe/internal/git"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
 
 // checksFor is the project's check, and those of the merges, each once.
 func (s Site) checksFor(merges []store.Merge) []store.Check {
-	checks := []store.Check{{Command: s.Check}}
+	checks := Plan{Rules: s.Rules}.Checks()
 	for _, m := range merges {
-		if m.Fate == store.Waiting && !slices.Contains(checks, m.Check) {
-			checks = append(checks, m.Check)
+		for _, check := range m.Checks {
+			if m.Fate == store.Waiting && !slices.Contains(checks, check) {
+				checks = append(checks, check)
+			}
 		}
 	}
-	return slices.DeleteFunc(checks, func(c store.Check) bool { return c.Command == "" })
+	return checks
 }
 
 // verify runs the setup and the checks on a commit, in the queue's own worktree. The caller has the queue's turn.
-func (y *Yard) verify(ctx context.Context, site Site, commit string, checks []store.Check) (*Fault, error) {
+func (w *lineWork) verify(ctx context.Context, commit string, checks []store.Check) (*Fault, error) {
+	site := w.site
+	if last := len(w.line.Merges) - 1; last >= 0 && site.Setup == "" && len(site.Copy) == 0 {
+		site.Setup, site.Copy = w.line.Merges[last].Setup, w.line.Merges[last].Copy // their checks outlive the settings
+	}
 	if len(checks) == 0 && site.Setup == "" {
 		return nil, nil
 	}
-	dir := y.queueDir(site.Repo.Root)
-	if err := site.resetWorktree(ctx, dir, commit); err != nil {
+	dir := w.yard.queueDir(site.Repo.Root)
+	worktree, err := site.resetWorktree(ctx, dir, commit)
+	if err != nil {
+		return nil, err
+	}
+	if err := worktree.Widen(ctx, cmp.Or(w.head, w.line.Base())); err != nil {
 		return nil, err
 	}
 	if _, err := site.copyInto(ctx, dir); err != nil {
@@ -43,16 +55,15 @@ func (y *Yard) verify(ctx context.Context, site Site, commit string, checks []st
 }
 
 // resetWorktree leaves nothing of an earlier check, whose build output could make a broken commit pass.
-func (s Site) resetWorktree(ctx context.Context, dir, commit string) error {
+func (s Site) resetWorktree(ctx context.Context, dir, commit string) (*git.Worktree, error) {
 	if w, err := s.Repo.Worktree(dir); err == nil && w.Reset(ctx, commit) == nil {
-		return nil
+		return w, nil
 	}
 	w, err := s.Repo.AddWorktree(ctx, dir, "--detach", commit)
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = w.Load(ctx, commit)
 	}
-	_, err = w.Load(ctx, commit)
-	return err
+	return w, err
 }
 
 func (s Site) setUp(ctx context.Context, root string) (*Fault, error) {

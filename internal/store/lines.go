@@ -55,9 +55,12 @@ type Merge struct {
 	Parent  string `json:"parent"`
 	Commit  string `json:"commit"`
 	Message string `json:"message"`
-	// Check is the run's own, which later merges must pass too. Checked is set if any check ran.
-	Check   Check `json:"check,omitzero"`
-	Checked bool  `json:"checked"`
+	// Checks are the run's own and the project's at its spawn, which later merges must pass too, given Setup and Copy.
+	Checks []Check  `json:"checks,omitempty"`
+	Setup  string   `json:"setup,omitempty"`
+	Copy   []string `json:"copy,omitempty"`
+	// Checked is set if any check ran.
+	Checked bool `json:"checked"`
 }
 
 // Check is a shell command, and its directory from the repository's root.

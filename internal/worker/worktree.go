@@ -38,6 +38,9 @@ func ResultOf(r run.Run, e run.Envelope) string {
 	}
 	if e.Changed != nil {
 		text += "\nchanged: " + run.Quote(e.Changed.String())
+		if r.Worktree == "" {
+			text += " (in the user's checkout, and not committed)"
+		}
 	}
 	return fmt.Sprintf("\n⟨%s⟩ finished: %s", r.Name(), text)
 }
