@@ -78,18 +78,24 @@ func spawnFromShell(b *testing.B, t *table) {
 func spawnFromDirector(b *testing.B, t *table) {
 	const warmUps = 2
 	ours, theirs := troupeDirector(rig.Own(b)), nativeDirector(rig.Own(b))
-	deliveries := map[*director][]time.Duration{}
+	stock := newModel(ours.r)
+	deliveries, wakings := []time.Duration{}, map[*director][]time.Duration{}
 	delegate := func(d *director, n int) func() time.Duration {
 		return func() time.Duration {
 			r := d.delegate(n)
-			deliveries[d] = append(deliveries[d], r.delivery)
+			if wakings[d] = append(wakings[d], r.waking); d == ours {
+				rig.Equal(b, "a message came after the answer", r.delivery > 0, true)
+				deliveries = append(deliveries, r.delivery)
+			}
 			return r.spawn
 		}
 	}
-	spawns := interleave(warmUps, 11, delegate(ours, 1), delegate(theirs, 1))
+	spawns := interleave(warmUps, 11, delegate(ours, 1), delegate(theirs, 1), func() time.Duration { return stock.stockJob().spawn })
 	t.compare("A director's tool call to the first model request", spawns[0], "oh-my-pi's `task`", spawns[1], ratioAtMost(0.5))
-	t.compare("The worker's last byte to the director's next request",
-		times(deliveries[ours][warmUps:]), "oh-my-pi's `task`", times(deliveries[theirs][warmUps:]), target{})
+	t.compare("The worker's last byte to the director's session having it",
+		times(deliveries[warmUps:]), "stock DSH's start", spawns[2], ratioAtMost(1.0/50))
+	t.compare("The same to the director's next request",
+		times(wakings[ours][warmUps:]), "oh-my-pi's `task`", times(wakings[theirs][warmUps:]), target{})
 	spawns = interleave(1, 7, delegate(ours, 16), delegate(theirs, 16))
 	t.compare("16 tool calls to the last first request", spawns[0], "oh-my-pi's `task`", spawns[1], ratioAtMost(2.0/3))
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"troupe/e2e/directors/clients"
@@ -30,6 +31,8 @@ type director struct {
 	input        io.Writer
 	// events are the types of what oh-my-pi reports.
 	events chan string
+	// pushed is when troupe's newest message entered the session, in Unix nanoseconds.
+	pushed atomic.Int64
 	start  func(tasks []string) scripted.Reply
 	finish func(result string) scripted.Reply
 }
@@ -78,8 +81,12 @@ func startDirector(r *rig.Rig, omp *exec.Cmd) *director {
 		lines := bufio.NewScanner(output)
 		for lines.Buffer(nil, 64<<20); lines.Scan(); {
 			// Decoding every line would take the processor from what is being timed.
+			head := string(lines.Bytes()[:min(100, len(lines.Bytes()))])
+			if strings.Contains(head, `"type":"message_end"`) && strings.Contains(head, `"customType":"troupe"`) {
+				d.pushed.Store(time.Now().UnixNano())
+			}
 			for _, kind := range []string{"ready", "prompt_result", "agent_end"} {
-				if strings.Contains(string(lines.Bytes()[:min(60, len(lines.Bytes()))]), `"type":"`+kind+`"`) {
+				if strings.Contains(head, `"type":"`+kind+`"`) {
 					d.events <- kind
 				}
 			}
@@ -112,10 +119,11 @@ func endTurn(a arrival) { a.answer(scripted.Say(fmt.Sprintf("Noted, at step %d."
 
 // round is what one delegation took.
 type round struct {
-	// spawn runs from the director's tool calls to the last worker's first request, and
-	// delivery from the workers' last answers to the director's request that completes their results.
-	spawn, delivery time.Duration
-	request         scripted.Request
+	// spawn runs from the director's tool calls to the last worker's first request.
+	spawn time.Duration
+	// From the workers' answers, delivery runs to troupe's last message, and waking to the director's request with it.
+	delivery, waking time.Duration
+	request          scripted.Request
 }
 
 // delegate has the director start n workers at once and end its turn, then lets them finish.
@@ -142,5 +150,8 @@ func (d *director) delegate(n int) round {
 	for settle(); len(d.events) > 0; {
 		<-d.events
 	}
-	return round{spawn: last.Sub(began), delivery: heard.at.Sub(finished), request: held[0].Request}
+	return round{
+		spawn: last.Sub(began), delivery: time.Unix(0, d.pushed.Load()).Sub(finished), waking: heard.at.Sub(finished),
+		request: held[0].Request,
+	}
 }
