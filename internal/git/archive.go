@@ -23,7 +23,7 @@ func (g Git) Archive(dir, root string) Archive {
 	return Archive{Git: g.forOwnIndex().in(root, "--git-dir="+dir, "--work-tree="+root), checkout: g, dir: dir, root: root}
 }
 
-// Snapshot is a directory's files, and its index if it has one.
+// Snapshot is a directory's files, and its index if it has one and that was asked for.
 type Snapshot struct {
 	Staged
 	Index string
@@ -31,7 +31,7 @@ type Snapshot struct {
 
 // Take stores the directory as it is: byte for byte, and but for what git ignores or include refuses.
 // exclude has more lines for git to ignore, where the directory is no checkout.
-func (a Archive) Take(ctx context.Context, exclude string, include func(path string) bool) (Snapshot, error) {
+func (a Archive) Take(ctx context.Context, withIndex bool, exclude string, include func(path string) bool) (Snapshot, error) {
 	where, err := a.checkout.locate(ctx, a.root)
 	if errors.Is(err, ErrNoRepository) {
 		where, err = layout{format: "sha1"}, nil
@@ -56,10 +56,14 @@ func (a Archive) Take(ctx context.Context, exclude string, include func(path str
 		if err := g.unhide(ctx); err != nil {
 			return s, err
 		}
-		s.Index, _ = g.writeTree(ctx) // an index with conflicts has no tree, and its files are what counts
+		if withIndex {
+			s.Index, _ = g.writeTree(ctx) // an index with conflicts has no tree, and its files are what counts
+		}
 	}
-	s.Staged, err = g.stage(ctx, where.format, include)
-	return s, err
+	if s.Staged, err = g.stage(ctx, where.format, include); err != nil || s.Index == "" {
+		return s, err
+	}
+	return s, a.own(ctx, s.Index)
 }
 
 var creating sync.Mutex
@@ -119,8 +123,8 @@ func (g Git) unhide(ctx context.Context) error {
 		g.updateIndex(ctx, hidden, "--no-assume-unchanged", "--stdin"), g.updateIndex(ctx, hidden, "--no-skip-worktree", "--stdin"))
 }
 
-// Own copies in what only the checkout's index refers to, which the user's `git gc` would remove in time.
-func (a Archive) Own(ctx context.Context, index string) error {
+// own copies in what only the checkout's index refers to, which the user's `git gc` would remove in time.
+func (a Archive) own(ctx context.Context, index string) error {
 	head, err := a.checkout.in(a.root).Resolve(ctx, "HEAD^{tree}")
 	if err != nil || head == index {
 		return err

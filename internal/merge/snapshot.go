@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +27,7 @@ const SnapshotsDir = "snapshots"
 // Snapshots are a directory's files before and after a run that works in it. Their refs are <run>/before,
 // <run>/index and <run>/after.
 type Snapshots struct {
+	yard        *Yard
 	archive     git.Archive
 	dir, root   string
 	first, this string
@@ -36,7 +36,7 @@ type Snapshots struct {
 // Snapshots are those of a run. first is the run whose question it goes on from, at any remove, or else itself.
 func (y *Yard) Snapshots(g git.Git, root string, first, r run.Run) Snapshots {
 	dir := y.home.Join(SnapshotsDir, archiveName(root, first))
-	return Snapshots{archive: g.Archive(dir, root), dir: dir, root: root, first: snapshotRef(first), this: snapshotRef(r)}
+	return Snapshots{yard: y, archive: g.Archive(dir, root), dir: dir, root: root, first: snapshotRef(first), this: snapshotRef(r)}
 }
 
 func archiveName(root string, first run.Run) string {
@@ -64,32 +64,32 @@ func snapshotRef(r run.Run) string { return "refs/" + run.ShortID(r.ID) + "/" }
 
 // Before keeps the directory as it is, unless an interrupted attempt has. It returns the files that it left out.
 func (s Snapshots) Before(ctx context.Context) (omitted []string, _ error) {
-	if taken, err := s.resolve(ctx, s.this+"before"); err != nil || taken != "" {
+	if taken, err := s.archive.Marked(s.this + "before"); err != nil || taken != "" {
 		return nil, err
 	}
-	snapshot, err := s.take(ctx)
+	snapshot, err := s.take(ctx, true)
 	if err != nil {
 		return nil, err
 	}
 	if snapshot.Index != "" {
-		if err := cmp.Or(s.archive.Own(ctx, snapshot.Index), s.archive.SetRef(ctx, s.this+"index", snapshot.Index)); err != nil {
+		if err := s.archive.Mark(s.this+"index", snapshot.Index); err != nil {
 			return nil, err
 		}
 	}
-	return snapshot.Skipped, s.archive.SetRef(ctx, s.this+"before", snapshot.Tree)
+	return snapshot.Skipped, s.archive.Mark(s.this+"before", snapshot.Tree)
 }
 
 // After keeps the directory as the run leaves it, and lists what has changed.
 func (s Snapshots) After(ctx context.Context) ([]string, error) {
-	before, err := s.start(ctx)
+	before, err := s.start()
 	if err != nil || before == "" {
 		return nil, err
 	}
-	snapshot, err := s.take(ctx)
+	snapshot, err := s.take(ctx, false)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.archive.SetRef(ctx, s.this+"after", snapshot.Tree); err != nil || before == snapshot.Tree {
+	if err := s.archive.Mark(s.this+"after", snapshot.Tree); err != nil || before == snapshot.Tree {
 		return nil, err
 	}
 	changes, err := s.archive.Changes(ctx, before, snapshot.Tree)
@@ -98,14 +98,14 @@ func (s Snapshots) After(ctx context.Context) ([]string, error) {
 
 // Diff is what has changed in the directory during the run, or so far. restore is a command that brings a file back.
 func (s Snapshots) Diff(ctx context.Context, view git.View) (diff git.Diff, restore string, _ error) {
-	before, err := s.start(ctx)
+	before, err := s.start()
 	if err != nil || before == "" {
 		return diff, "", err
 	}
-	after, err := s.resolve(ctx, s.this+"after")
+	after, err := s.archive.Marked(s.this + "after")
 	if err == nil && after == "" {
 		var now git.Snapshot
-		now, err = s.take(ctx)
+		now, err = s.take(ctx, false)
 		after = now.Tree
 	}
 	if err != nil {
@@ -119,26 +119,26 @@ func (s Snapshots) Diff(ctx context.Context, view git.View) (diff git.Diff, rest
 }
 
 // start is the earliest snapshot, or empty if no tool was ever called.
-func (s Snapshots) start(ctx context.Context) (string, error) {
-	before, err := s.resolve(ctx, s.first+"before")
+func (s Snapshots) start() (string, error) {
+	before, err := s.archive.Marked(s.first + "before")
 	if err != nil || before != "" || s.first == s.this {
 		return before, err
 	}
-	return s.resolve(ctx, s.this+"before")
+	return s.archive.Marked(s.this + "before")
 }
 
-func (s Snapshots) resolve(ctx context.Context, ref string) (string, error) {
-	if !exists(filepath.Join(s.dir, ref)) {
-		return "", nil
-	}
-	return s.archive.Resolve(ctx, ref)
+// take needs the index only before a run, which may overwrite what the user has staged.
+func (s Snapshots) take(ctx context.Context, withIndex bool) (git.Snapshot, error) {
+	return s.yard.camera(fmt.Sprint(s.dir, withIndex)).shoot(ctx, func(ctx context.Context) (git.Snapshot, error) {
+		return s.takeAlone(ctx, withIndex)
+	})
 }
 
-func (s Snapshots) take(ctx context.Context) (snapshot git.Snapshot, err error) {
+func (s Snapshots) takeAlone(ctx context.Context, withIndex bool) (snapshot git.Snapshot, err error) {
 	// Another worker in the directory may take a file away under git's hands.
 	for range 3 {
 		files, bytes := 0, int64(0)
-		snapshot, err = s.archive.Take(ctx, strings.Join(rebuildable, "\n"), func(path string) bool {
+		snapshot, err = s.archive.Take(ctx, withIndex, strings.Join(rebuildable, "\n"), func(path string) bool {
 			size, readable := readableSize(filepath.Join(s.root, path))
 			fits := readable && size <= maxSnapshotFile && bytes+size <= maxSnapshotBytes && files < maxSnapshotFiles
 			if fits {

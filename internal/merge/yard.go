@@ -22,6 +22,8 @@ import (
 type Yard struct {
 	home  home.Dir
 	store *store.Store
+	// cameras has one or two for each archive that this daemon has written.
+	cameras sync.Map
 
 	mu     sync.Mutex
 	queues map[string]*queue

@@ -1,0 +1,32 @@
+package git
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// An archive's refs are plain files, since nothing packs them. Reading and writing those saves starting git.
+
+// Marked is the object that a ref of the archive names, or empty.
+func (a Archive) Marked(ref string) (string, error) {
+	id, err := os.ReadFile(filepath.Join(a.dir, ref))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return strings.TrimSpace(string(id)), err
+}
+
+// Mark points a ref of the archive at an object. Only one run writes each ref.
+func (a Archive) Mark(ref, id string) error {
+	path := filepath.Join(a.dir, ref)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".lock", []byte(id+"\n"), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".lock", path)
+}
