@@ -84,16 +84,6 @@ func (l *lead) until(text string) {
 	}
 }
 
-// passedOn is what the Lead has said so far.
-func (l *lead) passedOn() (said []string) {
-	for _, m := range l.current.Messages {
-		if m.Role == "assistant" {
-			said = append(said, m.Text)
-		}
-	}
-	return said
-}
-
 // says ends the turn.
 func (l *lead) says(text string) { l.current.reply <- scripted.Say(text) }
 

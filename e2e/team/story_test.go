@@ -1,7 +1,6 @@
 package team
 
 import (
-	"strings"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -46,7 +45,7 @@ func story(r *rig.Rig, l *lead) {
 	l.completes("merged work has not landed")
 	l.does(scripted.Tool("dsh_diff", args{}), "3 files changed")
 	l.does(scripted.Say("Reviewed."), round)
-	rig.Contains(t, strings.Join(l.passedOn(), "\n"), "careless (completed)", "merged, not yet landed")
+	rig.Contains(t, string(l.current.Raw), reportIntro, "careless (completed)", "merged, not yet landed")
 	l.does(scripted.Tool("dsh_land", args{}), "landed ", " on main")
 	l.finishes()
 	rig.Equal(t, "the files", r.Read("colour.txt")+r.Read("copy.txt")+r.Read("sum.txt"), "blue\nblue\n42\n")
@@ -80,5 +79,5 @@ func unlandedScene(r *rig.Rig, l *lead) {
 
 func TestDemo(t *testing.T) {
 	rig.Shared(t).With("DEEPSEEK_API_KEY", "").Troupe("demo", "team").Exits(0).
-		Prints("decision  team", "⟨clip⟩ asks", "The check caught", "report    ", "the goal is complete", "ok slug")
+		Prints("decision  team", "⟨clip⟩ asks", "Later: ", "report    ", "the goal is complete", "ok slug")
 }
