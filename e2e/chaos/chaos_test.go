@@ -17,6 +17,9 @@ var (
 	faults = flag.Int("faults", 6, "how many times to kill something")
 )
 
+// key is this process's alone, since other tests put theirs in arguments.
+var key = fmt.Sprint("sk-chaos-", rand.Uint64())
+
 // faultsPerEpisode leaves an episode that is stuck to fail, where a later restart might free it.
 const faultsPerEpisode = 40
 
@@ -27,7 +30,7 @@ func TestEveryPromiseHoldsUnderRandomKills(t *testing.T) {
 	git, err := exec.LookPath("git")
 	rig.Must(t, err)
 	pulse := newPulse(r, git)
-	r = r.With("PATH", pulse.dir+":"+r.Env["PATH"])
+	r = r.With("PATH", pulse.dir+":"+r.Env["PATH"], "DEEPSEEK_API_KEY", key)
 	killed := map[string]int{}
 	for n, left := 0, *faults; left > 0 && !t.Failed(); n++ {
 		t.Run(fmt.Sprint("episode", n), func(t *testing.T) {
@@ -50,7 +53,9 @@ func TestEveryPromiseHoldsUnderRandomKills(t *testing.T) {
 		})
 	}
 	r.Troupe("daemon", "stop").Exits(0)
-	t.Logf("seed %d: %d runs; killed %v", *seed, checkStore(r), killed)
+	if !t.Failed() {
+		t.Logf("seed %d: %d runs; killed %v", *seed, checkStore(r), killed)
+	}
 }
 
 // on is the same shell for another test, since only a test's own goroutine may fail it.

@@ -36,7 +36,7 @@ func newEpisode(r *rig.Rig, p *pulse, git string, random *rand.Rand) *episode {
 	e := &episode{Rig: r, pulse: p, shell: &shell{}, mcp: &mcpClient{lives: map[*mcp.ClientSession]*hearing{}}}
 	r.T.Cleanup(func() { e.mcp.kill() })
 	e.passed = r.Write(r.Dir+"-checks/passed", "")
-	e.keyFile = r.Write(filepath.Join(r.Home, "key"), rig.Key+"\n")
+	e.keyFile = r.Write(filepath.Join(r.Home, "key"), key+"\n")
 	r.Configure(fmt.Sprintf("lease: %s\nworkers: %d\nwritable: [%s]\nbudget: {day: 0}\n",
 		[]string{"1s", "5m"}[random.IntN(2)], 4+random.IntN(8), filepath.Dir(e.passed)))
 	r.Write(".troupe.yaml", fmt.Sprintf("setup: touch set-up\ncheck: |\n  cat %s\n  test ! -e broken\n  %s rev-parse 'HEAD^{tree}' >>%s\n",

@@ -44,7 +44,7 @@ func (w *worker) checkOutcome(r *rig.Rig) {
 	told := o.State() == run.Killed || strings.Contains(w.director.heard(), run.Cut(strings.SplitN(o.Body(), "\n", 2)[0], 60))
 	promise(r.T, 2, told, "the director never heard: %s", o.Text())
 	promise(r.T, 8, !running(w.marker()), "a process of %s outlived its run: %s", w.name, o.Text())
-	promise(r.T, 10, !running(rig.Key), "the key is among a process's arguments")
+	promise(r.T, 10, !running(key), "the key is among a process's arguments")
 }
 
 func (w *worker) checkEnding(r *rig.Rig) {
@@ -101,7 +101,7 @@ func (e *episode) checkPromises() {
 	}
 	spawned := slices.ContainsFunc(runs, func(r run.Run) bool { return r.Label == "escaped" })
 	promise(t, 9, !spawned && !e.Exists("escaped") && !e.Exists(e.State("escaped")), "a worker got out")
-	promise(t, 10, !strings.Contains(e.shell.heard()+e.mcp.heard()+e.Git("log", "--all"), rig.Key), "the key is in an outcome or a commit")
+	promise(t, 10, !strings.Contains(e.shell.heard()+e.mcp.heard()+e.Git("log", "--all"), key), "the key is in an outcome or a commit")
 }
 
 func (e *episode) checkWorkIsKept(w *worker, runs []run.Run) {
@@ -138,7 +138,7 @@ func (e *episode) checkWorkIsKept(w *worker, runs []run.Run) {
 
 // checkStore is for when the daemon has stopped. It counts the runs.
 func checkStore(r *rig.Rig) (runs int) {
-	promise(r.T, 10, len(r.FilesWith(rig.Key)) == 0, "the key is in %q", r.FilesWith(rig.Key))
+	promise(r.T, 10, len(r.FilesWith(key)) == 0, "the key is in %q", r.FilesWith(key))
 	db, err := sql.Open("sqlite", r.State("troupe.db"))
 	rig.Must(r.T, err)
 	defer db.Close()

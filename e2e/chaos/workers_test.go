@@ -93,13 +93,13 @@ func (w *worker) reply(ctx context.Context, request scripted.Request) scripted.R
 		<-ctx.Done()
 		return scripted.Reply{Drop: true}
 	case w.ending == run.ModelError:
-		return scripted.Fail(http.StatusUnauthorized, "the key "+rig.Key+" is refused")
+		return scripted.Fail(http.StatusUnauthorized, "the key "+key+" is refused")
 	case w.asks && !request.Has(answer):
 		return rig.Ask("the question of " + w.name)
 	case w.ending == "" && (request.Has("troupe tries again") || request.Has("These files")) && !strings.Contains(request.Since(), "mended it"):
 		return scripted.Bash("rm -f broken; sed -i '/^[<=>]/d' shared && echo mended it")
 	}
-	return scripted.Say(w.report() + ", which has seen " + rig.Key)
+	return scripted.Say(w.report() + ", which has seen " + key)
 }
 
 func (w *worker) firstCommand() string {

@@ -126,20 +126,26 @@ func TestWorkIsCommittedWhenAnInterruptedRunIsKilledOrABudgetEnds(t *testing.T) 
 	r.Troupe("run", "--resume", spent.RunID, "go on").Exits(0).Prints("changed: work", "merged: ")
 }
 
-func TestADeletedProjectFailsOnlyItsOwnRuns(t *testing.T) {
+func TestADeletedProjectOrBranchFailsOnlyItsOwnRuns(t *testing.T) {
 	r := rig.Shared(t)
 	doomed := r.Project()
 	var ids []string
 	var turns []rig.Turn
-	for _, project := range []*rig.Rig{doomed, r} {
-		w := r.Actor(scripted.Bash("echo >work"))
+	var w *rig.Actor
+	for i, project := range []*rig.Rig{doomed, r, r} {
+		w = r.Actor(scripted.Bash(fmt.Sprint("echo >work", i)))
 		ids, turns = append(ids, project.Spawn("--check", "true", w.Brief)), append(turns, w.Next())
 	}
 	rig.Must(t, os.RemoveAll(doomed.Dir))
+	r.Git("update-ref", "-d", "refs/heads/troupe/workers/"+run.ShortID(ids[2]))
 	for _, turn := range turns {
 		turn.Reply(scripted.Say("Done."))
 	}
 	r.Troupe("wait", ids[0]).Exits(1).Prints("error [setup_failed]", doomed.Dir+" is gone", r.State("worktrees"))
 	r.Troupe("wait", ids[1]).Exits(0).Prints("check passed")
+	r.Troupe("wait", ids[2]).Exits(1).Prints("was deleted", "resume the run")
+	resumed := r.Spawn("--resume", ids[2], "go on")
+	w.Next().Reply(scripted.Say("Done."))
+	r.Troupe("wait", resumed).Exits(0).Prints("changed: work2\nmerged: ")
 	r.Troupe("gc").Exits(0).Prints("may be the only copy")
 }

@@ -128,3 +128,14 @@ func TestADamagedStoreIsNamedAndLeftAlone(t *testing.T) {
 	r.Troupe("list").Exits(1).Warns(path, "is damaged")
 	rig.Equal(t, "the file", r.Read(path), junk)
 }
+
+func TestAnOutcomeThatCannotBeStoredIsThereAsSoonAsItCan(t *testing.T) {
+	r := rig.Own(t)
+	w := r.Actor()
+	id := r.Spawn(w.Brief)
+	tamper(r, `CREATE TRIGGER refuse BEFORE UPDATE OF ended_ms ON runs BEGIN SELECT raise(ABORT, 'no room'); END`)
+	w.Next().Reply(scripted.Say("precious"))
+	r.Troupe("wait", id).Exits(1).Warns("held until it can be stored", "no room")
+	tamper(r, `DROP TRIGGER refuse`)
+	r.Troupe("wait", id).Exits(0).Prints("precious")
+}

@@ -15,14 +15,19 @@ import (
 	"troupe/internal/scripted"
 )
 
-// age makes all that has happened 31 days old, under the daemon's eyes.
-func age(r *rig.Rig) {
-	const month = 31 * 24 * time.Hour
+// tamper changes the store under the daemon's eyes.
+func tamper(r *rig.Rig, statement string, args ...any) {
 	db, err := sql.Open("sqlite", r.State("troupe.db")+"?_pragma=busy_timeout(60000)")
 	rig.Must(r.T, err)
 	defer db.Close()
-	_, err = db.Exec(`UPDATE runs SET created_ms = created_ms - ?1, ended_ms = iif(live, 0, ended_ms - ?1)`, month.Milliseconds())
+	_, err = db.Exec(statement, args...)
 	rig.Must(r.T, err)
+}
+
+// age makes all that has happened 31 days old.
+func age(r *rig.Rig) {
+	const month = 31 * 24 * time.Hour
+	tamper(r, `UPDATE runs SET created_ms = created_ms - ?1, ended_ms = iif(live, 0, ended_ms - ?1)`, month.Milliseconds())
 	archives, _ := filepath.Glob(r.State("snapshots/*"))
 	for _, archive := range archives {
 		cut := len(archive) - len(time.DateOnly)

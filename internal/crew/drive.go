@@ -9,6 +9,7 @@ import (
 
 	"troupe/internal/dsh"
 	"troupe/internal/run"
+	"troupe/internal/store"
 	"troupe/internal/worker"
 )
 
@@ -35,11 +36,11 @@ func (l *liveRun) drive() {
 func (l *liveRun) finish(envelope run.Envelope) {
 	for {
 		err := l.crew.end(l.ID, envelope)
-		if err == nil {
+		if err == nil || errors.Is(err, store.ErrStale) { // a waiter has stored it
 			return
 		}
 		slog.Error("store the envelope", "run", l.ID, "error", err)
-		l.show(func(s *liveStatus) { s.unsaved = err })
+		l.show(func(s *liveStatus) { s.unsaved = &envelope })
 		l.crew.changed.fire()
 		select {
 		case <-time.After(time.Second):

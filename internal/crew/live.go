@@ -51,8 +51,8 @@ type liveRun struct {
 type liveStatus struct {
 	pid      int
 	activity string
-	// unsaved is why the run's envelope cannot be stored for now.
-	unsaved error
+	// unsaved is the run's envelope, if the store has refused it.
+	unsaved *run.Envelope
 }
 
 // newLiveRun takes a place in the queue for r, unless it must wait for something else first. The caller must start or discard it.

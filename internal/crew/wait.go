@@ -2,10 +2,12 @@ package crew
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"troupe/internal/run"
+	"troupe/internal/store"
 )
 
 // WaitRequest waits for a run's outcome, or without Run for the director's next.
@@ -109,9 +111,13 @@ func (cl *Client) claim(id string) bool {
 // checkProgress explains why waiting for these runs would never end.
 func (c *Crew) checkProgress(going []run.Run) error {
 	for _, r := range going {
-		if l := c.liveRun(r.ID); l != nil && l.status().unsaved != nil {
-			return run.Errorf(run.Internal,
-				"run %s has ended, but its outcome cannot be stored: %v; mend that and wait again", r.ID, l.status().unsaved)
+		l := c.liveRun(r.ID)
+		if l == nil || l.status().unsaved == nil {
+			continue
+		}
+		// The user may have made room just now.
+		if err := c.end(r.ID, *l.status().unsaved); err != nil && !errors.Is(err, store.ErrStale) {
+			return run.Errorf(run.Internal, "run %s has ended, and its outcome is held until it can be stored: %v", r.ID, err)
 		}
 	}
 	if slices.ContainsFunc(going, func(r run.Run) bool { return r.State != run.Interrupted }) {
