@@ -81,7 +81,7 @@ func (r *Repo) Land(branch, commit string, squash bool) error {
 	g := r.withConfig("branch." + branch + ".mergeOptions=").withEnv("GIT_REFLOG_ACTION=troupe land")
 	// A pipe would break with the daemon, and end git at its next word.
 	var err error
-	if g.stderr, err = os.CreateTemp(r.gitDir, "troupe-land"); err != nil {
+	if g.stderr, err = os.CreateTemp("", "troupe-land"); err != nil {
 		return err
 	}
 	defer g.stderr.Close()
