@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"slices"
@@ -22,6 +23,7 @@ var (
 	blockRow = []string{rowComment, "- insert:", "    - id: " + pluginID, "      name: ./" + loaderFile}
 	// emptyList is the line that a new profile has. DSH refuses a file with no list, and a row after this one.
 	emptyList = regexp.MustCompile(`^\s*\[\s*\][ \t]*`)
+	lineEnd   = regexp.MustCompile(`\r\n|\r|\n`)
 	noContent = regexp.MustCompile(`^\s*(#.*)?$`)
 
 	errUnusualLayout = errors.New("its layout is one that troupe cannot edit safely")
@@ -36,13 +38,11 @@ type patchText struct {
 }
 
 func parsePatch(text string) (patchText, error) {
-	p := patchText{newline: "\n"}
+	var p patchText
 	if rest, ok := strings.CutPrefix(text, bom); ok {
 		p.prefix, text = bom, rest
 	}
-	if strings.Contains(text, "\r\n") {
-		p.newline, text = "\r\n", strings.ReplaceAll(text, "\r\n", "\n")
-	}
+	p.newline, text = cmp.Or(lineEnd.FindString(text), "\n"), lineEnd.ReplaceAllString(text, "\n")
 	if text != "" {
 		p.lines = strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	}

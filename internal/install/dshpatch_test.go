@@ -22,6 +22,7 @@ func TestUninstallRestoresEveryByte(t *testing.T) {
 	const rows = "# mine\n- id: tools # why\n  config:\n    mode: !!js process.env.MODE\n    text: |\n      - id: auto-team\n\n# the end\n"
 	for _, text := range []string{
 		"# Your patch layer\n[]\n", "[]\n", rows, "---\n" + rows, bom + strings.ReplaceAll(rows, "\n", "\r\n"), bom + "[]\r\n",
+		strings.ReplaceAll(rows, "\n", "\r"),
 		"  - id: a\n    disabled: true\n", "[{\"id\": \"a\"},\n {\"id\": \"b\"}]\n", "- id: auto-team\n  config: {threshold: 1}\n",
 	} {
 		if got := edit(t, edit(t, text, patchText.withRow), patchText.withoutRow); got != text {
