@@ -77,10 +77,19 @@ func TestACrashInALandingASquashOrADropLeavesItWholeAndTrue(t *testing.T) {
 	r.Commit("Squashed by hand")
 	r.Troupe("land").Exits(0).Prints("nothing to land")
 
+	merge("h")
+	stopped := r.arm(during("--ff-only"))
+	landing := r.Background("land")
+	stopped.Started()
+	r.Write("mine", "Committed at the last moment.\n")
+	r.Commit("Overtake")
+	stopped.Release()
+	landing.Wait().Exits(0).Prints("landed " + r.Git("rev-parse", "HEAD"))
+
 	// A landing that never began must not take the drop that overtook it for its own success.
 	dropped := merge("d")
-	stopped := r.arm(before("--ff-only"))
-	landing := r.Background("land")
+	stopped = r.arm(before("--ff-only"))
+	landing = r.Background("land")
 	stopped.Started()
 	rig.Must(t, landing.Process.Kill())
 	landing.Wait()

@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"troupe/internal/git"
@@ -11,6 +12,8 @@ import (
 
 // NothingToLand is the result of a landing that finds no merged work.
 const NothingToLand = "nothing to land"
+
+var errOvertaken = errors.New("the user committed just before the fast-forward")
 
 // Landing asks for an integration branch to be brought onto the user's.
 type Landing struct {
@@ -47,7 +50,10 @@ func (y *Yard) Land(ctx context.Context, site Site, l Landing) (string, error) {
 			return "", err
 		}
 		if !w.behind() {
-			return w.land(ctx, l, staged)
+			if result, err := w.land(ctx, l, staged); !errors.Is(err, errOvertaken) {
+				return result, err
+			}
+			continue
 		}
 		clear(y.queue(site.Repo).stale) // a landing is worth another try
 		if stale, err := w.refresh(ctx); err != nil {
@@ -122,6 +128,8 @@ func (w *lineWork) land(ctx context.Context, l Landing, staged bool) (string, er
 			changes, _ := repo.Changes(ctx, line.Base(), tip)
 			if written, _ := repo.InTheWay(ctx, changes); len(written) > 0 { // nothing was in the way before
 				remedy += fmt.Sprintf(", restore or remove what git had already written (%s),", run.List(written))
+			} else if head, _ := repo.Resolve(ctx, git.Heads+line.Onto); head != w.head {
+				return "", errOvertaken
 			}
 			return "", run.Errorf(run.LandRefused, "%v; %s and land again, as the work is kept on %s", err, remedy, line.Branch)
 		}

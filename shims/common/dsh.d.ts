@@ -85,7 +85,7 @@ export interface ShellRequest {
 export interface ShellResult {
   exitCode: number | null
   timedOut: boolean
-  stdout: { text: string }
+  stdout: { text: string; spillPath?: string }
   stderr: { text: string }
 }
 

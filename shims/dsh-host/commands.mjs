@@ -1,4 +1,5 @@
 // Runs a project's setup and checks, confined as a session's commands are.
+import { rm } from 'node:fs/promises'
 import { runCommand } from '../common/generations.mjs'
 
 /** @import { Context } from '../common/dsh.d.ts' */
@@ -19,6 +20,8 @@ export function commandMethods(ctx, { bounds }) {
           workdir: dir,
           sandboxPolicy: { ...ctx.sandboxPolicy.resolve(), workspaceRoot: dir, sessionId: id },
         })
+        // DSH keeps all of a long output, keys included, in a file that nobody is told of.
+        if (stdout.spillPath) await rm(stdout.spillPath, { force: true })
         return { code: exitCode ?? -1, output: stdout.text + stderr.text }
       } finally {
         bounds.delete(id)
