@@ -41,11 +41,11 @@ func TestAUserDirectsEveryonesWorkersFromTheDashboard(t *testing.T) {
 	command.Started()
 	top.shows("1 running", "· shell", "> 構文解析", "running", "$ exec 9")
 
-	director := model(t, other, "omp:0000-3f2a")
+	director := model(t, other, crew.HostedPrefix+"0000-3f2a")
 	asker := other.Actor(rig.Ask("Which name?" + hostile))
 	_, err := daemon.Call(t.Context(), director, daemon.Spawn, crew.SpawnRequest{RequestID: "1", Label: "namer", Task: asker.Brief})
 	rig.Must(t, err)
-	top.shows("1 need_input", "Questions", "  namer", "Which name?", "· omp 3f2a", "q quit")
+	top.shows("1 need_input", "Questions", "  namer", "Which name?", "· team 3f2a", "q quit")
 	top.shows("Questions", "> 構文解析")
 
 	top.Type("\r")
@@ -78,7 +78,7 @@ func TestAUserDirectsEveryonesWorkersFromTheDashboard(t *testing.T) {
 	// It outlives the daemon.
 	r.Troupe("daemon", "stop").Exits(0)
 	top.Type("q/\x15\r")
-	top.shows("omp 3f2a (gone)", "namer", "killed")
+	top.shows("team 3f2a (gone)", "namer", "killed")
 	top.Type("q")
 	top.Wait().Exits(0)
 	top.Screen.Await("\x1b[?1049l")
