@@ -62,7 +62,7 @@ func sixteenLive(b *testing.B, t *table) {
 	const workers = 16
 	r := rig.Own(b)
 	m := newModel(r)
-	var ourRSS, ourPSS, stockRSS, stockPSS []int
+	var ourRSS, ourPSS []int
 	for range 3 {
 		held := m.hold(workers)
 		pids := daemonAndHosts(r)
@@ -73,15 +73,13 @@ func sixteenLive(b *testing.B, t *table) {
 	// Processes that run the same Node would share its pages, and lower each other's PSS.
 	r.Troupe("daemon", "stop").Exits(0)
 
-	m.stockJob() // its first start fills its home
 	var pids []int
 	for range workers {
 		pids = append(pids, startStock(r, m.brief).Process.Pid)
+		m.next() // each rewrites its home as it boots, so they take turns
 	}
-	m.gather(workers)
-	stockRSS, stockPSS = append(stockRSS, rss(b, pids)), append(stockPSS, pss(b, pids))
-	t.compare("RSS with 16 live workers", mebibytes(ourRSS...), "16 of stock DSH", mebibytes(stockRSS...), ratioAtMost(1.0/12))
-	t.compare("The same as PSS", mebibytes(ourPSS...), "16 of stock DSH", mebibytes(stockPSS...), target{})
+	t.compare("RSS with 16 live workers", mebibytes(ourRSS...), "16 of stock DSH", mebibytes(rss(b, pids)), ratioAtMost(1.0/12))
+	t.compare("The same as PSS", mebibytes(ourPSS...), "16 of stock DSH", mebibytes(pss(b, pids)), target{})
 }
 
 func crowdLive(b *testing.B, t *table) {
