@@ -145,7 +145,10 @@ func (g Git) holds(ctx context.Context, args ...string) (bool, error) {
 // list splits the output of a command that is given -z.
 func (g Git) list(ctx context.Context, args ...string) ([]string, error) {
 	output, err := g.read(ctx, args...)
-	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
+	if err != nil {
+		return nil, err // a git that was stopped leaves half a record
+	}
+	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), nil
 }
 
 // Resolve is the id that a revision names, or empty if it names nothing.
