@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"errors"
+	"slices"
 	"testing"
 
 	"modernc.org/sqlite"
@@ -81,11 +82,11 @@ func TestALabelMeansEachDirectorsNewestRun(t *testing.T) {
 	}
 	runs, err := s.NewestLabelled("", "same")
 	must(t, err)
-	got := ""
+	var got []string
 	for _, r := range runs {
-		got += r.ID
+		got = append(got, r.ID)
 	}
-	if got != "c1b2a2" {
+	if !slices.Equal(got, []string{"c1", "b2", "a2"}) {
 		t.Errorf("got %s", got)
 	}
 }
