@@ -64,6 +64,8 @@ func newGCCmd(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "gc",
 		Short:   "Remove this project's worktrees that hold no work, and say why the others stay",
+		Long: "Remove this project's worktrees that hold no work, and say why the others stay.\n" +
+			"It also removes, for all projects, history that is over 30 days old and that nothing needs.",
 		Example: "  troupe gc",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
