@@ -74,6 +74,9 @@ func (p *pulse) takePublished() []string {
 	return published
 }
 
+// longestPause is below every timeout by which troupe would free itself from a deadlock.
+const longestPause = 50 * time.Second
+
 // wreak kills up to count times, and names the victims.
 func (e *episode) wreak(random *rand.Rand, count int, over <-chan struct{}) (victims []string) {
 	spacing := 40 + random.IntN(100)
@@ -85,6 +88,9 @@ func (e *episode) wreak(random *rand.Rand, count int, over <-chan struct{}) (vic
 		for range beats {
 			select {
 			case <-e.pulse.beats:
+			case <-time.After(longestPause):
+				e.T.Errorf("nothing happened for %s after these kills: %s", longestPause, victims)
+				return victims
 			case <-over:
 				return victims
 			}

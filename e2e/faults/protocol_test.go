@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"troupe/e2e/rig"
+	"troupe/internal/daemon"
 	"troupe/internal/run"
 	"troupe/internal/scripted"
 )
@@ -138,4 +139,18 @@ func TestAnOutcomeThatCannotBeStoredIsThereAsSoonAsItCan(t *testing.T) {
 	r.Troupe("wait", id).Exits(1).Warns("held until it can be stored", "no room")
 	tamper(r, `DROP TRIGGER refuse`)
 	r.Troupe("wait", id).Exits(0).Prints("precious")
+}
+
+func TestADaemonThatIsStartedBesideAnotherGivesWayAtOnce(t *testing.T) {
+	r := rig.Shared(t)
+	r.Troupe("list").Exits(0)
+	serving := r.Status().PID
+	report, err := os.Create(r.Path("report"))
+	rig.Must(t, err)
+	defer report.Close()
+	twin := r.Command(rig.Binary, daemon.Command)
+	twin.ExtraFiles = []*os.File{report}
+	r.Start(twin).Wait().Exits(0)
+	rig.Equal(t, "what its starter hears", r.Read("report"), "ready")
+	rig.Equal(t, "the daemon", r.Status().PID, serving)
 }

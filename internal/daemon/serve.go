@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"troupe/internal/awake"
 	"troupe/internal/config"
 	"troupe/internal/crew"
 	"troupe/internal/dsh"
@@ -55,8 +56,11 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 		return err
 	}
 	defer release()
-	lock, err := takeOver(ctx, troupeHome)
-	if err != nil {
+	lock, err := takeOver(ctx, troupeHome, filepath.Join(sockets, daemonSocket))
+	if errors.Is(err, errTwin) {
+		ready()
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
@@ -102,15 +106,26 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 	return nil
 }
 
-func takeOver(ctx context.Context, troupeHome home.Dir) (*flock.Flock, error) {
+// errTwin means that another daemon serves. Its starter was killed before it was ready, and so let ours start one too.
+var errTwin = errors.New("another daemon serves")
+
+func takeOver(ctx context.Context, troupeHome home.Dir, socket string) (*flock.Flock, error) {
 	ctx, cancel := context.WithTimeout(ctx, takeoverLimit)
 	defer cancel()
 	lock := flock.New(troupeHome.Join(socketDir, daemonLock))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return nil, fmt.Errorf("another daemon holds %s and does not answer (%w); end it: %s has its pid",
-			lock.Path(), err, troupeHome.Join(logFile))
+	for {
+		if locked, err := lock.TryLock(); locked || err != nil {
+			return lock, err
+		}
+		if twin, err := (&net.Dialer{}).DialContext(ctx, "unix", socket); err == nil {
+			_ = twin.Close()
+			return nil, errTwin
+		}
+		if !awake.Sleep(ctx, 10*time.Millisecond) {
+			return nil, fmt.Errorf("another daemon holds %s and does not answer (%w); end it: %s has its pid",
+				lock.Path(), ctx.Err(), troupeHome.Join(logFile))
+		}
 	}
-	return lock, nil
 }
 
 // resetPrivateDirs closes the socket's directory to other users, and clears what unfinished proofs left.
