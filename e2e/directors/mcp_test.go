@@ -216,3 +216,13 @@ func TestResumingASessionByItsID(t *testing.T) {
 	c.call("dsh_spawn", object{"task": "hold it", "resumeSessionId": session})
 	rig.Contains(t, c.call("dsh_spawn", object{"task": "twice", "resumeSessionId": session}), "[resume_busy]")
 }
+
+func TestAWorkerThatTheUserAnswersStaysWithItsDirector(t *testing.T) {
+	r := rig.Shared(t)
+	c := startMCP(r, "")
+	c.call("dsh_spawn", object{"task": r.Actor(rig.Ask("which?"), scripted.Say("that one")).Brief, "label": "w"})
+	rig.Contains(t, c.call("dsh_wait", nil), "⟨w⟩ asks")
+	r.Troupe("answer", "w", "that").Exits(0)
+	r.Troupe("wait", "w").Exits(0)
+	rig.Contains(t, c.call("dsh_wait", nil), "⟨w⟩ finished: that one")
+}

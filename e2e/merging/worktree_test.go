@@ -43,8 +43,8 @@ func TestWorkIsCheckedMergedAndLandedBesideTheUsersOwnChanges(t *testing.T) {
 	r.Troupe("diff").Exits(0).Prints("3 files changed:", "sub/new (+1 -0)", "+top")
 	rig.Lacks(t, r.In("sub").Troupe("diff", "add", "--path", "new").Prints("+new").Stdout, "top")
 
-	commit := strings.Fields(result.Stdout[strings.Index(result.Stdout, "merged: "):])[1]
-	r.Troupe("land").Exits(0).Prints("landed " + commit + " on feature")
+	r.Troupe("land").Exits(0).Prints("landed " + r.Git("rev-parse", "feature") + " on feature")
+	result.Prints("merged: " + r.Git("rev-parse", "feature"))
 	rig.Equal(t, "what landed", filesOn(r, "feature"), ".gitignore .troupe.yaml README.md sub/keep sub/new top")
 	rig.Equal(t, "its commit", r.Git("log", "-1", "--format=%an %s"), "troupe add: Done as asked.")
 	rig.Equal(t, "the user's changes", r.Git("status", "--short"), "AM staged\n?? .env\n?? untracked")

@@ -64,6 +64,9 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (crew.SpawnRequest
 
 func (a *app) spawn(ctx context.Context, req crew.SpawnRequest) (crew.Started, error) {
 	req.RequestID = uuid.NewString()
+	if req.Answers != "" {
+		return call(ctx, a, daemon.AnswerFor, req)
+	}
 	return call(ctx, a, daemon.Spawn, req)
 }
 

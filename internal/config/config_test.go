@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -121,7 +122,7 @@ func TestProjectOverridesOnlyItsKeys(t *testing.T) {
 		t.Errorf("%+v, %v", got, err)
 	}
 	for _, name := range Keys() {
-		if !strings.Contains(" model check setup copy land repairs checkTimeout ", " "+name+" ") && !strings.HasPrefix(name, "team.") {
+		if !slices.Contains([]string{"model", "check", "setup", "copy", "land", "repairs", "checkTimeout"}, name) && !strings.HasPrefix(name, "team.") {
 			_, err := load(t, "", "\n"+strings.ToUpper(name)+": off")
 			wantError(t, err, "HOME/.troupe.yaml:2: "+name+": a project may not set this; move it to HOME/config.yaml")
 		}

@@ -3,6 +3,7 @@ package crew
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"troupe/internal/run"
 	"troupe/internal/store"
@@ -114,7 +115,7 @@ func (l *liveRun) awaitTurn() (results string, _ error) {
 }
 
 func (c *Crew) resultsOf(completed []run.Run) (string, error) {
-	text := worker.ResultsFollow
+	texts := []string{worker.ResultsFollow}
 	for _, r := range completed {
 		merges, err := c.store.MergesOf(r.Worker)
 		if err != nil {
@@ -127,9 +128,9 @@ func (c *Crew) resultsOf(completed []run.Run) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		text += worker.ResultOf(r, envelope)
+		texts = append(texts, worker.ResultOf(r, envelope))
 	}
-	return text, nil
+	return strings.Join(texts, "\n"), nil
 }
 
 // describeWait says whom a queued run waits for. A store that cannot say fails the run itself.

@@ -17,13 +17,14 @@ type Worktree struct {
 }
 
 func (w Worktree) describe() string {
-	text := fmt.Sprintf(" The user's checkout is %q, and a path under it means the same path in your own git worktree, %q. "+
+	var text strings.Builder
+	fmt.Fprintf(&text, " The user's checkout is %q, and a path under it means the same path in your own git worktree, %q. "+
 		"troupe commits and merges your changes when you finish, so do not commit; git log, status and diff work. "+
 		"Files that git ignores and changes inside submodules are not merged.", w.Checkout, w.Root)
 	for _, check := range w.Checks {
-		text += fmt.Sprintf(" Your work merges only if `%s` passes in %q.", check.Command, "./"+check.Dir)
+		fmt.Fprintf(&text, " Your work merges only if `%s` passes in %q.", check.Command, "./"+check.Dir)
 	}
-	return text
+	return text.String()
 }
 
 // ResultsFollow goes between a brief and the results of the workers that it waited for.
@@ -42,7 +43,7 @@ func ResultOf(r run.Run, e run.Envelope) string {
 			text += " (in the user's checkout, and not committed)"
 		}
 	}
-	return fmt.Sprintf("\n⟨%s⟩ finished: %s", r.Name(), text)
+	return fmt.Sprintf("⟨%s⟩ finished: %s", r.Name(), text)
 }
 
 // MergedSoFar opens a turn for a text that came while the work was being merged.
