@@ -7,8 +7,8 @@ import (
 	"troupe/internal/scripted"
 )
 
-// noBugs is the check of the story's project.
-const noBugs = "! grep -l BUG *.txt"
+// noBugs is the story's check. Its last line must not hide its first.
+const noBugs = "! grep -l BUG *.txt\ntrue"
 
 // story has a Lead score, run three workers, answer one, wait out another's repair, pass on a report, land and complete its goal.
 func story(r *rig.Rig, l *lead) {

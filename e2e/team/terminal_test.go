@@ -13,6 +13,9 @@ func TestSoloWithoutATerminal(t *testing.T) {
 	r.Troupe("team", "--resume").Exits(1).Warns("resume_not_found", "has had no team")
 	r.Troupe("team", " ").Exits(1).Warns("is empty")
 	r.Troupe("team").Exits(2)
+	r.Troupe("team", "--check", "", "x").Exits(2)
+	r.Troupe("team", "--check", " ", "x").Exits(1).Warns("must be a shell command")
+	r.Troupe("team", "--check", "echo "+rig.Key, "x").Exits(1).Warns("holds a provider key")
 	l := newLead(r)
 	p := r.Background("team", "--model", "deepseek-official/lead-model:low", l.Brief)
 	first := l.hears()
@@ -43,11 +46,11 @@ func TestNoTeamOutsideGitThenNoScoreThenAFailure(t *testing.T) {
 	l.current.reply <- scripted.Fail(401, "bad key "+rig.Key)
 	rig.Lacks(t, p.Wait().Exits(1).Prints("No team can form", "error [model_error]", "result    failed").Stdout, rig.Key)
 
-	p = r.Background("team", "--resume", "/auto-team-reset  try again")
+	p = r.Background("team", "--resume", "--check", "test -e file", "/auto-team-reset  try again")
 	rig.Lacks(t, l.hears("try again").Since(), "reset  try again")
 	unscoredScene(r, l)
 	l.says("Done.")
-	p.Wait().Exits(0).Prints("was not scored")
+	p.Wait().Exits(0).Prints("was not scored", "checking: test -e file")
 }
 
 func TestTeamInATerminal(t *testing.T) {
@@ -75,9 +78,14 @@ func TestTeamInATerminal(t *testing.T) {
 	term.Screen.Await("stopped; `troupe team --resume")
 	r.Troupe("list").Prints("state=killed")
 
-	p := r.Background("team", "--resume")
+	p := r.Background("team", "--resume", "--check", "test ! -e BUG")
 	rig.Contains(t, l.hears("You were stopped").System, policy)
 	l.until("⟨slow⟩ killed")
+	l.does(scripted.Tool("dsh_spawn", args{"task": "Go on.", "resumeFromRunId": "slow", "check": "test -e README.md"}), "started")
+	resumed := worker.Next()
+	rig.Contains(t, string(resumed.Raw), "`test ! -e BUG` passes", "`test -e README.md` passes")
+	resumed.Reply(scripted.Say("Nothing needed changing."))
+	l.until("⟨slow⟩ finished")
 	idleScene(l)
 	p.Wait().Exits(1).Prints("report    The team has started.", "two rounds in a row", "result    paused")
 
@@ -90,4 +98,15 @@ func TestTeamInATerminal(t *testing.T) {
 	rig.Equal(t, "reporters", l.reporter.Last().Count("You write progress updates"), 1)
 	rig.Equal(t, "the reporter's tools", len(l.reporter.Last().Tools), 0)
 	rig.Equal(t, "the reporter's steps", l.reporter.Last().Step(), len(l.reporter.Requests())-1)
+}
+
+func TestSoloWorkThatFailsTheUsersCheckIsNoSuccess(t *testing.T) {
+	r := rig.Shared(t)
+	l := newLead(r)
+	p := r.Background("team", "--check", noBugs, l.Brief)
+	l.hears()
+	l.does(together(l.small(), scripted.Write("sum.txt", "BUG\n")), solo)
+	l.says("All is well.")
+	p.Wait().Exits(1).Prints("error [check_failed]", "sum.txt", "result    failed")
+	rig.Equal(t, "the work", r.Read("sum.txt"), "BUG\n")
 }

@@ -38,8 +38,11 @@ func newTeamCmd(a *app) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&req.Resume, "resume", false, "go on with this project's newest team; the argument is then a message, if any")
 	cmd.Flags().StringVar(&req.Model, "model", "", "the Lead's model, as `provider/model[:effort]`")
-	cmd.Flags().StringVar(&req.Check, "check", "", "a `command` that all work must pass before it is merged")
+	cmd.Flags().StringVar(&req.Check, "check", "", "a `command` that all work must pass, a team's before it is merged")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if cmd.Flags().Changed("check") && req.Check == "" {
+			return usagef("--check needs a command")
+		}
 		if len(args) > 0 {
 			if req.Text, err = a.text(cmd.Context(), args[0]); err != nil {
 				return err

@@ -146,12 +146,7 @@ func (l *liveRun) attempt() (run.Envelope, error) {
 	}
 	talk := conversation{run: l, session: session}
 	envelope, err := talk.hold()
-
-	// Ending the leash alongside spares DSH its wait for a command that ignores SIGTERM.
-	leashed := make(chan error, 1)
-	go func() { leashed <- leash.End(context.Background()) }()
-	talk.close()
-	if stray := <-leashed; stray != nil {
+	if stray := leash.EndDuring(talk.close); stray != nil {
 		l.note(stray.Error())
 		if err == nil {
 			err = run.Errorf(run.Internal, "the worker finished, but its processes could not all be stopped: %v; "+
@@ -180,12 +175,7 @@ func (l *liveRun) open(host dsh.Host, bounds dsh.Bounds) (dsh.Session, error) {
 		Session: l.Session, Resume: l.HasSession || l.interrupted, Dir: l.Dir, Model: l.Model,
 		Bounds: bounds, Prompt: worker.Prompt(l.place, host.Tools()), Tools: []dsh.Tool{worker.Ask}, HoldTools: l.snapshot != nil,
 	}
-	session, err := host.Open(opening)
-	if !l.HasSession && run.HasCode(err, run.ResumeNotFound) {
-		opening.Resume = false // the interruption came before anything was saved
-		return host.Open(opening)
-	}
-	return session, err
+	return dsh.OpenOrStart(host, opening, !l.HasSession)
 }
 
 // end completes an envelope from the run's row, and stores it.

@@ -25,6 +25,14 @@ import (
 // HostedPrefix starts the name of a director that lives in the daemon, and so needs no lease.
 const HostedPrefix = "team:"
 
+// HostedSlot is a Lead's slot, which no worker has.
+const HostedSlot = 0
+
+// ReporterOf is the session id of a Lead's reporter. Since it can have no other, no crash makes a second one.
+func ReporterOf(session string) string {
+	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(session+"/reporter")).String()
+}
+
 // Store is for state that is no run's, such as auto-team's.
 func (cl *Client) Store() *store.Store { return cl.crew.store }
 
@@ -90,6 +98,17 @@ func (cl *Client) Snapshot(ctx context.Context) (restore string, omitted []strin
 		_, restore, err = snapshots.Diff(ctx, git.View{})
 	}
 	return restore, omitted, err
+}
+
+// CheckInPlace runs a check on the user's own files. It fails with run.CheckFailed if they do not pass.
+func (cl *Client) CheckInPlace(ctx context.Context, place worker.Place, check string) error {
+	ran, err := cl.crew.runCommand(ctx, place, HostedSlot, check, place.Config.CommandLimit)
+	if err != nil || ran.Failure == "" {
+		return err
+	}
+	ran.Output = place.Launch.Redactor()(ran.Output)
+	fault := merge.Fault{Code: run.CheckFailed, Command: store.Check{Command: check}, Ran: ran}
+	return fault.Explain("%s, with the Lead's changes in your files")
 }
 
 // IsShell reports whether the client is a command of the user's, and no model's host.

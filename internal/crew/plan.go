@@ -1,6 +1,7 @@
 package crew
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -51,9 +52,7 @@ func (cl *Client) plan(ctx context.Context, req SpawnRequest, r *run.Run, cfg co
 	if req.Answers == "" {
 		plan.Rules, plan.Repairs = rulesOf(cfg), cfg.Repairs
 	}
-	if req.Check != "" {
-		plan.Own.Command = req.Check
-	}
+	plan.Own.Command, plan.TeamCheck = cmp.Or(req.Check, plan.Own.Command), cmp.Or(req.TeamCheck, plan.TeamCheck)
 	return &plan, repo, err
 }
 

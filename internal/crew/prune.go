@@ -55,6 +55,7 @@ func (c *Crew) prune(ctx context.Context) error {
 		}
 		leftovers = errors.Join(leftovers, dsh.RemovePrivateSession(c.home, r.Session, r.Worktree != ""))
 	}
+	leftovers = errors.Join(leftovers, c.pruneLeads(cutoff))
 	kept, err := c.store.InPlaceBefore(cutoff)
 	if err == nil {
 		err = c.yard.PruneSnapshots(cutoff, kept)
@@ -63,4 +64,16 @@ func (c *Crew) prune(ctx context.Context) error {
 		err = errors.Join(err, pinned.Prune(*cacheDir, cutoff))
 	}
 	return errors.Join(leftovers, err)
+}
+
+// pruneLeads leaves the standings of the user's own DSH sessions, since nothing says when one can no longer be resumed.
+func (c *Crew) pruneLeads(cutoff time.Time) error {
+	sessions, err := c.store.ForgetLeads(HostedPrefix, cutoff)
+	if err != nil {
+		return err
+	}
+	for _, session := range sessions {
+		err = errors.Join(err, dsh.RemovePrivateSession(c.home, session, false), dsh.RemovePrivateSession(c.home, ReporterOf(session), false))
+	}
+	return err
 }

@@ -30,6 +30,8 @@ type SpawnRequest struct {
 	Worktree *bool    `json:"worktree,omitempty"`
 	Check    string   `json:"check,omitempty"`
 	After    []string `json:"after,omitempty"`
+	// TeamCheck is the user's, which a Lead's Check adds to and never replaces. It has passed VetCheck.
+	TeamCheck string `json:"teamCheck,omitempty"`
 
 	// At most one of these is set: a run to go on from, a session to go on in, or a run whose question Task answers.
 	Resume        string `json:"resume,omitempty"`
@@ -73,8 +75,6 @@ func (req SpawnRequest) check() error {
 		return run.Errorf(run.InvalidRequest, "the request has no id")
 	case req.Timeout < 0:
 		return run.Errorf(run.InvalidRequest, "the timeout is negative; give a positive one, or none")
-	case len(req.Check) > maxCheck || strings.ContainsRune(req.Check, 0) || req.Check != "" && strings.TrimSpace(req.Check) == "":
-		return run.Errorf(run.InvalidRequest, "the check must be a shell command of at most %d KiB; put a longer one in a script", maxCheck>>10)
 	case req.Resume != "" && req.ResumeSession != "":
 		return run.Errorf(run.InvalidRequest, "name a run to resume or a session, not both")
 	}
@@ -83,6 +83,23 @@ func (req SpawnRequest) check() error {
 		what = "answer"
 	}
 	return cmp.Or(checkText(what, req.Task), run.CheckLabel(req.Label))
+}
+
+// VetCheck refuses a check that could not run, or be stored as it is. The empty one is no check.
+func VetCheck(place worker.Place, check string) error {
+	if len(check) > maxCheck || strings.ContainsRune(check, 0) || check != "" && strings.TrimSpace(check) == "" {
+		return run.Errorf(run.InvalidRequest, "the check must be a shell command of at most %d KiB; put a longer one in a script", maxCheck>>10)
+	}
+	return refuseKeys(place, check, place.Config.Check, place.Config.Setup)
+}
+
+// refuseKeys is for texts that are stored as they are. A command is also a process's argument.
+func refuseKeys(place worker.Place, texts ...string) error {
+	if fixed := strings.Join(texts, "\n"); place.Launch.KeyMasker()(fixed) != fixed {
+		return run.Errorf(run.InvalidRequest,
+			"the label, the check or `setup` holds a provider key; take it out, and if a command needs it, name its variable in `passEnv`")
+	}
+	return nil
 }
 
 func (c *Crew) startedBy(request string) (Started, error) {
@@ -104,10 +121,8 @@ func (cl *Client) spawn(ctx context.Context, req SpawnRequest) (Started, error) 
 	if err != nil {
 		return Started{}, err
 	}
-	// These are stored as they are, and a command is also a process's argument.
-	if fixed := strings.Join([]string{req.Label, req.Check, place.Config.Check, place.Config.Setup}, "\n"); place.Launch.KeyMasker()(fixed) != fixed {
-		return Started{}, run.Errorf(run.InvalidRequest,
-			"the label, the check or `setup` holds a provider key; take it out, and if a command needs it, name its variable in `passEnv`")
+	if err := cmp.Or(VetCheck(place, req.Check), refuseKeys(place, req.Label)); err != nil {
+		return Started{}, err
 	}
 	choice := modelChoice{Model: r.Model}
 	if req.Answers == "" {

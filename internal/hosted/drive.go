@@ -181,18 +181,12 @@ func (l *lead) attempt(s *stage) (ending, error) {
 	leash := l.client.Leash(l.row.Session)
 	talk := newConversation(l, s)
 	end, err := talk.hold(leash.Prefix())
-
-	// Ending the leash alongside spares DSH its wait for a command that ignores SIGTERM.
-	leashed := make(chan error, 1)
-	go func() { leashed <- leash.End(context.Background()) }()
-	talk.close()
-	return end, cmp.Or(err, <-leashed)
+	return end, cmp.Or(err, leash.EndDuring(talk.close))
 }
 
 // opening is a worker's, but for its persona, its goal tools and whom it asks.
 func (l *lead) opening(s *stage, leashPrefix []string) (dsh.Opening, error) {
-	const slot = 0 // no worker has it
-	bounds, err := s.place.Bounds(slot, leashPrefix)
+	bounds, err := s.place.Bounds(crew.HostedSlot, leashPrefix)
 	prompt := worker.Prompt(s.place, s.host.Tools())
 	prompt.Sections = map[string]string{}
 	prompt.DeniedTools = slices.DeleteFunc(prompt.DeniedTools, func(tool string) bool { return tool == "create_goal" })

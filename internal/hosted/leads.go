@@ -103,6 +103,9 @@ func (ls *Leads) Open(ctx context.Context, cl *crew.Client, req OpenRequest) (Op
 	if err := cmp.Or(placeErr, err); err != nil {
 		return Opened{}, err
 	}
+	if err := crew.VetCheck(place, req.Check); err != nil {
+		return Opened{}, err
+	}
 	var lines []store.LeadLine
 	if req.Text != "" {
 		lines = []store.LeadLine{{Kind: LineUser, ID: req.RequestID, Text: place.Launch.Redactor()(req.Text)}}

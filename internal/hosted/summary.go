@@ -7,7 +7,6 @@ import (
 	"troupe/internal/crew"
 	"troupe/internal/run"
 	"troupe/internal/store"
-	"troupe/internal/team"
 )
 
 // Summary is how a Lead ended, and what came of it.
@@ -36,7 +35,7 @@ func summarize(st *store.Store, session string) (*Summary, error) {
 	s := &Summary{State: row.State, Team: standing.Formed}
 	var leadErr, reporterErr error
 	s.Lead, leadErr = st.SpentBy(spender(session))
-	s.Reporter, reporterErr = st.SpentBy(team.ReporterOf(session))
+	s.Reporter, reporterErr = st.SpentBy(crew.ReporterOf(session))
 	err = cmp.Or(err, standingErr, runsErr, leadErr, reporterErr)
 	for _, r := range runs {
 		s.Workers = s.Workers.Plus(r.Usage)

@@ -67,3 +67,11 @@ func (l *Leash) End(ctx context.Context) error {
 	}
 	return nil
 }
+
+// EndDuring ends the leash while a session closes, which spares DSH its wait for a command that ignores SIGTERM.
+func (l *Leash) EndDuring(closeSession func()) error {
+	ended := make(chan error, 1)
+	go func() { ended <- l.End(context.Background()) }()
+	closeSession()
+	return <-ended
+}

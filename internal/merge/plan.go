@@ -29,14 +29,20 @@ type Plan struct {
 	// Prefix starts the names of troupe's branches.
 	Prefix string `json:"prefix"`
 	// Own is the run's own check, if it has a command. Its Dir is where the worker works.
-	Own     store.Check `json:"own"`
-	Repairs int         `json:"repairs"`
+	Own store.Check `json:"own"`
+	// TeamCheck is the user's command for all the work of a team. It runs where Own does.
+	TeamCheck string `json:"teamCheck,omitempty"`
+	Repairs   int    `json:"repairs"`
 }
 
-// Checks are the project's and the run's own.
-func (p Plan) Checks() []store.Check {
-	checks := slices.Compact([]store.Check{{Command: p.Check}, p.Own})
-	return slices.DeleteFunc(checks, func(c store.Check) bool { return c.Command == "" })
+// Checks are the project's, the team's and the run's own, each once.
+func (p Plan) Checks() (checks []store.Check) {
+	for _, check := range []store.Check{{Command: p.Check}, {Command: p.TeamCheck, Dir: p.Own.Dir}, p.Own} {
+		if check.Command != "" && !slices.Contains(checks, check) {
+			checks = append(checks, check)
+		}
+	}
+	return checks
 }
 
 // Site is a checkout, and the means to run commands for it.

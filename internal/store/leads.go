@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"time"
 
 	"troupe/internal/run"
 )
@@ -48,9 +49,10 @@ func (s *Store) NewestLead(project string) (Lead, error) {
 // KeepLead stores a Lead, and in the same transaction adds lines to its log.
 func (s *Store) KeepLead(l Lead, lines ...LeadLine) error {
 	return s.write(s.synced, func(tx *sql.Tx) error {
-		_, err := tx.Exec(`INSERT INTO leads (session, state, project, dir, model_spec, check_cmd, fingerprint) VALUES (?, ?, ?, ?, ?, ?, ?)
-			ON CONFLICT DO UPDATE SET state = excluded.state, model_spec = excluded.model_spec, check_cmd = excluded.check_cmd,
-			fingerprint = excluded.fingerprint`, l.Session, l.State, l.Project, l.Dir, l.ModelSpec, l.Check, l.Fingerprint)
+		_, err := tx.Exec(`INSERT INTO leads (session, state, project, dir, model_spec, check_cmd, fingerprint, changed_ms)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET state = excluded.state, model_spec = excluded.model_spec,
+			check_cmd = excluded.check_cmd, fingerprint = excluded.fingerprint, changed_ms = excluded.changed_ms`,
+			l.Session, l.State, l.Project, l.Dir, l.ModelSpec, l.Check, l.Fingerprint, time.Now().UnixMilli())
 		if err != nil {
 			return err
 		}

@@ -87,6 +87,8 @@ type Rest struct {
 	Done bool
 	// Goal is set if there was a goal.
 	Goal bool
+	// Solo is set if the session changes the user's files itself, so that no merge has checked them.
+	Solo bool
 	// Why is empty if the user has been told.
 	Why string
 }
@@ -112,5 +114,7 @@ func (l *Lead) Resting() (*Rest, error) {
 	if err != nil || survey.Board.Live+survey.Board.Unread > 0 {
 		return nil, err
 	}
-	return &Rest{Done: len(survey.Unfinished) == 0, Goal: view.Goal != nil, Why: strings.Join(survey.Unfinished, "\n")}, nil
+	return &Rest{
+		Done: len(survey.Unfinished) == 0, Goal: view.Goal != nil, Solo: l.standing.Decision == Solo, Why: strings.Join(survey.Unfinished, "\n"),
+	}, nil
 }

@@ -4,8 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
@@ -17,11 +15,6 @@ const (
 	reportTime = time.Minute
 	maxReport  = 4000
 )
-
-// ReporterOf is the session id of a Lead's reporter. Since it can have no other, no crash makes a second one.
-func ReporterOf(session string) string {
-	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(session+"/reporter")).String()
-}
 
 func (l *Lead) ensureReporter() error {
 	if view, err := l.act(Act{Kind: actFindReporter}); err != nil || view.HasReporter {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"troupe/internal/crew"
 	"troupe/internal/tools"
 )
 
@@ -43,7 +44,7 @@ func (l *Lead) stance() Stance {
 		}
 	}
 	if l.standing.Formed {
-		s.Reporter = ReporterOf(l.Session)
+		s.Reporter = crew.ReporterOf(l.Session)
 	}
 	return s
 }

@@ -22,7 +22,7 @@ func (c invocation) start(ctx context.Context) (started crew.Started, err error)
 	req := crew.SpawnRequest{
 		RequestID: c.RequestID, Task: arg[string](c, "task"), Label: arg[string](c, "label"), Model: arg[string](c, "model"),
 		Timeout: arg[time.Duration](c, "timeoutMs"), ResumeSession: arg[string](c, "resumeSessionId"),
-		Check: arg[string](c, "check"), After: arg[[]string](c, "after"),
+		Check: arg[string](c, "check"), TeamCheck: c.TeamCheck, After: arg[[]string](c, "after"),
 	}
 	if worktree, given := c.args["worktree"].(bool); given {
 		req.Worktree = &worktree
@@ -53,7 +53,7 @@ func task(ctx context.Context, c invocation) (Result, error) {
 }
 
 func answer(ctx context.Context, c invocation) (Result, error) {
-	req := crew.SpawnRequest{RequestID: c.RequestID, Task: arg[string](c, "answer")}
+	req := crew.SpawnRequest{RequestID: c.RequestID, Task: arg[string](c, "answer"), TeamCheck: c.TeamCheck}
 	param := "label"
 	if arg[string](c, "runId") != "" {
 		param, req.Label = "runId", arg[string](c, "label")

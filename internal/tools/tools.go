@@ -32,6 +32,8 @@ type Call struct {
 	Tool      string          `json:"tool"`
 	Args      json.RawMessage `json:"args,omitempty"`
 	Hints     crew.ModelHints `json:"hints,omitzero"`
+	// TeamCheck is the user's check for every run that the call starts. No model can set it.
+	TeamCheck string `json:"teamCheck,omitempty"`
 	// Began is when the model called, so that a retry does not start a wait afresh. No wait goes on past Until, if set.
 	Began time.Time `json:"began"`
 	Until time.Time `json:"until,omitzero"`

@@ -19,7 +19,8 @@ CREATE TABLE leads (
     dir         TEXT NOT NULL,
     model_spec  TEXT NOT NULL,
     check_cmd   TEXT NOT NULL,
-    fingerprint TEXT NOT NULL
+    fingerprint TEXT NOT NULL,
+    changed_ms  INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX leads_by_project ON leads (project);
 
