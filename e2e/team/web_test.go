@@ -1,6 +1,7 @@
 package team
 
 import (
+	"fmt"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -76,7 +77,7 @@ func TestInDSHWeb(t *testing.T) {
 		l.says("Done.")
 	})
 	scene("the whole story", "standard", func(r *rig.Rig, s *session, l *lead) {
-		r.Write(".troupe.yaml", "check: '"+noBugs+"'")
+		r.Write(".troupe.yaml", fmt.Sprintf("check: %q", noBugs))
 		r.Commit("Check")
 		s.prompt(l.Brief)
 		story(r, l)
@@ -118,6 +119,8 @@ func TestInDSHWeb(t *testing.T) {
 	firstTurn, secondTurn := first.Next(), second.Next()
 	s.call("session.cancel", args{"sessionId": s.id})
 	s.rests("")
+	workersSession := rig.Decode[[]run.Run](r.Troupe("list", "--json"))[0].Session
+	s.readsOnly(workersSession, "[part ", "a troupe worker's")
 	firstTurn.Reply(scripted.Say("First result."))
 	r.Troupe("logs", "-f", "first").Exits(0)
 	kill(t, w.bridge(t))
@@ -144,8 +147,10 @@ func TestInDSHWeb(t *testing.T) {
 	}
 	rig.Lacks(t, string(l.Last().Raw), "Round: 1/")
 
-	s.id = rig.Decode[run.Envelope](r.Troupe("wait", "--json", "first")).SessionID
+	s.readsOnly(workersSession, " result.", "a troupe worker's")
+	inPlace := r.Actor(scripted.Say("Done."))
+	s.id = rig.Decode[run.Envelope](r.Troupe("run", "--json", inPlace.Brief)).SessionID
 	s.prompt("One more thing.")
-	offers(t, first.Next().Request, map[string]bool{"auto_team_score": false})
+	offers(t, inPlace.Next().Request, map[string]bool{"auto_team_score": false})
 	rig.Lacks(t, s.web.stop().Stderr, "auto-team has left", "auto-team is off")
 }

@@ -65,6 +65,13 @@ type session struct {
 
 func (s *session) call(method string, payload args) json.RawMessage {
 	s.t.Helper()
+	value, refusal := s.try(method, payload)
+	rig.Equal(s.t, method+"'s error", refusal, "")
+	return value
+}
+
+func (s *session) try(method string, payload args) (value json.RawMessage, refusal string) {
+	s.t.Helper()
 	body, _ := json.Marshal(args{"type": "client-request", "rpcId": uuid.NewString(), "method": method, "payload": payload})
 	response, err := http.Post(s.web.url+"/api/"+method, "application/json", bytes.NewReader(body))
 	rig.Must(s.t, err)
@@ -73,8 +80,7 @@ func (s *session) call(method string, payload args) json.RawMessage {
 		Result struct{ Value, Error json.RawMessage }
 	}
 	rig.Must(s.t, json.NewDecoder(response.Body).Decode(&reply))
-	rig.Equal(s.t, method+"'s error", string(reply.Result.Error), "")
-	return reply.Result.Value
+	return reply.Result.Value, string(reply.Result.Error)
 }
 
 func (w *web) session(r *rig.Rig, preset string) *session {
@@ -88,7 +94,19 @@ func (w *web) session(r *rig.Rig, preset string) *session {
 
 func (s *session) prompt(text string) {
 	s.t.Helper()
-	s.call("session.prompt", args{"sessionId": s.id, "mode": "steer", "content": []args{{"type": "text", "text": text}}})
+	s.call("session.prompt", promptOf(s.id, text))
+}
+
+func promptOf(session, text string) args {
+	return args{"sessionId": session, "mode": "steer", "content": []args{{"type": "text", "text": text}}}
+}
+
+// readsOnly checks that DSH shows another session, and refuses to write in it.
+func (s *session) readsOnly(other, has, refusal string) {
+	s.t.Helper()
+	rig.Contains(s.t, string(s.call("session.history", args{"sessionId": other, "maxMessages": 500})), has)
+	_, got := s.try("session.prompt", promptOf(other, "An intrusion."))
+	rig.Contains(s.t, got, refusal)
 }
 
 func (s *session) command(line string) string {

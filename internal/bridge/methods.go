@@ -28,6 +28,8 @@ type params struct {
 	// Event and Config, the plugin's as JSON, are auto-team's.
 	Event  team.Event `json:"event"`
 	Config string     `json:"config"`
+	// Session is one that the user's DSH is about to resume.
+	Session string `json:"session"`
 	// ID is the request to cancel.
 	ID jsonrpc2.ID `json:"id"`
 }
@@ -59,6 +61,9 @@ var methods = map[string]func(context.Context, *seat, params) (any, error){
 	},
 	"settle": func(ctx context.Context, s *seat, p params) (any, error) {
 		return nil, s.session.Settle(ctx, p.Receipts)
+	},
+	"owner": func(ctx context.Context, s *seat, p params) (any, error) {
+		return daemon.Call(ctx, s.client, daemon.SessionOwner, p.Session)
 	},
 	"warm": func(ctx context.Context, s *seat, _ params) (any, error) {
 		return daemon.Call(ctx, s.client, daemon.Warm, daemon.None{})

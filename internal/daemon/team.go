@@ -14,9 +14,14 @@ const (
 	keepStanding Method[store.Standing, None] = "team.keepStanding"
 	survey       Method[int64, team.Survey]   = "team.survey"
 	obstacle     Method[None, string]         = "team.obstacle"
+	// SessionOwner is team.Owner.
+	SessionOwner Method[string, string] = "team.owner"
 )
 
 func (t routeTable) addTeam() {
+	on(t, SessionOwner, func(cl *crew.Client, _ context.Context, session string) (string, error) {
+		return team.Owner(cl.Store(), session)
+	})
 	on(t, standing, func(cl *crew.Client, ctx context.Context, _ None) (store.Standing, error) {
 		return team.LocalDesk(cl).Standing(ctx)
 	})

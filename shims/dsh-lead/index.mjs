@@ -1,6 +1,7 @@
 // Auto-team in the user's own DSH, where it reaches troupe through `troupe bridge`.
 import { bridge } from '../common/bridge.mjs'
 import { mount, NEEDS } from './mount.mjs'
+import { guardResumes } from './resume.mjs'
 
 /** @import { Act, Agent, Context, Setup } from './lead.d.ts' */
 
@@ -40,6 +41,7 @@ export function activate(root, setup) {
     } catch (error) {
       return warn(`auto-team is off: ${/** @type {Error} */ (error).message}`)
     }
+    guardResumes(ctx, troupe)
     ctx.inject(['headlessStartup'], outlastRounds)
     ctx.on('auto-team/mounted', () => true)
     if (setup.message) console.error(setup.message)

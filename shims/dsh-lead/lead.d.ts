@@ -36,7 +36,7 @@ export interface ChildSpec {
 
 export type Context = Omit<dsh.Context, 'agents' | 'tools' | 'inject'> & {
   inject(services: string[], use: (ctx: Context) => void): unknown
-  agents: { list(): Agent[] }
+  agents: Pick<dsh.Context['agents'], 'resume'> & { list(): Agent[] }
   tools: {
     register(tool: object): () => void
     schemas(agent: Agent): dsh.ToolSchema[]
