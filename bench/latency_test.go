@@ -79,12 +79,12 @@ func spawnFromDirector(b *testing.B, t *table) {
 	const warmUps = 2
 	ours, theirs := troupeDirector(rig.Own(b)), nativeDirector(rig.Own(b))
 	stock := newModel(ours.r)
-	deliveries, wakings := []time.Duration{}, map[*director][]time.Duration{}
+	deliveries, readings := []time.Duration{}, map[*director][]time.Duration{}
 	delegate := func(d *director, n int) func() time.Duration {
 		return func() time.Duration {
 			r := d.delegate(n)
-			if wakings[d] = append(wakings[d], r.waking); d == ours {
-				rig.Equal(b, "a message came after the answer", r.delivery > 0, true)
+			if readings[d] = append(readings[d], r.reading); d == ours {
+				rig.Equal(b, "a turn began after the answer", r.delivery > 0, true)
 				deliveries = append(deliveries, r.delivery)
 			}
 			return r.spawn
@@ -92,10 +92,10 @@ func spawnFromDirector(b *testing.B, t *table) {
 	}
 	spawns := interleave(warmUps, 11, delegate(ours, 1), delegate(theirs, 1), func() time.Duration { return stock.stockJob().spawn })
 	t.compare("A director's tool call to the first model request", spawns[0], "oh-my-pi's `task`", spawns[1], ratioAtMost(0.5))
-	t.compare("The worker's last byte to the director's session having it",
+	t.compare("The worker's last byte to the director's turn starting",
 		times(deliveries[warmUps:]), "stock DSH's start", spawns[2], ratioAtMost(1.0/50))
 	t.compare("The same to the director's next request",
-		times(wakings[ours][warmUps:]), "oh-my-pi's `task`", times(wakings[theirs][warmUps:]), target{})
+		times(readings[ours][warmUps:]), "oh-my-pi's `task`", times(readings[theirs][warmUps:]), target{})
 	spawns = interleave(1, 7, delegate(ours, 16), delegate(theirs, 16))
 	t.compare("16 tool calls to the last first request", spawns[0], "oh-my-pi's `task`", spawns[1], ratioAtMost(2.0/3))
 }

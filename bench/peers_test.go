@@ -31,8 +31,8 @@ type director struct {
 	input        io.Writer
 	// events are the types of what oh-my-pi reports.
 	events chan string
-	// pushed is when troupe's newest message entered the session, in Unix nanoseconds.
-	pushed atomic.Int64
+	// woken is when its newest turn began, in Unix nanoseconds.
+	woken  atomic.Int64
 	start  func(tasks []string) scripted.Reply
 	finish func(result string) scripted.Reply
 }
@@ -82,8 +82,8 @@ func startDirector(r *rig.Rig, omp *exec.Cmd) *director {
 		for lines.Buffer(nil, 64<<20); lines.Scan(); {
 			// Decoding every line would take the processor from what is being timed.
 			head := string(lines.Bytes()[:min(100, len(lines.Bytes()))])
-			if strings.Contains(head, `"type":"message_end"`) && strings.Contains(head, `"customType":"troupe"`) {
-				d.pushed.Store(time.Now().UnixNano())
+			if strings.Contains(head, `"type":"agent_start"`) {
+				d.woken.Store(time.Now().UnixNano())
 			}
 			for _, kind := range []string{"ready", "prompt_result", "agent_end"} {
 				if strings.Contains(head, `"type":"`+kind+`"`) {
@@ -121,9 +121,9 @@ func endTurn(a arrival) { a.answer(scripted.Say(fmt.Sprintf("Noted, at step %d."
 type round struct {
 	// spawn runs from the director's tool calls to the last worker's first request.
 	spawn time.Duration
-	// From the workers' answers, delivery runs to troupe's last message, and waking to the director's request with it.
-	delivery, waking time.Duration
-	request          scripted.Request
+	// From the workers' answers, delivery runs to the turn that their results start, and reading to its request.
+	delivery, reading time.Duration
+	request           scripted.Request
 }
 
 // delegate has the director start n workers at once and end its turn, then lets them finish.
@@ -151,7 +151,7 @@ func (d *director) delegate(n int) round {
 		<-d.events
 	}
 	return round{
-		spawn: last.Sub(began), delivery: time.Unix(0, d.pushed.Load()).Sub(finished), waking: heard.at.Sub(finished),
+		spawn: last.Sub(began), delivery: time.Unix(0, d.woken.Load()).Sub(finished), reading: heard.at.Sub(finished),
 		request: held[0].Request,
 	}
 }

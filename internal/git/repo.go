@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 )
 
@@ -98,10 +99,13 @@ func (g Git) Open(ctx context.Context, root string) (*Repo, error) {
 var lfsFilter = []string{"filter.lfs.required=true", "filter.lfs.process=command -v git-lfs >/dev/null || " +
 	"{ echo 'This repository uses Git LFS; install git-lfs.' >&2; exit 1; }; exec git-lfs filter-process"}
 
+// checkoutWorkers takes half the cores. A parallel checkout does more work in all, so on a busy machine it is slower.
+var checkoutWorkers = fmt.Sprint("checkout.workers=", max(1, runtime.NumCPU()/2))
+
 // forOwnIndex turns off the settings with which git would overlook a change, or refuse one.
 func (g Git) forOwnIndex() Git {
 	return g.withConfig("core.ignoreStat=false", "core.splitIndex=false", "core.untrackedCache=false", "core.safecrlf=false",
-		"checkout.workers=0")
+		checkoutWorkers)
 }
 
 // Heads starts the full name of every branch.
