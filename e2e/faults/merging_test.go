@@ -31,7 +31,7 @@ func TestACrashInACommitAMergeARepairOrACheckLeavesOneMerge(t *testing.T) {
 	r := newTrap(rig.Own(t))
 	check := r.Tether()
 	r.Troupe("run", "--label", "late", writes(r.Rig, "echo late >>README.md")+" then ask", "--check", fmt.Sprintf(
-		"troupe list 2>&1 | grep 'workers cannot command'\ntest -e %s || { trap '' TERM; %s; }", r.Path("again"), check.Command)).Exits(3)
+		"(troupe list 2>&1 || true) | grep 'workers cannot command'\ntest -e %s || { trap '' TERM; %s; }", r.Path("again"), check.Command)).Exits(3)
 
 	first := rig.Decode[run.Envelope](r.crashUnder([]string{"run", "--json", "--worktree", writes(r.Rig, "echo first >>README.md")},
 		during("worktree add"), during("update-index"), before("update-ref*troupe/workers/"), before("update-ref*troupe/main-")).Exits(0))
