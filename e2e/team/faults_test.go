@@ -25,7 +25,7 @@ func kill(t testing.TB, pid int) {
 }
 
 func TestALeadOutlivesItsHostItsDaemonAndItsTerminal(t *testing.T) {
-	r := rig.Own(t)
+	r := own(t)
 	r.Configure("land: manual")
 	r.Write(".env", "KEY="+rig.Key)
 	l := newLead(r)
@@ -75,7 +75,7 @@ func TestALeadOutlivesItsHostItsDaemonAndItsTerminal(t *testing.T) {
 }
 
 func TestALeadIsThrottledCountedAndBudgeted(t *testing.T) {
-	r := rig.Own(t)
+	r := own(t)
 	r.Configure("budget: {day: 1000000}\nteam: {goalMaxRounds: 1}")
 	l := newLead(r)
 	p := r.Background("team", l.Brief)

@@ -10,9 +10,11 @@ import (
 	"troupe/internal/scripted"
 )
 
-func TestInstallKeepsTheUsersFiles(t *testing.T) {
-	r := usersDSH(t)
-	patch := r.Home + webPatch
+const mine = "# mine\r\n- id: session-telemetry-otel # why\r\n  disabled: !!js 1 > 0\r\n"
+
+// installScene keeps the user's files through each way to fail, and ends with the plugin in the web profile.
+func installScene(r *rig.Rig) {
+	t, patch := r.T, r.Home+webPatch
 	profile := filepath.Dir(patch)
 	r.With("PATH", filepath.Dir(rig.Binary)).Troupe("install", "dsh").Exits(1).Warns("no dsh on PATH", "troupe team")
 	r.Troupe("install", "dsh", "--profile", "../x").Exits(2)
@@ -23,21 +25,24 @@ func TestInstallKeepsTheUsersFiles(t *testing.T) {
 	r.Troupe("install", "dsh").Exits(1).Warns("dsh plugin --profile web remove @oh-my-dsh/auto-team")
 	rig.Must(t, os.Remove(manifest))
 
-	const mine = "# mine\r\n- id: subagent-fork-in-process # why\r\n  disabled: !!js 1 > 0\r\n"
 	r.Write(patch, mine)
-	r.Write(r.Home+"/.dsh/cordis.patch.yml", "- {id: auto-team, config: {weights: {risk: -1}}}\n")
+	r.Write(r.Home+homePatch, quickBoot+"- {id: auto-team, config: {weights: {risk: -1}}}\n")
 	r.Troupe("install", "dsh").Exits(1).Warns("team.weights.risk", "nothing was installed")
 	rig.Equal(t, "after a failed install", r.Read(patch), mine)
 	rig.Equal(t, "the loader stays", r.Exists(profile+"/troupe-auto-team.mjs"), false)
 
-	r.Write(r.Home+"/.dsh/cordis.patch.yml", "[]\n")
-	r.Troupe("install", "dsh").Exits(0)
+	r.Write(r.Home+homePatch, quickBoot)
+	r.Troupe("install", "dsh").Exits(0).Prints("DSH has mounted it")
 	rig.Equal(t, "the backup", r.Read(patch+".troupe-backup"), mine)
 	rig.Contains(t, r.Read(patch), mine, "id: auto-team\r\n")
 	r.Troupe("install", "dsh", "--dry-run").Exits(0).Prints("already installed")
+}
+
+func uninstallScene(r *rig.Rig) {
+	t, patch := r.T, r.Home+webPatch
 	r.Troupe("uninstall", "dsh").Exits(0)
 	rig.Equal(t, "after uninstall", r.Read(patch), mine)
-	left, _ := filepath.Glob(profile + "/*troupe*")
+	left, _ := filepath.Glob(filepath.Dir(patch) + "/*troupe*")
 	rig.Equal(t, "files left", len(left), 0)
 	r.Troupe("uninstall", "dsh").Exits(0).Prints("not installed")
 }
@@ -46,6 +51,7 @@ func TestInstallKeepsTheUsersFiles(t *testing.T) {
 func TestInStockHeadlessDSH(t *testing.T) {
 	r := usersDSH(t)
 	r.Troupe("install", "dsh", "--profile", "headless").Exits(0)
+	r.Write(r.Home+homePatch, quickBoot)
 	headless := func(r *rig.Rig, l *lead, rows string) *rig.Process {
 		patch := r.Write(r.Home+"/extra.yml", rows)
 		return r.Start(r.Command(r.Home+"/bin/dsh", "--profile", "headless", "--patch", patch, l.Brief))

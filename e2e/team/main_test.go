@@ -4,6 +4,9 @@ package team
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +16,13 @@ import (
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
+
+// own is a rig of its own that shares Node's compiled code with the others, since DSH's boots are most of what these tests cost.
+func own(t *testing.T) *rig.Rig {
+	r, compiled := rig.Own(t), filepath.Join(filepath.Dir(rig.Binary), "compiled")
+	rig.Must(t, errors.Join(os.MkdirAll(compiled, 0o700), os.Mkdir(r.State("shims"), 0o700), os.Symlink(compiled, r.State("shims/compiled"))))
+	return r.With("NODE_COMPILE_CACHE", compiled)
+}
 
 type args = map[string]any
 

@@ -9,10 +9,10 @@ import (
 	"troupe/internal/scripted"
 )
 
-// One `dsh web` serves these in turn, and is then restarted.
+// One install and one `dsh web` serve these in turn, and that is then restarted.
 func TestInDSHWeb(t *testing.T) {
 	shell := usersDSH(t)
-	shell.Troupe("install", "dsh").Exits(0).Prints("DSH has mounted it")
+	installScene(shell)
 	w := startWeb(shell)
 	w.Err.Await("auto-team loaded")
 	scene := func(name, preset string, play func(*rig.Rig, *session, *lead)) {
@@ -153,4 +153,5 @@ func TestInDSHWeb(t *testing.T) {
 	s.prompt("One more thing.")
 	offers(t, inPlace.Next().Request, map[string]bool{"auto_team_score": false})
 	rig.Lacks(t, s.web.stop().Stderr, "auto-team has left", "auto-team is off")
+	uninstallScene(shell)
 }

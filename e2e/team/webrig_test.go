@@ -22,9 +22,14 @@ type web struct {
 	url string
 }
 
-const webPatch = "/.dsh/profiles/web/cordis.patch.yml"
+const (
+	webPatch  = "/.dsh/profiles/web/cordis.patch.yml"
+	homePatch = "/.dsh/cordis.patch.yml"
+	// quickBoot leaves out the providers other than DeepSeek, which take a third of a boot.
+	quickBoot = "- {id: llm-pi-ai, disabled: true}\n"
+)
 
-func usersDSH(t *testing.T) *rig.Rig { return rig.Own(t).UserDSH().With("DSH_TELEMETRY_DISABLED", "1") }
+func usersDSH(t *testing.T) *rig.Rig { return own(t).UserDSH().With("DSH_TELEMETRY_DISABLED", "1") }
 
 func launchWeb(r *rig.Rig) *rig.Process {
 	return r.Start(r.Command(r.Home+"/bin/dsh", "web", "--no-open", "--port", "0"))
@@ -120,10 +125,12 @@ func (s *session) command(line string) string {
 func (s *session) rests(text string) (history string) {
 	s.t.Helper()
 	running := regexp.MustCompile(`"sessionId":"` + s.id + `"[^{}]*"running":true`)
-	for tick, expired := time.Tick(50*time.Millisecond), time.After(rig.Patience); ; {
-		history = string(s.call("session.history", args{"sessionId": s.id, "maxMessages": 500}))
-		if strings.Contains(history, text) && !running.Match(s.call("session.list", args{})) {
-			return history
+	for tick, expired := time.Tick(100*time.Millisecond), time.After(rig.Patience); ; {
+		if !running.Match(s.call("session.list", args{})) {
+			history = string(s.call("session.history", args{"sessionId": s.id, "maxMessages": 500}))
+			if strings.Contains(history, text) && !running.Match(s.call("session.list", args{})) {
+				return history
+			}
 		}
 		select {
 		case <-tick:

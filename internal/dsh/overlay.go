@@ -49,6 +49,9 @@ func writeOverlay(troupeHome home.Dir, dir string, launch Launch) (string, error
 	}
 	if launch.bare() {
 		disabled = slices.Concat(disabled, idleRows)
+		if !launch.FullTools && !launch.Lead {
+			disabled = slices.Concat(disabled, leanIdleRows)
+		}
 	}
 	rows := providerRows(launch)
 	for _, id := range disabled {

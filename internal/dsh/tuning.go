@@ -13,13 +13,16 @@ import (
 	"troupe/internal/home"
 )
 
-// idleRows do nothing for a lean worker on DeepSeek, and take nearly half of a boot. Most of that is providersRow.
-var idleRows = []string{
-	providersRow, "attachment-local", "typert", "typert-loader", "typert-gateway", "session-title", "session-query-sqlite",
-	"user-questions", "skill", "skill-filesystem", "commands", "command-feedback", "command-goal", "command-compact", "goal",
-	"subagent", "subagent-spawn-in-process", "subagent-fork-in-process", "tool-subagent-report", "workflow-worker-thread",
-	"web", "web-search-deepseek", "code-runtime",
-}
+// idleRows do nothing for any session of troupe's on DeepSeek, and leanIdleRows nothing for a lean worker.
+// Together they take nearly half of a boot. Most of that is providersRow.
+var (
+	idleRows     = []string{providersRow, "typert", "typert-loader", "typert-gateway", "session-title", "workflow-worker-thread", "code-runtime"}
+	leanIdleRows = []string{
+		"attachment-local", "session-query-sqlite", "user-questions", "skill", "skill-filesystem", "commands", "command-feedback",
+		"command-goal", "command-compact", "goal", "subagent", "subagent-spawn-in-process", "subagent-fork-in-process",
+		"tool-subagent-report", "web", "web-search-deepseek",
+	}
+)
 
 // emptyPatch matches what DSH writes. Every spawn looks, and parsing the YAML would take longer.
 var emptyPatch = regexp.MustCompile(`^(\s|#.*\n|\[\])*$`)
@@ -27,7 +30,7 @@ var emptyPatch = regexp.MustCompile(`^(\s|#.*\n|\[\])*$`)
 // bare reports whether a host can do without idleRows. Only in the pinned DSH, with nothing of the user's
 // in it, is it certain that no provider or plugin needs one.
 func (l Launch) bare() bool {
-	if !l.Private || l.FullTools || l.Lead || l.Env[PatchVariable] != "" {
+	if !l.Private || l.Env[PatchVariable] != "" {
 		return false
 	}
 	if _, err := os.Stat(filepath.Join(l.Home, "settings.yaml")); err == nil {

@@ -57,18 +57,20 @@ func (d DSH) Install(ctx context.Context, program string) (string, error) {
 		return "already installed: " + p.patchPath, nil
 	case d.DryRun:
 		return fmt.Sprintf("would write %s\nwould add the plugin %s to %s", p.loaderPath, pluginID, p.patchPath), nil
-	case installed:
-		return "already installed: " + p.patchPath, user.proveMounts(ctx)
 	}
 	// DSH makes a profile on its first use.
-	if err := user.loadRows(ctx); err != nil {
+	rows, err := user.loadRows(ctx)
+	if err != nil {
 		return "", err
+	}
+	if installed {
+		return "already installed: " + p.patchPath, user.proveMounts(ctx, rows)
 	}
 	if p, err = d.inspect(); err != nil {
 		return "", err
 	}
 	if err = p.add(loader); err == nil {
-		err = user.proveMounts(ctx)
+		err = user.proveMounts(ctx, rows)
 	}
 	if err != nil {
 		return "", run.Errorf(run.InvalidRequest, "%v; nothing was installed", errors.Join(err, p.restore()))

@@ -70,16 +70,17 @@ func (u usersDSH) explain(what, output string, err error) error {
 	return run.Errorf(run.InvalidRequest, "%s: %s", what, run.Excerpt(u.launch.Redactor()(cmp.Or(output, fmt.Sprint(err))), 600))
 }
 
-func (u usersDSH) loadRows(ctx context.Context) error {
-	if output, err := u.run(ctx, "--dump-config"); err != nil {
-		return u.explain("DSH cannot load the profile "+u.profile, output, err)
+// loadRows is the profile's rows, as DSH prints them.
+func (u usersDSH) loadRows(ctx context.Context) (string, error) {
+	rows, err := u.run(ctx, "--dump-config")
+	if err != nil {
+		return "", u.explain("DSH cannot load the profile "+u.profile, rows, err)
 	}
-	return nil
+	return rows, nil
 }
 
 // proveMounts boots the profile with a probe that ends it again. It opens no browser, takes no fixed port and runs no task.
-func (u usersDSH) proveMounts(ctx context.Context) error {
-	rows, _ := u.run(ctx, "--dump-config") // if that fails, so does the boot
+func (u usersDSH) proveMounts(ctx context.Context, rows string) error {
 	dir, err := os.MkdirTemp("", "troupe-probe")
 	if err != nil {
 		return err
