@@ -14,7 +14,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "chooses the load and the faults")
-	faults = flag.Int("faults", 6, "how many times to kill something")
+	faults = flag.Int("faults", 10, "how many times to kill something")
 )
 
 // key is this process's alone, since other tests put theirs in arguments.
