@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -24,8 +25,15 @@ func kill(t testing.TB, pid int) {
 	rig.Must(t, process.Kill())
 }
 
-func TestALeadOutlivesItsHostItsDaemonAndItsTerminal(t *testing.T) {
-	r := own(t)
+// These share a home, so that the second finds a warm host.
+func TestFaults(t *testing.T) {
+	shell := own(t)
+	scene(shell, "a Lead outlives its host, its daemon and its terminal", outlivingScene)
+	scene(shell, "a Lead is throttled, counted and budgeted", spendingScene)
+}
+
+func outlivingScene(r *rig.Rig) {
+	t := r.T
 	r.Configure("land: manual")
 	r.Write(".env", "KEY="+rig.Key)
 	l := newLead(r)
@@ -74,8 +82,15 @@ func TestALeadOutlivesItsHostItsDaemonAndItsTerminal(t *testing.T) {
 	}))
 }
 
-func TestALeadIsThrottledCountedAndBudgeted(t *testing.T) {
-	r := own(t)
+func spendingScene(r *rig.Rig) {
+	t := r.T
+	hosts := func() (pids []int) {
+		for _, host := range r.Status().Hosts {
+			pids = append(pids, host.PID)
+		}
+		return slices.Sorted(slices.Values(pids))
+	}
+	warm := hosts()
 	r.Configure("budget: {day: 1000000}\nteam: {goalMaxRounds: 1}")
 	l := newLead(r)
 	p := r.Background("team", l.Brief)
@@ -90,6 +105,7 @@ func TestALeadIsThrottledCountedAndBudgeted(t *testing.T) {
 
 	p = r.Background("team", "--resume")
 	l.hears()
+	rig.Equal(t, "a new team and its resume use the warm host", slices.Equal(hosts(), warm), true)
 	l.does(scripted.Say("Thinking."), "Round: 2/2")
 	dear := scripted.Tool("dsh_list", args{})
 	dear.Usage = scripted.Usage{Input: 1_000_000, Output: 1}

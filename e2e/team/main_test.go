@@ -24,6 +24,15 @@ func own(t *testing.T) *rig.Rig {
 	return r.With("NODE_COMPILE_CACHE", compiled)
 }
 
+// scene plays a subtest in a new project of the shell's.
+func scene(shell *rig.Rig, name string, play func(*rig.Rig)) {
+	shell.T.(*testing.T).Run(name, func(t *testing.T) {
+		r := shell.Project()
+		r.T = t
+		play(r)
+	})
+}
+
 type args = map[string]any
 
 // lead is a Lead's model, which the test plays a request at a time. It passes on reports by itself, since they come when they will.

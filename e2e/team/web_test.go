@@ -15,15 +15,11 @@ func TestInDSHWeb(t *testing.T) {
 	installScene(shell)
 	w := startWeb(shell)
 	w.Err.Await("auto-team loaded")
-	scene := func(name, preset string, play func(*rig.Rig, *session, *lead)) {
-		t.Run(name, func(t *testing.T) {
-			r := shell.Project()
-			r.T = t
-			play(r, w.session(r, preset), newLead(r))
-		})
+	inWeb := func(name, preset string, play func(*rig.Rig, *session, *lead)) {
+		scene(shell, name, func(r *rig.Rig) { play(r, w.session(r, preset), newLead(r)) })
 	}
 
-	scene("solo, a reset, and a team", "standard", func(r *rig.Rig, s *session, l *lead) {
+	inWeb("solo, a reset, and a team", "standard", func(r *rig.Rig, s *session, l *lead) {
 		rig.Contains(r.T, s.command("/auto-team-reset lost"), `"error"`, "no auto-team score")
 		s.prompt(l.Brief)
 		l.hears()
@@ -58,7 +54,7 @@ func TestInDSHWeb(t *testing.T) {
 		rig.Equal(r.T, "the earlier permissions", r.Exists("code") && r.Exists("../outside"), true)
 		l.finishes()
 	})
-	scene("the user's goal lowers the threshold, in the code preset", "code", func(r *rig.Rig, s *session, l *lead) {
+	inWeb("the user's goal lowers the threshold, in the code preset", "code", func(r *rig.Rig, s *session, l *lead) {
 		s.command("/goal " + l.Brief)
 		l.hears(round)
 		l.does(l.score(3, 3, 3, 3, 3), `{"decision":"team","goal":"reused","reporter":"reporter"}`)
@@ -66,7 +62,7 @@ func TestInDSHWeb(t *testing.T) {
 		l.does(scripted.Tool("run_code", args{"code": "require('fs').writeFileSync('code', '')", "description": "x"}), "Error")
 		l.finishes()
 	})
-	scene("the minimal preset's shell and editor are outside the sandbox", "minimal", func(r *rig.Rig, s *session, l *lead) {
+	inWeb("the minimal preset's shell and editor are outside the sandbox", "minimal", func(r *rig.Rig, s *session, l *lead) {
 		s.prompt(l.Brief)
 		l.hears()
 		l.does(scripted.Tool("bash", args{"command": "touch code"}), "call auto_team_score first")
@@ -76,18 +72,18 @@ func TestInDSHWeb(t *testing.T) {
 		l.does(l.small(), solo)
 		l.says("Done.")
 	})
-	scene("the whole story", "standard", func(r *rig.Rig, s *session, l *lead) {
+	inWeb("the whole story", "standard", func(r *rig.Rig, s *session, l *lead) {
 		r.Write(".troupe.yaml", fmt.Sprintf("check: %q", noBugs))
 		r.Commit("Check")
 		s.prompt(l.Brief)
 		story(r, l)
 		s.rests("All done.")
 	})
-	scene("a refused landing", "standard", func(r *rig.Rig, s *session, l *lead) {
+	inWeb("a refused landing", "standard", func(r *rig.Rig, s *session, l *lead) {
 		s.prompt(l.Brief)
 		unlandedScene(r, l)
 	})
-	scene("a reporter that cannot be made", "standard", func(r *rig.Rig, s *session, l *lead) {
+	inWeb("a reporter that cannot be made", "standard", func(r *rig.Rig, s *session, l *lead) {
 		r.Write(".troupe.yaml", "team: {reportingProvider: nobody, reportingAgentName: herald, enforceLeadNoCode: false, threshold: 0.1}")
 		s.prompt(l.Brief)
 		l.hears()
@@ -99,7 +95,7 @@ func TestInDSHWeb(t *testing.T) {
 		l.finishes()
 	})
 
-	scene("the day's budget", "standard", func(r *rig.Rig, s *session, l *lead) {
+	inWeb("the day's budget", "standard", func(r *rig.Rig, s *session, l *lead) {
 		r.Configure("budget: {day: 1}") // the workers above have spent it
 		defer r.Configure("")
 		s.prompt(l.Brief)

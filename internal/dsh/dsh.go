@@ -32,7 +32,7 @@ type Host interface {
 	// Run runs a command to its end, which the caller hastens by ending its leash.
 	Run(c Command) (Exit, error)
 
-	// MountLead starts auto-team's plugin in a host that was launched for a Lead, and Act gives it an order.
+	// MountLead starts auto-team's plugin in a host that was launched for a Lead, or changes who hears it. Act gives it an order.
 	MountLead(ctx context.Context, setup any, hear Hearer) error
 	Act(ctx context.Context, act, view any) error
 }

@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
-
 	"troupe/internal/config"
 	"troupe/internal/crew"
 	"troupe/internal/dsh"
@@ -56,7 +54,7 @@ func (l *lead) discard() {
 	l.client.Detach()
 }
 
-// stage is a host that has booted for one attempt.
+// stage is a host that one attempt has to itself.
 type stage struct {
 	host        dsh.Host
 	release     func()
@@ -80,12 +78,15 @@ func (l *lead) boot(ctx context.Context) (*stage, error) {
 	if err := cmp.Or(placeErr, err); err != nil {
 		return nil, run.AsError(err, run.InvalidRequest)
 	}
-	place.Launch.Lead, place.Launch.Isolate = true, uuid.NewString()
-	place.Launch.FullTools, place.Config.FullTools, place.Config.IdleExit = true, true, 0
-	s := &stage{place: place, settings: settings}
-	if s.host, s.model, s.release, err = l.client.Host(ctx, place, cmp.Or(l.row.ModelSpec, settings.Model)); err != nil {
+	berth, vacate := l.leads.takeBerth()
+	place.Launch.Lead, place.Launch.Isolate = true, berth
+	place.Launch.FullTools, place.Config.FullTools = true, true
+	host, model, release, err := l.client.Host(ctx, place, cmp.Or(l.row.ModelSpec, settings.Model))
+	if err != nil {
+		vacate()
 		return nil, err
 	}
+	s := &stage{host: host, model: model, place: place, settings: settings, release: func() { release(); vacate() }}
 	s.fingerprint = place.Launch.Fingerprint(l.client.Store().Salt())
 	return s, nil
 }

@@ -2,6 +2,7 @@ package hosted
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 
@@ -27,9 +28,15 @@ func (t *conversation) newMeter(worker, label string) *crew.Meter {
 
 // hear passes the plugin's events to the policy.
 func (t *conversation) hear(raw json.RawMessage) (any, error) {
-	var e team.Event
+	var e struct {
+		team.Event
+		Session string `json:"session"`
+	}
 	if err := json.Unmarshal(raw, &e); err != nil {
 		return nil, err
+	}
+	if e.Session != "" && e.Session != t.row.Session {
+		return nil, errors.New("that session has left this host")
 	}
 	switch e.Kind {
 	case team.EventBroken:
@@ -40,7 +47,7 @@ func (t *conversation) hear(raw json.RawMessage) (any, error) {
 		default:
 		}
 	}
-	return t.policy.Handle(t.talking, e)
+	return t.policy.Handle(t.talking, e.Event)
 }
 
 func (t *conversation) takeEvents() {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -30,6 +31,8 @@ type Leads struct {
 	drivers sync.WaitGroup
 	// turns has a mutex for each project, held by whoever may give its Lead a driver, also while a host boots.
 	turns sync.Map
+	// berths has the names of the hosts that Leads are in.
+	berths sync.Map
 
 	// gate makes a look at a Lead's row and at live one step.
 	gate sync.Mutex
@@ -62,6 +65,16 @@ func (ls *Leads) takeTurn(cl *crew.Client) (giveBack func()) {
 	turn := ls.turnOf(cl)
 	turn.Lock()
 	return turn.Unlock
+}
+
+// takeBerth names a host that no Lead is in. It takes the first, so that a follow-up or the next team finds it warm.
+func (ls *Leads) takeBerth() (name string, vacate func()) {
+	for n := 0; ; n++ {
+		name := "lead-" + strconv.Itoa(n)
+		if _, taken := ls.berths.LoadOrStore(name, true); !taken {
+			return name, func() { ls.berths.Delete(name) }
+		}
+	}
 }
 
 func (ls *Leads) liveIn(project string) *lead {

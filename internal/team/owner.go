@@ -12,7 +12,7 @@ import (
 // and DSH keeps a session open until it exits, so it is refused also while troupe may yet go on in it.
 // A worker that has ended in place is left to the user, whose own session it may have been.
 func Owner(st *store.Store, session string) (string, error) {
-	const ruin = ", and a second writer would ruin it. You can read it here, or fork it; "
+	const ruin = ", and a second writer would ruin it. You can read it here; "
 	if lead, err := st.Lead(session); err == nil {
 		return "this session is the Lead of `troupe team`" + ruin + "`troupe team --resume` in " + lead.Dir + " reaches it", nil
 	} else if !errors.Is(err, store.ErrNotFound) {

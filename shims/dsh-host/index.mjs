@@ -39,7 +39,7 @@ export function apply(root) {
   /** @param {import('../dsh-lead/lead.d.ts').Setup} setup */
   async function mountLead(setup) {
     const { hostLead } = await import('./lead.mjs')
-    methods.act = await hostLead(/** @type {any} */ (root), peer, setup)
+    methods.act ??= await hostLead(/** @type {any} */ (root), peer, setup)
   }
 
   /**

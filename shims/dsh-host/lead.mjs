@@ -1,4 +1,4 @@
-// Mounts auto-team in a host that the daemon has started for one Lead.
+// Mounts auto-team in a host that the daemon has started for one Lead at a time.
 import { mount, NEEDS } from '../dsh-lead/mount.mjs'
 
 /** @import { Peer } from '../common/rpc.mjs' */
@@ -16,7 +16,7 @@ export async function hostLead(root, peer, setup) {
   /** @type {Context} */
   const ctx = await new Promise((resolve) => root.inject(Object.keys(NEEDS), (scope) => void resolve(scope)))
   return mount(ctx, setup, {
-    send: (_, event, signal) => peer.call('lead', event, signal),
+    send: ({ id: session }, event, signal) => peer.call('lead', { ...event, session }, signal),
     leave() {},
     warn: (text) => peer.notify('lead', { kind: 'broken', text }),
   })
