@@ -62,6 +62,8 @@ func nodeTuning(troupeHome home.Dir, user Env) Env {
 	return Env{
 		"NODE_OPTIONS":     strings.TrimSpace("--max-semi-space-size=8 " + user["NODE_OPTIONS"]),
 		"MALLOC_ARENA_MAX": cmp.Or(user["MALLOC_ARENA_MAX"], "1"),
+		// Each write to a session's log takes over a megabyte to compress. Mapped, that goes back to the system.
+		"MALLOC_MMAP_THRESHOLD_": cmp.Or(user["MALLOC_MMAP_THRESHOLD_"], "1048576"),
 		// Node runs what it finds there, so it must be where no worker can write.
 		"NODE_COMPILE_CACHE": troupeHome.Join("shims", "compiled"),
 	}
@@ -74,10 +76,13 @@ type greeting struct {
 	// Eager lets a session's first request go while its message is still being saved. A Lead confirms
 	// outcomes by saving, so it must wait.
 	Eager bool `json:"eager"`
+	// V8 are flags that NODE_OPTIONS does not take.
+	V8 string `json:"v8"`
 }
 
 func newGreeting(troupeHome home.Dir, launch Launch) greeting {
-	g := greeting{Restore: map[string]*string{}, Eager: !launch.Lead}
+	// Left to itself, V8 lets the heap grow to four times what is live before it collects.
+	g := greeting{Restore: map[string]*string{}, Eager: !launch.Lead, V8: "--heap-growing-percent=50"}
 	for name := range nodeTuning(troupeHome, launch.Env) {
 		g.Restore[name] = nil
 		if value, set := launch.Env[name]; set {

@@ -1,5 +1,6 @@
 // Turns a DSH process into a host for troupe's workers. The daemon, on fd 3, makes every decision.
 import { Socket } from 'node:net'
+import { setFlagsFromString } from 'node:v8'
 import { lacking, requireMethods } from '../common/generations.mjs'
 import { connect } from '../common/rpc.mjs'
 import { commandMethods } from './commands.mjs'
@@ -44,9 +45,10 @@ export function apply(root) {
 
   /**
    * The services are not injected from the start, since then a missing one would leave the daemon unanswered.
-   * @param {{ restore: Record<string, string | null>, eager: boolean }} greeting
+   * @param {{ restore: Record<string, string | null>, eager: boolean, v8: string }} greeting
    */
-  async function hello({ restore, eager }) {
+  async function hello({ restore, eager, v8 }) {
+    setFlagsFromString(v8)
     for (const [name, value] of Object.entries(restore)) {
       if (value === null) delete process.env[name]
       else process.env[name] = value
