@@ -17,7 +17,7 @@ func TestKeysReachNoFileAndOthersNoState(t *testing.T) {
 	r.Write(".env", "DEEPSEEK_API_KEY="+rig.Key+"\n")
 	r.Troupe("run", "--check", "KEY="+rig.Key+" make test", "anything").Exits(1).Warns("holds a provider key", "passEnv")
 	env := r.Path(".env")
-	w := r.Actor(scripted.Bash("echo >work; cat "+env+" "+credentials), scripted.Tool("read", map[string]any{"file_path": env}),
+	w := r.Actor(scripted.Bash("echo >work; seq 99999; cat "+env+" "+credentials), scripted.Tool("read", map[string]any{"file_path": env}),
 		scripted.Say("Done."), scripted.Bash("echo >mended"), scripted.Say("found "+rig.Key+" and "+storedKey))
 	out := r.Troupe("run", "--label", "w", "--check", "seq 99999; cat "+env+" "+credentials+"; test -e mended", w.Brief+" with "+rig.Key).Exits(0).Stdout
 	rig.Equal(t, "masks of what the worker and the check printed", w.Last().Count("DEEPSEEK_API_KEY=[redacted]"), 3)

@@ -86,7 +86,7 @@ export interface ShellResult {
   exitCode: number | null
   timedOut: boolean
   stdout: { text: string; spillPath?: string }
-  stderr: { text: string }
+  stderr: { text: string; spillPath?: string }
 }
 
 export interface FileTarget {
