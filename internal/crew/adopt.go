@@ -1,6 +1,7 @@
 package crew
 
 import (
+	"context"
 	"slices"
 
 	"troupe/internal/run"
@@ -37,7 +38,7 @@ func (cl *Client) adopt(id string) (run.Run, error) {
 	if err := c.store.Adopt(r, cl.Director); err != nil {
 		return r, err
 	}
-	c.changed.fire()
+	c.changed.Fire()
 	r.Director = cl.Director
 	return r, nil
 }
@@ -51,4 +52,24 @@ func (cl *Client) Orphans() ([]Listed, error) {
 	return slices.DeleteFunc(listed, func(l Listed) bool {
 		return !leased(l.Director) || len(c.presence.clients[l.Director]) > 0
 	}), err
+}
+
+// AnswerFor answers a question in its director's stead, so that the worker keeps that director and its
+// environment. If the director is not connected, the worker becomes the caller's.
+func (cl *Client) AnswerFor(ctx context.Context, req SpawnRequest) (Started, error) {
+	c := cl.crew
+	asker, err := cl.find(req.Answers, run.InvalidRequest)
+	if err != nil {
+		return Started{}, err
+	}
+	c.gate.Lock()
+	connected := slices.Clone(c.presence.clients[asker.Director])
+	c.gate.Unlock()
+	if len(connected) == 0 {
+		return cl.Spawn(ctx, req)
+	}
+	// As a client of its own, it starts the lease if the director leaves meanwhile.
+	deputy := c.Attach(connected[0].Caller)
+	defer deputy.Detach()
+	return deputy.Spawn(ctx, req)
 }

@@ -9,6 +9,7 @@ import (
 	"troupe/internal/dsh"
 	"troupe/internal/home"
 	"troupe/internal/run"
+	"troupe/internal/store"
 	"troupe/internal/worker"
 )
 
@@ -40,7 +41,7 @@ func (c *Crew) Attach(caller Caller) *Client {
 		c.cacheDir.Store(&caller.CacheDir)
 	}
 	c.arrive(cl)
-	c.stirred.fire()
+	c.stirred.Fire()
 	return cl
 }
 
@@ -51,7 +52,7 @@ func (cl *Client) Detach() {
 	c.mu.Lock()
 	maps.DeleteFunc(c.claims, func(_ string, claimant *Client) bool { return claimant == cl })
 	c.mu.Unlock()
-	c.changed.fire()
+	c.changed.Fire()
 }
 
 // place reads the settings afresh, and finds the DSH that this client's workers in dir run on.
@@ -65,3 +66,12 @@ func (cl *Client) place(project, dir string) (worker.Place, error) {
 	launch.FullTools = cfg.FullTools
 	return worker.Place{Dir: dir, Home: troupeHome, CacheDir: cl.CacheDir, Launch: launch, Config: cfg}, err
 }
+
+// Store is for state that is no run's, such as auto-team's.
+func (cl *Client) Store() *store.Store { return cl.crew.store }
+
+// Project is the client's git checkout, or else its directory.
+func (cl *Client) Project() string { return cl.project }
+
+// Place is where and on which DSH this client's sessions work.
+func (cl *Client) Place() (worker.Place, error) { return cl.place(cl.project, cl.Dir) }

@@ -45,7 +45,7 @@ func (t *conversation) hold() (run.Envelope, error) {
 		if l.ctx.Err() != nil && t.opener == "" {
 			return run.Envelope{}, context.Cause(l.ctx)
 		}
-		steered := l.inbox.added.next()
+		steered := l.inbox.added.Next()
 		if err := t.forwardSteers(); err != nil {
 			return run.Envelope{}, err
 		}
@@ -196,7 +196,7 @@ func (t *conversation) read(id string) {
 	if l.inbox.has(id) {
 		l.stopIfUnsaved(l.crew.store.MarkSteerRead(id))
 		l.inbox.markRead(id)
-		l.progressed.fire()
+		l.progressed.Fire()
 	}
 }
 
@@ -211,21 +211,4 @@ func (t *conversation) ask(args string) (dsh.ToolResult, error) {
 	}
 	t.questions = append(t.questions, question)
 	return dsh.ToolResult{Text: worker.QuestionSent, EndTurn: true}, nil
-}
-
-func transcribe(e dsh.Event) (run.Entry, bool) {
-	switch e.Kind {
-	case dsh.EventText:
-		return run.Entry{Kind: run.EntryText, Text: e.Text}, strings.TrimSpace(e.Text) != ""
-	case dsh.EventCall:
-		return run.Entry{Kind: run.EntryCall, Tool: e.Tool, Text: e.Text}, true
-	case dsh.EventResult:
-		return run.Entry{Kind: run.EntryResult, Text: e.Text}, true
-	case dsh.EventUsage:
-		return run.Entry{Kind: run.EntryUsage, Usage: e.Usage}, e.Usage != run.Usage{}
-	case dsh.EventRetry:
-		return run.Entry{Kind: run.EntryNote, Text: "retrying: " + e.Failure.Cause()}, true
-	default:
-		return run.Entry{}, false
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"troupe/internal/home"
 	"troupe/internal/leash"
 	"troupe/internal/merge"
+	"troupe/internal/notify"
 	"troupe/internal/store"
 	"troupe/internal/throttle"
 )
@@ -46,9 +47,9 @@ type Crew struct {
 	claims map[string]*Client
 
 	// changed fires when a run starts, ends or changes state.
-	changed signal
+	changed notify.Signal
 	// stirred fires for what only an overview shows: activity, tokens, and who is connected.
-	stirred signal
+	stirred notify.Signal
 }
 
 // New takes over a store. Runs that an earlier daemon left unfinished wait, interrupted, for their directors.
@@ -76,7 +77,7 @@ func (c *Crew) Close() {
 
 // Busy counts the live runs, and returns a channel that closes when that may have changed.
 func (c *Crew) Busy() (int, <-chan struct{}) {
-	changed := c.changed.next()
+	changed := c.changed.Next()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return len(c.live), changed
@@ -86,28 +87,4 @@ func (c *Crew) liveRun(id string) *liveRun {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.live[id]
-}
-
-// signal wakes all who wait for it. Take next before looking at what it guards, or a change can slip by.
-type signal struct {
-	mu   sync.Mutex
-	wake chan struct{}
-}
-
-func (s *signal) next() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.wake == nil {
-		s.wake = make(chan struct{})
-	}
-	return s.wake
-}
-
-func (s *signal) fire() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.wake != nil {
-		close(s.wake)
-		s.wake = nil
-	}
 }

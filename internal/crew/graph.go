@@ -77,25 +77,23 @@ func (c *Crew) checkCycle(r run.Run) error {
 	return err
 }
 
-func unfinished(r run.Run) bool { return !r.State.Ended() || r.Asking() }
-
 func incomplete(r run.Run) bool { return r.State != run.Completed }
 
 // awaitTurn waits for the run's dependencies and then for a slot. It returns their results, for the brief.
 func (l *liveRun) awaitTurn() (results string, _ error) {
 	for len(l.After) > 0 && !l.progress.Prepared {
-		changed := l.crew.changed.next()
+		changed := l.crew.changed.Next()
 		newest, err := l.crew.newestOf(l.After)
 		if err != nil {
 			return "", run.AsError(err, run.Internal)
 		}
 		for _, r := range newest {
-			if !unfinished(r) && r.State != run.Completed {
+			if !r.Unfinished() && r.State != run.Completed {
 				return "", run.Errorf(run.DependencyFailed,
 					"it waited for %s (%s), which ended as %s; resume that, and spawn this one again", r.Name(), r.ID, r.State)
 			}
 		}
-		if !slices.ContainsFunc(newest, unfinished) {
+		if !slices.ContainsFunc(newest, run.Run.Unfinished) {
 			if results, err = l.crew.resultsOf(newest); err != nil {
 				return "", run.AsError(err, run.Internal)
 			}
@@ -137,7 +135,7 @@ func (c *Crew) resultsOf(completed []run.Run) (string, error) {
 func (c *Crew) describeWait(item *Listed) {
 	newest, _ := c.newestOf(item.After)
 	for _, r := range newest {
-		if unfinished(r) {
+		if r.Unfinished() {
 			item.WaitsFor = append(item.WaitsFor, r.Name())
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"troupe/internal/notify"
 	"troupe/internal/run"
 )
 
@@ -13,7 +14,7 @@ type inbox struct {
 	mu     sync.Mutex
 	steers []steer
 	sealed bool
-	added  signal
+	added  notify.Signal
 }
 
 type steer struct {
@@ -42,7 +43,7 @@ func (in *inbox) accept(id, text string, save func() error) (<-chan struct{}, er
 func (in *inbox) add(id, text string) <-chan struct{} {
 	s := steer{id: id, text: text, read: make(chan struct{})}
 	in.steers = append(in.steers, s)
-	in.added.fire()
+	in.added.Fire()
 	return s.read
 }
 

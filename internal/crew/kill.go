@@ -2,6 +2,7 @@ package crew
 
 import (
 	"context"
+	"slices"
 
 	"troupe/internal/dsh"
 	"troupe/internal/run"
@@ -33,7 +34,7 @@ func (cl *Client) Kill(ctx context.Context, req KillRequest) ([]Kill, error) {
 			return nil, err
 		}
 		for _, r := range active {
-			if r.Project == cl.project && (!r.State.Ended() || r.Asking()) {
+			if r.Project == cl.project && r.Unfinished() {
 				targets = append(targets, r)
 			}
 		}
@@ -49,8 +50,8 @@ func (cl *Client) Kill(ctx context.Context, req KillRequest) ([]Kill, error) {
 
 func (c *Crew) kill(ctx context.Context, targets []run.Run, reason *run.Error) ([]Kill, error) {
 	// The newest go first, so that a queued run does not start in the slot of one just killed.
-	for i := range targets {
-		if l := c.liveRun(targets[len(targets)-1-i].ID); l != nil {
+	for _, target := range slices.Backward(targets) {
+		if l := c.liveRun(target.ID); l != nil {
 			l.stop(reason)
 		}
 	}
@@ -109,6 +110,6 @@ func (c *Crew) killUndriven(id string, reason *run.Error) (*liveRun, error) {
 		return nil, err
 	}
 	envelope.Status, envelope.Question, envelope.Error = run.Failed, "", reason
-	defer c.changed.fire()
+	defer c.changed.Fire()
 	return nil, c.store.Withdraw(envelope)
 }

@@ -71,7 +71,7 @@ func (l Listed) Line() string {
 		label = run.Field("label", l.Label)
 	}
 	line := fmt.Sprintf("%s state=%s %s model=%s started=%s tokens=%d", l.ID, l.State, label,
-		cmp.Or(l.ModelSpec, "default"), l.Created.Format(time.RFC3339), l.Usage.Input+l.Usage.Output)
+		cmp.Or(l.ModelSpec, "default"), l.Created.Format(time.RFC3339), l.Usage.Billed())
 	if l.Chore != "" {
 		line += " chore=" + string(l.Chore)
 	}
@@ -129,4 +129,23 @@ func (d Diff) Summary(most int) string {
 		heading = fmt.Sprintf("%d files changed:", count)
 	}
 	return heading + "\n" + strings.Join(lines, "\n")
+}
+
+// Doing tells a person what a run is doing, or what it waits for.
+func (l Listed) Doing() string {
+	switch {
+	case l.Asking():
+		return "waits for an answer"
+	case len(l.WaitsFor) > 0:
+		return "waits for " + run.List(l.WaitsFor)
+	case l.State == run.Queued:
+		return cmp.Or(l.Activity, "waits for a free slot")
+	case l.State == run.Interrupted:
+		return "waits for its director to return"
+	case l.State.Ended() && !l.Read:
+		return "waits to be read"
+	case l.Unlanded != "":
+		return "waits to be landed"
+	}
+	return l.Activity
 }

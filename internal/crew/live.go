@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"troupe/internal/awake"
+	"troupe/internal/notify"
 	"troupe/internal/run"
 	"troupe/internal/worker"
 )
@@ -41,7 +42,7 @@ type liveRun struct {
 	done  chan struct{}
 	inbox inbox
 	// progressed fires when the transcript grows.
-	progressed signal
+	progressed notify.Signal
 
 	mu    sync.Mutex
 	shown liveStatus
@@ -55,45 +56,9 @@ type liveStatus struct {
 	unsaved *run.Envelope
 }
 
-// newLiveRun takes a place in the queue for r, unless it must wait for something else first. The caller must start or discard it.
-func (c *Crew) newLiveRun(r run.Run, task string, place worker.Place, p progress) *liveRun {
-	l := &liveRun{
-		Run: r, crew: c, name: r.Name(), task: task, place: place, progress: p, redact: place.Launch.Redactor(), done: make(chan struct{}),
-	}
-	l.ctx, l.stop = context.WithCancelCause(c.ctx)
-	l.allowance.Left, _ = l.timeLimit()
-	l.State = run.Queued
-	switch waiting, _ := c.upstream(r.After, incomplete); { // its driver meets any error again
-	case r.Chore != "" || p.merging():
-		l.State = run.Merging
-	case place.Config.Workers > 0 && (p.Prepared || !waiting):
-		if l.ticket = c.slots.enter(place.Config.Workers); l.ticket.isGranted() {
-			l.State = run.Running
-		}
-	}
-	return l
-}
-
 func (l *liveRun) discard() {
 	l.stop(nil)
 	l.leaveSlot()
-}
-
-// start gives a run its driver. The caller holds gate.
-func (c *Crew) start(l *liveRun) {
-	c.mu.Lock()
-	c.live[l.ID] = l
-	c.mu.Unlock()
-	c.changed.fire()
-	c.drivers.Go(func() {
-		l.drive()
-		l.discard()
-		c.mu.Lock()
-		delete(c.live, l.ID)
-		c.mu.Unlock()
-		close(l.done)
-		c.changed.fire()
-	})
 }
 
 func (l *liveRun) status() liveStatus {
@@ -106,7 +71,7 @@ func (l *liveRun) show(change func(*liveStatus)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change(&l.shown)
-	l.crew.stirred.fire()
+	l.crew.stirred.Fire()
 }
 
 func (l *liveRun) doing(activity string) {
@@ -128,25 +93,9 @@ func (l *liveRun) move(to run.State) error {
 		return err
 	}
 	l.State = to
-	l.crew.changed.fire()
+	l.crew.changed.Fire()
 	return nil
 }
-
-// record adds to the transcript. A run that cannot be recorded is stopped, since its spending would go uncounted.
-func (l *liveRun) record(entries ...run.Entry) {
-	if len(entries) == 0 {
-		return
-	}
-	for i := range entries {
-		e := &entries[i]
-		e.RunID, e.Text = l.ID, l.abridge(l.redact(e.Text))
-	}
-	l.stopIfUnsaved(l.crew.store.Append(entries...))
-	l.progressed.fire()
-	l.crew.stirred.fire()
-}
-
-func (l *liveRun) note(text string) { l.record(run.Entry{Kind: run.EntryNote, Text: text}) }
 
 func (l *liveRun) stopIfUnsaved(err error) {
 	if err != nil {

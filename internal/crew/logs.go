@@ -37,7 +37,7 @@ func (cl *Client) Logs(ctx context.Context, req LogsRequest) (LogsPage, error) {
 		var progressed <-chan struct{}
 		l := c.liveRun(r.ID)
 		if l != nil {
-			progressed = l.progressed.next()
+			progressed = l.progressed.Next()
 		}
 		if req.Earlier {
 			page.Entries, err = c.store.WorkerEntries(r, req.After, entriesPerPage)

@@ -70,7 +70,7 @@ func (o Overview) Gone(s Seat) bool {
 func (cl *Client) Watch(ctx context.Context, seen string) (Overview, error) {
 	c := cl.crew
 	for {
-		changed, stirred, now := c.changed.next(), c.stirred.next(), time.Now()
+		changed, stirred, now := c.changed.Next(), c.stirred.Next(), time.Now()
 		overview, err := c.overview(now)
 		if err != nil || overview.Version != seen {
 			return overview, err
@@ -100,7 +100,8 @@ func (c *Crew) overview(now time.Time) (o Overview, _ error) {
 		return o, err
 	}
 	cfg, err := config.Load(string(c.home), "")
-	if o.DayBudget = cfg.Budget.Day; err != nil {
+	o.DayBudget = cfg.Budget.Day
+	if err != nil {
 		o.Trouble = err.Error()
 	}
 	o.Connected = c.seats()
@@ -142,24 +143,4 @@ func (c *Crew) seats() []Seat {
 	}
 	slices.SortFunc(seats, Seat.Compare)
 	return slices.Compact(seats)
-}
-
-// AnswerFor answers a question in its director's stead, so that the worker keeps that director and its
-// environment. If the director is not connected, the worker becomes the caller's.
-func (cl *Client) AnswerFor(ctx context.Context, req SpawnRequest) (Started, error) {
-	c := cl.crew
-	asker, err := cl.find(req.Answers, run.InvalidRequest)
-	if err != nil {
-		return Started{}, err
-	}
-	c.gate.Lock()
-	connected := slices.Clone(c.presence.clients[asker.Director])
-	c.gate.Unlock()
-	if len(connected) == 0 {
-		return cl.Spawn(ctx, req)
-	}
-	// As a client of its own, it starts the lease if the director leaves meanwhile.
-	deputy := c.Attach(connected[0].Caller)
-	defer deputy.Detach()
-	return deputy.Spawn(ctx, req)
 }

@@ -1,13 +1,9 @@
 package crew
 
-import (
-	"os"
-
-	"troupe/internal/run"
-)
+import "troupe/internal/run"
 
 // Changed closes when any run starts, ends, changes state or is read. Take it before looking.
-func (cl *Client) Changed() <-chan struct{} { return cl.crew.changed.next() }
+func (cl *Client) Changed() <-chan struct{} { return cl.crew.changed.Next() }
 
 // Own lists the director's active runs in every project, oldest first.
 func (cl *Client) Own() ([]Listed, error) {
@@ -22,26 +18,7 @@ func (cl *Client) Own() ([]Listed, error) {
 // Done counts the director's runs that have completed, failed or been killed.
 func (cl *Client) Done() (int, error) { return cl.crew.store.CountDone(cl.Director) }
 
-// Look is a run's outcome, or else the run as it is going.
-func (cl *Client) Look(id string) (Waited, error) { return cl.crew.look(id) }
-
-// CheckProgress explains why waiting for these runs would never end.
-func (cl *Client) CheckProgress(going []run.Run) error { return cl.crew.checkProgress(going) }
-
 // LastOutput is the end of a run's transcript.
 func (cl *Client) LastOutput(id string, limit int) ([]run.Entry, error) {
 	return cl.crew.store.LastOutput(id, limit)
-}
-
-const resultsDir = "results"
-
-func (c *Crew) resultPath(id string) string { return c.home.Join(resultsDir, id+".txt") }
-
-// KeepResult writes to a file a run's text that is too long for a model's context.
-func (cl *Client) KeepResult(id, text string) (path string, _ error) {
-	if _, err := cl.crew.home.Private(resultsDir); err != nil {
-		return "", err
-	}
-	path = cl.crew.resultPath(id)
-	return path, os.WriteFile(path, []byte(text), 0o600)
 }

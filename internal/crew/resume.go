@@ -1,7 +1,6 @@
 package crew
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -9,7 +8,6 @@ import (
 	"troupe/internal/home"
 	"troupe/internal/run"
 	"troupe/internal/store"
-	"troupe/internal/worker"
 )
 
 // predecessor is the run that a request goes on from. It is nil for a new worker, and for a session
@@ -70,68 +68,4 @@ func foreignSessionDir(ctx context.Context, host dsh.Host, session string) (stri
 		return "", run.Errorf(run.ResumeNotFound, "the directory of session %s is gone (%v); restore it", session, err)
 	}
 	return canonical, nil
-}
-
-// supersedeInterrupted ends the interrupted run that r resumes, which frees its session. The caller holds gate.
-func (c *Crew) supersedeInterrupted(r run.Run) error {
-	if r.Previous == "" || c.liveRun(r.Previous) != nil {
-		return nil
-	}
-	previous, err := c.store.Run(r.Previous)
-	if err != nil || previous.State.Ended() {
-		return err
-	}
-	return c.end(previous.ID, run.Failure(run.Errorf(run.KilledByRequest, "it was interrupted, and then resumed as %s", r.ID)))
-}
-
-// Recover sets going again those of the director's interrupted runs that this client can run as they were started.
-func (cl *Client) Recover() error {
-	c := cl.crew
-	c.gate.Lock()
-	defer c.gate.Unlock()
-	if c.ctx.Err() != nil {
-		return ErrStopping
-	}
-	active, err := c.store.ActiveOf(cl.Director)
-	if err != nil {
-		return err
-	}
-	for _, r := range active {
-		// Only the row can tell: a run that was going may have ended, and lost its driver, since it was read.
-		if r.State != run.Interrupted {
-			continue
-		}
-		place, err := cl.place(r.Project, r.Dir)
-		if err != nil || r.Chore == "" && (len(place.Launch.Command) == 0 || place.Launch.Fingerprint(c.store.Salt()) != r.Fingerprint) {
-			continue
-		}
-		if _, err := c.revive(r, place, nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// revive gives an interrupted run a driver again. With a reason to stop, that only winds it up. The caller holds gate.
-func (c *Crew) revive(r run.Run, place worker.Place, stopped error) (*liveRun, error) {
-	var p progress
-	task, taskErr := c.store.Task(r.ID)
-	unread, err := c.store.UnreadSteers(r.ID)
-	if err := cmp.Or(taskErr, err, c.store.Progress(r.ID, &p)); err != nil {
-		return nil, err
-	}
-	l := c.newLiveRun(r, task, place, p)
-	l.interrupted = true
-	for _, steer := range unread {
-		l.inbox.add(steer.ID, steer.Text)
-	}
-	if err := c.store.Move(r.ID, r.State, l.State); err != nil {
-		l.discard()
-		return nil, err
-	}
-	if stopped != nil {
-		l.stop(stopped)
-	}
-	c.start(l)
-	return l, nil
 }

@@ -40,9 +40,9 @@ type Receipt struct {
 func (cl *Client) Send(ctx context.Context, req SendRequest) (Receipt, error) {
 	c := cl.crew
 	if req.RequestID == "" {
-		return Receipt{}, run.Errorf(run.InvalidRequest, "the request has no id")
+		return Receipt{}, errNoRequestID
 	}
-	if err := checkText("text", req.Text); err != nil {
+	if err := CheckText("text", req.Text); err != nil {
 		return Receipt{}, err
 	}
 	r, err := cl.Find(req.Run)

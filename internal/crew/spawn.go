@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,8 +13,6 @@ import (
 	"troupe/internal/store"
 	"troupe/internal/worker"
 )
-
-const maxCheck = 32 << 10
 
 // SpawnRequest asks for a run.
 type SpawnRequest struct {
@@ -69,39 +66,6 @@ func (cl *Client) Spawn(ctx context.Context, req SpawnRequest) (Started, error) 
 	}
 }
 
-func (req SpawnRequest) check() error {
-	switch {
-	case req.RequestID == "":
-		return run.Errorf(run.InvalidRequest, "the request has no id")
-	case req.Timeout < 0:
-		return run.Errorf(run.InvalidRequest, "the timeout is negative; give a positive one, or none")
-	case req.Resume != "" && req.ResumeSession != "":
-		return run.Errorf(run.InvalidRequest, "name a run to resume or a session, not both")
-	}
-	what := "task"
-	if req.Answers != "" {
-		what = "answer"
-	}
-	return cmp.Or(checkText(what, req.Task), run.CheckLabel(req.Label))
-}
-
-// VetCheck refuses a check that could not run, or be stored as it is. The empty one is no check.
-func VetCheck(place worker.Place, check string) error {
-	if len(check) > maxCheck || strings.ContainsRune(check, 0) || check != "" && strings.TrimSpace(check) == "" {
-		return run.Errorf(run.InvalidRequest, "the check must be a shell command of at most %d KiB; put a longer one in a script", maxCheck>>10)
-	}
-	return refuseKeys(place, check, place.Config.Check, place.Config.Setup)
-}
-
-// refuseKeys is for texts that are stored as they are. A command is also a process's argument.
-func refuseKeys(place worker.Place, texts ...string) error {
-	if fixed := strings.Join(texts, "\n"); place.Launch.KeyMasker()(fixed) != fixed {
-		return run.Errorf(run.InvalidRequest,
-			"the label, the check or `setup` holds a provider key; take it out, and if a command needs it, name its variable in `passEnv`")
-	}
-	return nil
-}
-
 func (c *Crew) startedBy(request string) (Started, error) {
 	r, err := c.store.RunOfRequest(request)
 	started := Started{Run: r}
@@ -121,21 +85,30 @@ func (cl *Client) spawn(ctx context.Context, req SpawnRequest) (Started, error) 
 	if err != nil {
 		return Started{}, err
 	}
-	if err := cmp.Or(VetCheck(place, req.Check), refuseKeys(place, req.Label)); err != nil {
+	if err := VetCheck(place, req.Check); err != nil {
 		return Started{}, err
 	}
-	choice := modelChoice{Model: r.Model}
+	if err := refuseKeys(place, req.Label); err != nil {
+		return Started{}, err
+	}
+	choice := worker.ModelChoice{Model: r.Model}
 	if req.Answers == "" {
 		r.ModelSpec = cmp.Or(req.Model, place.Config.Model)
-		if choice, err = parseChoice(r.ModelSpec); err != nil {
+		if choice, err = worker.ParseChoice(r.ModelSpec); err != nil {
 			return Started{}, err
 		}
 	}
 	plan, repo, err := cl.plan(ctx, req, &r, place.Config)
-	if place.Dir = r.Dir; err == nil && plan == nil {
-		err = place.Check()
+	if err != nil {
+		return Started{}, err
 	}
-	if err := cmp.Or(err, place.Launch.CheckKey(choice.Provider)); err != nil {
+	place.Dir = r.Dir
+	if plan == nil {
+		if err := place.Check(); err != nil {
+			return Started{}, err
+		}
+	}
+	if err := place.Launch.CheckKey(choice.Provider); err != nil {
 		return Started{}, err
 	}
 	host, release, err := c.acquire(ctx, place)
@@ -143,7 +116,7 @@ func (cl *Client) spawn(ctx context.Context, req SpawnRequest) (Started, error) 
 		return Started{}, err
 	}
 	defer release()
-	if r.Model, err = choice.resolve(ctx, host); err != nil {
+	if r.Model, err = choice.Resolve(ctx, host); err != nil {
 		return Started{}, err
 	}
 	if r.HasSession && r.Previous == "" {
@@ -183,44 +156,5 @@ func (cl *Client) draft(req SpawnRequest) (run.Run, error) {
 	case req.ResumeSession != "":
 		r.Session, r.HasSession = req.ResumeSession, true
 	}
-	return r, nil
-}
-
-// acquire gets the place's host, unless that could not keep a worker in.
-func (c *Crew) acquire(ctx context.Context, place worker.Place) (dsh.Host, func(), error) {
-	host, release, err := c.hosts.Acquire(ctx, place.Launch, place.Config.IdleExit)
-	if err == nil && place.Config.Sandbox && host.SandboxError() != "" {
-		release()
-		return nil, nil, run.Errorf(run.SpawnFailed,
-			"this machine has no working sandbox, so a worker could write anywhere. Install bubblewrap or use a kernel "+
-				"with Landlock, or accept that with `sandbox: off` in %s (DSH says: %s)",
-			c.home.Join("config.yaml"), run.Excerpt(host.SandboxError(), 600))
-	}
-	return host, release, err
-}
-
-// admit stores the run and starts its driver.
-func (c *Crew) admit(a store.Admission, place worker.Place, pid int) (run.Run, error) {
-	r := a.Run
-	c.gate.Lock()
-	defer c.gate.Unlock()
-	if c.ctx.Err() != nil {
-		return r, ErrStopping
-	}
-	if err := cmp.Or(c.checkRoom(), c.checkCycle(r)); err != nil {
-		return r, err
-	}
-	if err := c.supersedeInterrupted(r); err != nil {
-		return r, err
-	}
-	l := c.newLiveRun(r, a.Task, place, progress{})
-	l.Created, l.shown.pid = time.Now().UTC(), pid
-	a.Run, a.Task = l.Run, l.redact(a.Task)
-	if err := c.store.Admit(a); err != nil {
-		l.discard()
-		return r, err
-	}
-	r = l.Run
-	c.start(l)
 	return r, nil
 }

@@ -38,19 +38,19 @@ func (cl *Client) Wait(ctx context.Context, req WaitRequest) (Waited, error) {
 		if err != nil {
 			return Waited{}, err
 		}
-		look = func() (Waited, error) { return c.look(r.ID) }
+		look = func() (Waited, error) { return cl.Look(r.ID) }
 	}
 	var expired <-chan time.Time
 	if req.Limit != nil {
 		expired = time.After(*req.Limit)
 	}
 	for {
-		changed := c.changed.next()
+		changed := c.changed.Next()
 		waited, err := look()
 		if err != nil || len(waited.Going) == 0 {
 			return waited, err
 		}
-		if err := c.checkProgress(waited.Going); err != nil {
+		if err := cl.CheckProgress(waited.Going); err != nil {
 			return waited, err
 		}
 		select {
@@ -63,7 +63,9 @@ func (cl *Client) Wait(ctx context.Context, req WaitRequest) (Waited, error) {
 	}
 }
 
-func (c *Crew) look(id string) (Waited, error) {
+// Look is a run's outcome, or else the run as it is going.
+func (cl *Client) Look(id string) (Waited, error) {
+	c := cl.crew
 	r, err := c.store.Run(id)
 	if err != nil || !r.State.Ended() {
 		return Waited{Going: []run.Run{r}}, err
@@ -108,8 +110,9 @@ func (cl *Client) claim(id string) bool {
 	return true
 }
 
-// checkProgress explains why waiting for these runs would never end.
-func (c *Crew) checkProgress(going []run.Run) error {
+// CheckProgress explains why waiting for these runs would never end.
+func (cl *Client) CheckProgress(going []run.Run) error {
+	c := cl.crew
 	for _, r := range going {
 		l := c.liveRun(r.ID)
 		if l == nil || l.status().unsaved == nil {
@@ -142,6 +145,6 @@ func (cl *Client) Acknowledge(ids []string) error {
 		}
 	}
 	c.mu.Unlock()
-	c.changed.fire()
+	c.changed.Fire()
 	return nil
 }

@@ -11,29 +11,6 @@ import (
 	"troupe/internal/worker"
 )
 
-// progress is how far a run has come, where its session cannot tell.
-type progress struct {
-	// Prepared is set once the worker may start. Turn counts how often it has been sent back since.
-	Prepared bool `json:"prepared"`
-	Turn     int  `json:"turn"`
-	// Opening follows the brief in the first turn, and is all that opens a later one.
-	Opening string `json:"opening"`
-	// Answers has the final message of each turn that is over.
-	Answers []string `json:"answers"`
-	Repairs int      `json:"repairs"`
-	// Red is the failure that the worker was last sent back with, unless that was a conflict.
-	Red *merge.Fault `json:"red,omitempty"`
-}
-
-func (p progress) merging() bool { return len(p.Answers) > p.Turn }
-
-func (l *liveRun) saveProgress() error {
-	if err := l.crew.store.SaveProgress(l.ID, l.progress); err != nil {
-		return run.AsError(err, run.Internal)
-	}
-	return nil
-}
-
 // tenancy is a run in its worker's worktree.
 type tenancy struct {
 	*liveRun
@@ -68,7 +45,8 @@ func (l *liveRun) workInWorktree() (run.Envelope, error) {
 		err = t.commitUnfinished(err)
 	}
 	var workErr error
-	if l.work, workErr = t.job.Work(l.crew.ctx); err == nil {
+	l.work, workErr = t.job.Work(l.crew.ctx)
+	if err == nil {
 		l.work.Kept, err = "", workErr
 	}
 	if l.crew.ctx.Err() != nil {
@@ -149,73 +127,6 @@ func (t tenancy) checkDependencies() error {
 	return err
 }
 
-// merge returns what to send the worker back with, which is nothing once the run is complete.
-func (t tenancy) merge(result string) (opening string, _ error) {
-	t.leaveSlot()
-	t.inbox.reopen()
-	if err := t.move(run.Merging); err != nil {
-		return "", run.AsError(err, run.Internal)
-	}
-	t.doing("committing")
-	if err := t.commit(result, worker.Confirmed(t.progress.Answers[t.progress.Turn])); err != nil {
-		return "", err
-	}
-	fault, err := t.job.Merge(t.ctx)
-	if err == nil && fault == nil && t.progress.Red != nil {
-		err = t.checkNotWithdrawn()
-	}
-	switch {
-	case err != nil:
-		return "", err
-	case fault == nil && t.inbox.sealIfRead():
-		return "", nil
-	case fault == nil:
-		return worker.MergedSoFar, nil
-	case t.progress.Repairs >= t.plan.Repairs:
-		return "", t.giveUp(fault)
-	}
-	if t.progress.Repairs, t.progress.Red = t.progress.Repairs+1, nil; fault.Code != run.MergeConflict {
-		t.progress.Red = fault
-	}
-	t.tell("sent back: " + fault.Cause())
-	briefing := merge.Briefing{Conflict: fault}
-	if !fault.Unfinished {
-		if briefing, err = t.job.CatchUp(t.ctx); err != nil {
-			return "", err
-		}
-	}
-	return worker.Repair(fault, briefing, t.plan.Setup), nil
-}
-
-// checkNotWithdrawn keeps a worker from passing a red check by undoing all of its work.
-func (t tenancy) checkNotWithdrawn() error {
-	work, err := t.job.Work(t.crew.ctx)
-	if err != nil || work.Merge != nil {
-		return err
-	}
-	if fails, err := t.job.FailsAlone(t.ctx, t.progress.Red); err != nil || !fails {
-		return err
-	}
-	return t.progress.Red.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
-}
-
-func (t tenancy) giveUp(fault *merge.Fault) error {
-	alone := ""
-	if fault.Code != run.MergeConflict {
-		fails, err := t.job.FailsAlone(t.ctx, fault)
-		if err != nil {
-			return err
-		}
-		alone = map[bool]string{true: "; it also fails without this work", false: "; it passes without this work"}[fails]
-	}
-	tries := fmt.Sprintf("%d repairs", t.progress.Repairs)
-	if t.progress.Repairs == 1 {
-		tries = "1 repair"
-	}
-	return fault.Explain("%s, after %s%s. The work is kept on the branch %s; resume the run to go on in the same worktree",
-		tries, alone, t.job.Branch())
-}
-
 func (t tenancy) commit(summary string, confirmed func(string) bool) error {
 	ctx, cancel := context.WithTimeout(t.crew.ctx, commitLimit)
 	defer cancel()
@@ -230,7 +141,7 @@ func (t tenancy) commitUnfinished(ending error) error {
 	}
 	err := t.commit(summary, worker.Confirmed(""))
 	switch {
-	case err == nil || ending != nil && err.Error() == ending.Error():
+	case err == nil || ending != nil && err.Error() == ending.Error(): // it would only be said twice
 		return ending
 	case ending == nil:
 		return run.AsError(err, run.SetupFailed)

@@ -18,12 +18,11 @@ import (
 // conversation is one attempt's exchange with a Lead's session.
 type conversation struct {
 	*lead
-	stage   *stage
-	redact  func(string) string
-	policy  *team.Lead
-	session dsh.Session
-	// meters are the Lead's and, under true, the reporter's.
-	meters map[bool]*crew.Meter
+	stage                    *stage
+	redact                   func(string) string
+	policy                   *team.Lead
+	session                  dsh.Session
+	leadMeter, reporterMeter *crew.Meter
 
 	talking context.Context
 	end     context.CancelCauseFunc
@@ -53,10 +52,8 @@ func newConversation(l *lead, s *stage) *conversation {
 			return view, err
 		},
 	})
-	t.meters = map[bool]*crew.Meter{
-		false: t.newMeter(spender(l.row.Session), "lead"),
-		true:  t.newMeter(crew.ReporterOf(l.row.Session), s.settings.ReporterName),
-	}
+	t.leadMeter = t.newMeter(spender(l.row.Session), "lead")
+	t.reporterMeter = t.newMeter(crew.ReporterOf(l.row.Session), s.settings.ReporterName)
 	return t
 }
 
@@ -127,7 +124,13 @@ func (t *conversation) begin(leashPrefix []string) error {
 	st, host := t.client.Store(), t.stage.host
 	opening, openingErr := t.opening(t.stage, leashPrefix)
 	unread, err := st.UnreadLeadLines(t.row.Session)
-	if err := cmp.Or(openingErr, err, t.client.Recover(), host.MountLead(t.talking, team.NewSetup(), t.hear)); err != nil {
+	if err := cmp.Or(openingErr, err); err != nil {
+		return err
+	}
+	if err := t.client.Recover(); err != nil {
+		return err
+	}
+	if err := host.MountLead(t.talking, team.NewSetup(), t.hear); err != nil {
 		return err
 	}
 	objectiveUnread := slices.ContainsFunc(unread, func(line store.LeadLine) bool { return line.ID == spender(t.row.Session) })
@@ -151,7 +154,6 @@ func (t *conversation) close() {
 		t.takeEvents()
 		t.asking.Store(false)
 	}
-	for _, meter := range t.meters {
-		meter.Close()
-	}
+	t.leadMeter.Close()
+	t.reporterMeter.Close()
 }

@@ -6,17 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync/atomic"
 	"time"
 
-	"troupe/internal/config"
 	"troupe/internal/crew"
 	"troupe/internal/dsh"
 	"troupe/internal/run"
 	"troupe/internal/store"
 	"troupe/internal/team"
-	"troupe/internal/worker"
 )
 
 // A Lead fails once this many hosts in a row have died under it, each within steadyTime.
@@ -52,43 +49,6 @@ func (ls *Leads) newLead(caller crew.Caller, row store.Lead) *lead {
 func (l *lead) discard() {
 	l.stop(nil)
 	l.client.Detach()
-}
-
-// stage is a host that one attempt has to itself.
-type stage struct {
-	host        dsh.Host
-	release     func()
-	place       worker.Place
-	settings    config.Team
-	model       run.Model
-	fingerprint string
-}
-
-func (l *lead) settings() (config.Team, error) {
-	place, err := l.client.Place()
-	if err != nil {
-		return config.Team{}, err
-	}
-	return place.Config.Team.With("")
-}
-
-func (l *lead) boot(ctx context.Context) (*stage, error) {
-	place, placeErr := l.client.Place()
-	settings, err := l.settings()
-	if err := cmp.Or(placeErr, err); err != nil {
-		return nil, run.AsError(err, run.InvalidRequest)
-	}
-	berth, vacate := l.leads.takeBerth()
-	place.Launch.Lead, place.Launch.Isolate = true, berth
-	place.Launch.FullTools, place.Config.FullTools = true, true
-	host, model, release, err := l.client.Host(ctx, place, cmp.Or(l.row.ModelSpec, settings.Model))
-	if err != nil {
-		vacate()
-		return nil, err
-	}
-	s := &stage{host: host, model: model, place: place, settings: settings, release: func() { release(); vacate() }}
-	s.fingerprint = place.Launch.Fingerprint(l.client.Store().Salt())
-	return s, nil
 }
 
 // ending is a state other than Running, and what the user is told of it.
@@ -152,7 +112,8 @@ func (l *lead) work(s *stage) (end ending, err error) {
 				err = redacted{err, s.place.Launch.Redactor()}
 			}
 		}
-		if losses++; time.Since(began) > steadyTime {
+		losses++
+		if time.Since(began) > steadyTime {
 			losses = 1
 		}
 		switch {
@@ -182,16 +143,6 @@ func (l *lead) attempt(s *stage) (ending, error) {
 	leash := l.client.Leash(l.row.Session)
 	talk := newConversation(l, s)
 	end, err := talk.hold(leash.Prefix())
-	return end, cmp.Or(err, leash.EndDuring(talk.close))
-}
-
-// opening is a worker's, but for its persona, its goal tools and whom it asks.
-func (l *lead) opening(s *stage, leashPrefix []string) (dsh.Opening, error) {
-	bounds, err := s.place.Bounds(crew.HostedSlot, leashPrefix)
-	prompt := worker.Prompt(s.place, s.host.Tools())
-	prompt.Sections = map[string]string{}
-	prompt.DeniedTools = slices.DeleteFunc(prompt.DeniedTools, func(tool string) bool { return tool == "create_goal" })
-	return dsh.Opening{
-		Session: l.row.Session, Resume: true, Dir: l.row.Dir, Model: s.model, Bounds: bounds, Prompt: prompt, Tools: []dsh.Tool{askTool},
-	}, err
+	stray := leash.EndDuring(talk.close)
+	return end, cmp.Or(err, stray)
 }

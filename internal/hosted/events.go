@@ -52,13 +52,17 @@ func (t *conversation) hear(raw json.RawMessage) (any, error) {
 
 func (t *conversation) takeEvents() {
 	for _, e := range t.session.Events() {
-		meter := t.meters[e.Child]
+		meter := t.leadMeter
+		if e.Child {
+			meter = t.reporterMeter
+		}
 		switch e.Kind {
 		case dsh.EventRead:
 			delete(t.unread, e.ID)
 			t.endIf(t.client.Store().MarkLeadLineRead(e.ID))
 		case dsh.EventAdmit:
-			if t.idle = t.idle && e.Child; t.talking.Err() == nil {
+			t.idle = t.idle && e.Child
+			if t.talking.Err() == nil {
 				meter.Admit(e)
 			}
 		case dsh.EventUsage:
@@ -68,7 +72,8 @@ func (t *conversation) takeEvents() {
 		case dsh.EventRetry:
 			t.witness(team.LineNote, "retrying: "+e.Failure.Cause())
 		case dsh.EventText:
-			if t.answer = e.Text; strings.TrimSpace(e.Text) != "" {
+			t.answer = e.Text
+			if strings.TrimSpace(e.Text) != "" {
 				t.witness(LineLead, e.Text)
 			}
 		case dsh.EventCall:

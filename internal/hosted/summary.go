@@ -36,17 +36,21 @@ func summarize(st *store.Store, session string) (*Summary, error) {
 	var leadErr, reporterErr error
 	s.Lead, leadErr = st.SpentBy(spender(session))
 	s.Reporter, reporterErr = st.SpentBy(crew.ReporterOf(session))
-	err = cmp.Or(err, standingErr, runsErr, leadErr, reporterErr)
+	if err := cmp.Or(err, standingErr, runsErr, leadErr, reporterErr); err != nil {
+		return nil, err
+	}
 	for _, r := range runs {
 		s.Workers = s.Workers.Plus(r.Usage)
-		err = cmp.Or(err, s.add(st, r))
+		if err := s.add(st, r); err != nil {
+			return nil, err
+		}
 	}
-	return s, err
+	return s, nil
 }
 
 func (s *Summary) add(st *store.Store, r run.Run) error {
 	name := "⟨" + r.Name() + "⟩"
-	if !r.State.Ended() || r.Asking() {
+	if r.Unfinished() {
 		s.Left = append(s.Left, fmt.Sprintf("%s is %s", name, r.State))
 		return nil
 	}

@@ -81,6 +81,9 @@ type Run struct {
 // Asking reports whether the run ended in a question that is still open.
 func (r Run) Asking() bool { return r.State == NeedInput && r.Next == "" }
 
+// Unfinished reports whether the run is still going, or its worker waits for an answer.
+func (r Run) Unfinished() bool { return !r.State.Ended() || r.Asking() }
+
 // Settled reports whether the run has ended, and needs nothing more of its director.
 func (r Run) Settled() bool { return r.State.Ended() && r.Read && !r.Asking() && r.Unlanded == "" }
 
