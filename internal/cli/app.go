@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"troupe/internal/crew"
 	"troupe/internal/daemon"
 	"troupe/internal/run"
 )
@@ -87,46 +85,4 @@ func (a *app) progress(format string, args ...any) {
 	_, _ = io.WriteString(a.stderr, run.Printable(fmt.Sprintf(format, args...))+"\n")
 }
 
-// text is an argument, or standard input for "-". It reads just past the limit, for the daemon to refuse.
-func (a *app) text(ctx context.Context, arg string) (string, error) {
-	if arg != "-" {
-		return arg, nil
-	}
-	return interruptible(ctx, func() (string, error) {
-		var text strings.Builder
-		_, err := io.Copy(&text, io.LimitReader(a.stdin, crew.MaxText+1))
-		return text.String(), err
-	})
-}
-
-// interruptible lets Ctrl-C end a read that cannot be cancelled.
-func interruptible(ctx context.Context, read func() (string, error)) (string, error) {
-	type result struct {
-		text string
-		err  error
-	}
-	done := make(chan result, 1)
-	go func() {
-		text, err := read()
-		done <- result{text, err}
-	}()
-	select {
-	case r := <-done:
-		return r.text, r.err
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
-}
-
-// needs is a cobra.PositionalArgs whose errors name the arguments.
-func needs(names ...string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		switch {
-		case len(args) < len(names):
-			return usagef("missing %s", strings.Join(names[len(args):], " and "))
-		case len(args) > len(names):
-			return usagef("too many arguments; put quotes around a %s that has spaces", names[len(names)-1])
-		}
-		return nil
-	}
-}
+func (a *app) color() bool { return a.stdoutTTY && os.Getenv("NO_COLOR") == "" }

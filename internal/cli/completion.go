@@ -41,7 +41,7 @@ func newCompletionCmd(a *app) *cobra.Command {
 var suits = map[string]func(run.Run) bool{
 	"answer": run.Run.Asking,
 	"send":   func(r run.Run) bool { return !r.State.Ended() },
-	"kill":   func(r run.Run) bool { return !r.State.Ended() || r.Asking() },
+	"kill":   run.Run.Unfinished,
 	"land":   func(r run.Run) bool { return r.Unlanded != "" },
 	"drop":   func(r run.Run) bool { return r.Worktree != "" && r.State.Ended() },
 	"resume": func(r run.Run) bool { return r.HasSession && (r.State.Ended() || r.State == run.Interrupted) },

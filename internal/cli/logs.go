@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"troupe/internal/crew"
-	"troupe/internal/daemon"
 	"troupe/internal/run"
 )
 
@@ -33,14 +32,9 @@ func newLogsCmd(a *app) *cobra.Command {
 }
 
 func (a *app) readLogs(ctx context.Context, req crew.LogsRequest, show func(run.Entry)) error {
-	for {
-		page, err := call(ctx, a, daemon.Logs, req)
-		if err != nil || len(page.Entries) == 0 {
-			return err
-		}
-		for _, entry := range page.Entries {
-			show(entry)
-		}
-		req.Run, req.After = page.RunID, page.Entries[len(page.Entries)-1].Seq
+	client, err := a.client()
+	if err != nil {
+		return err
 	}
+	return client.ReadLogs(ctx, req, show)
 }

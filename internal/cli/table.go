@@ -8,8 +8,6 @@ import (
 	"golang.org/x/term"
 )
 
-func (a *app) color() bool { return a.stdoutTTY && os.Getenv("NO_COLOR") == "" }
-
 // table aligns rows by the cells that their text takes on a terminal, which tabwriter cannot.
 type table [][]string
 

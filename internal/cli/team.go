@@ -2,10 +2,8 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -73,7 +71,7 @@ func (a *app) team(ctx context.Context, req hosted.OpenRequest) error {
 		return err
 	}
 	s := &teamScreen{app: a, next: hosted.FollowRequest{Session: opened.Session}}
-	s.view.Color = a.stdoutTTY && os.Getenv("NO_COLOR") == ""
+	s.view.Color = a.color()
 	if !opened.Checked {
 		a.progress("No check is set, so a team's work is merged untested. Give --check, or set `check` in .troupe.yaml.")
 	}
@@ -166,6 +164,6 @@ func (s *teamScreen) nothingSentSince(sent int64) bool {
 func (s *teamScreen) show(safe string) {
 	if safe != "" {
 		_, err := io.WriteString(s.stdout, safe+"\n")
-		s.printErr = cmp.Or(s.printErr, err)
+		s.printed(err)
 	}
 }

@@ -22,12 +22,11 @@ func newWaitCmd(a *app) *cobra.Command {
 	cmd.Flags().DurationVar(&limit, "timeout", 0, "give up after this `long`, leaving the run alone; 0 only looks")
 	a.jsonFlag(cmd, "the envelope")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var req crew.WaitRequest
-		if len(args) > 0 {
-			if req.Run = args[0]; req.Run == "" {
-				return usagef("RUN is empty")
-			}
+		name, err := optionalRun(args)
+		if err != nil {
+			return err
 		}
+		req := crew.WaitRequest{Run: name}
 		if limit < 0 {
 			return usagef("--timeout must not be negative")
 		}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"troupe/internal/home"
 )
 
 // DefaultLease also applies while the settings cannot be read.
@@ -58,10 +60,9 @@ type Budget struct {
 	Day int64 `json:"day"`
 }
 
-// Load reads config.yaml in troupeHome and then, unless projectRoot is empty, .troupe.yaml there.
-// Either file may be missing. An error names the file, the line and the key.
-func Load(troupeHome, projectRoot string) (Config, error) {
-	c := Config{
+// Default is troupe with nothing set.
+func Default() Config {
+	return Config{
 		CommandLimit: 30 * time.Minute,
 		Repairs:      2,
 		Workers:      16,
@@ -72,6 +73,12 @@ func Load(troupeHome, projectRoot string) (Config, error) {
 		Sandbox:      true,
 		Team:         DefaultTeam(),
 	}
+}
+
+// Load reads config.yaml in troupeHome and then, unless projectRoot is empty, .troupe.yaml there.
+// Either file may be missing. An error names the file, the line and the key.
+func Load(troupeHome, projectRoot string) (Config, error) {
+	c := Default()
 	sources := []source{{path: userFile(troupeHome), troupeHome: troupeHome}}
 	if projectRoot != "" {
 		sources = append(sources, source{path: filepath.Join(projectRoot, ProjectFile), troupeHome: troupeHome, project: true})
@@ -87,7 +94,7 @@ func Load(troupeHome, projectRoot string) (Config, error) {
 // Keys lists the names of all settings, a nested one with dots.
 func Keys() []string { return keys.names() }
 
-func userFile(troupeHome string) string { return filepath.Join(troupeHome, "config.yaml") }
+func userFile(troupeHome string) string { return home.Dir(troupeHome).Settings() }
 
 // source is one settings file.
 type source struct {

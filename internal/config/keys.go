@@ -87,10 +87,3 @@ func (t table) suggest(name string) string {
 	}
 	return fmt.Sprintf("the nearest is %q, and the keys are %s", nearest, strings.Join(t.names(), ", "))
 }
-
-func (v value) tokens(into *int64) error {
-	count := int(*into)
-	err := v.integer(&count, 0)
-	*into = int64(count)
-	return err
-}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
+	"troupe/internal/home"
 	"troupe/internal/run"
 )
 
@@ -142,11 +143,11 @@ func (v value) writableDir() (string, error) {
 		return "", err
 	}
 	if dir == "~" || strings.HasPrefix(dir, "~/") {
-		home, err := os.UserHomeDir()
+		user, err := os.UserHomeDir()
 		if err != nil {
 			return "", fmt.Errorf("cannot expand ~ (%w); write the whole path", err)
 		}
-		dir = home + dir[1:]
+		dir = user + dir[1:]
 	}
 	if !filepath.IsAbs(dir) {
 		return "", fmt.Errorf("%.200q is not absolute; write %s", dir, want)
@@ -154,7 +155,7 @@ func (v value) writableDir() (string, error) {
 	dir = filepath.Clean(dir)
 	// A client proves that it is not a worker by writing under troupe's home.
 	granted, state := resolve(dir), resolve(v.from.troupeHome)
-	if contains(granted, state) || contains(state, granted) {
+	if home.Contains(granted, state) || home.Contains(state, granted) {
 		return "", fmt.Errorf("%.200q would let workers write troupe's own state in %s; name a directory apart from it", dir, v.from.troupeHome)
 	}
 	return dir, nil
@@ -171,7 +172,9 @@ func resolve(path string) string {
 	return path
 }
 
-func contains(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
+func (v value) tokens(into *int64) error {
+	count := int(*into)
+	err := v.integer(&count, 0)
+	*into = int64(count)
+	return err
 }

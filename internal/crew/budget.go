@@ -44,5 +44,5 @@ func (c *Crew) checkDayBudget(budget int64) error {
 
 func (c *Crew) overBudget(who string, spent int64, key string, budget int64, remedy string) error {
 	return &run.Error{Code: run.BudgetExceeded, Message: fmt.Sprintf(
-		"%s spent %d tokens, and `%s` is %d; %s, or raise that in %s", who, spent, key, budget, remedy, c.home.Join("config.yaml"))}
+		"%s spent %d tokens, and `%s` is %d; %s, or raise that in %s", who, spent, key, budget, remedy, c.home.Settings())}
 }

@@ -16,7 +16,7 @@ func (c *Crew) acquire(ctx context.Context, place worker.Place) (dsh.Host, func(
 		return nil, nil, run.Errorf(run.SpawnFailed,
 			"this machine has no working sandbox, so a worker could write anywhere. Install bubblewrap or use a kernel "+
 				"with Landlock, or accept that with `sandbox: off` in %s (DSH says: %s)",
-			c.home.Join("config.yaml"), run.Excerpt(host.SandboxError(), 600))
+			c.home.Settings(), run.Excerpt(host.SandboxError(), 600))
 	}
 	return host, release, err
 }

@@ -29,9 +29,7 @@ func (l *liveRun) abridge(text string) string {
 	if l.logged.Load() > maxTranscript {
 		limit = maxLateEntry
 	}
-	if len(text) > limit {
-		text = run.Cut(text, limit) + "\n[cut]"
-	}
+	text = run.Abridge(text, limit, "\n[cut]")
 	l.logged.Add(int64(len(text)))
 	return text
 }

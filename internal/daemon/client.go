@@ -85,6 +85,20 @@ func Call[P, R any](ctx context.Context, c *Client, method Method[P, R], params 
 	}
 }
 
+// ReadLogs shows each entry of a transcript, page after page.
+func (c *Client) ReadLogs(ctx context.Context, req crew.LogsRequest, show func(run.Entry)) error {
+	for {
+		page, err := Call(ctx, c, Logs, req)
+		if err != nil || len(page.Entries) == 0 {
+			return err
+		}
+		for _, entry := range page.Entries {
+			show(entry)
+		}
+		req.Run, req.After = page.RunID, page.Entries[len(page.Entries)-1].Seq
+	}
+}
+
 func (c *Client) connect(ctx context.Context) (*link, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

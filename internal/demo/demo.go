@@ -109,17 +109,7 @@ func (s *show) start(ctx context.Context, req crew.SpawnRequest) error {
 
 // follow prints a run's activity. If the daemon fails, the wait for that run says so.
 func (s *show) follow(ctx context.Context, r run.Run) {
-	req := crew.LogsRequest{Run: r.ID, Follow: true}
-	for {
-		page, err := daemon.Call(ctx, s.stage.Client, daemon.Logs, req)
-		if err != nil || len(page.Entries) == 0 {
-			return
-		}
-		for _, entry := range page.Entries {
-			s.activity(r.Label, entry)
-			req.After = entry.Seq
-		}
-	}
+	_ = s.stage.ReadLogs(ctx, crew.LogsRequest{Run: r.ID, Follow: true}, func(e run.Entry) { s.activity(r.Label, e) })
 }
 
 func (s *show) send(ctx context.Context, label, text string) error {

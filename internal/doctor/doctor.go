@@ -59,7 +59,7 @@ type examination struct {
 // Examine reports each finding as it is made, and returns how many were failures.
 func Examine(ctx context.Context, user rehearsal.User, o Options) (failures int, _ error) {
 	e := &examination{Options: o, user: user}
-	e.conclude(ctx, "settings", "no errors in "+user.Home.Join("config.yaml")+" or this project's .troupe.yaml", user.ConfigErr)
+	e.conclude(ctx, "settings", "no errors in "+user.Home.Settings()+" or this project's .troupe.yaml", user.ConfigErr)
 	found, err := e.findDSH(ctx)
 	if e.conclude(ctx, "dsh", found, err) && e.rehearse(ctx) {
 		e.examineProvider(ctx)
@@ -139,7 +139,7 @@ func (e *examination) remedy(p proof) string {
 	if launch.Private {
 		remedy += "report this output as a fault in troupe"
 	} else {
-		remedy += "set `runtime: private` in " + e.user.Home.Join("config.yaml") + " to use troupe's own DSH"
+		remedy += "set `runtime: private` in " + e.user.Home.Settings() + " to use troupe's own DSH"
 	}
 	if p.remedy != "" {
 		return p.remedy + "; failing that, " + remedy

@@ -26,7 +26,7 @@ func (e *examination) examineProvider(ctx context.Context) {
 		// The stage sees the user's `model`, and has no default if DSH cannot call that.
 		if model = catalog.Default; model.Name == "" {
 			return fmt.Errorf("DSH cannot call %s\nremedy: set `model` in %s to one that `troupe models` lists",
-				cmp.Or(e.user.Config.Model, "its own default model"), e.user.Home.Join("config.yaml"))
+				cmp.Or(e.user.Config.Model, "its own default model"), e.user.Home.Settings())
 		}
 		cheapest = leastEffort(model, catalog.Models)
 		return nil

@@ -1,8 +1,6 @@
 package dsh
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"regexp"
 	"slices"
@@ -47,8 +45,3 @@ var shellNoise = regexp.MustCompile(`^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|TERM|COL
 
 // providerSetting matches the variables that decide whose account a request goes to.
 var providerSetting = regexp.MustCompile(`^DEEPSEEK_|_API_KEY$|_BASE_URL$`)
-
-func digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:16])
-}

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	keyVariable     = "DEEPSEEK_API_KEY"
-	defaultProvider = "deepseek-official"
+	keyVariable = "DEEPSEEK_API_KEY"
+	// DefaultProvider is DSH's name for DeepSeek.
+	DefaultProvider = "deepseek-official"
 )
 
 // PatchVariable lists, as PATH does, DSH patch files that apply to troupe's hosts alone.
@@ -55,7 +56,7 @@ func Locate(env Env, dir string, troupeHome home.Dir, cacheDir string, private b
 		if named != "" {
 			return Launch{}, run.Errorf(run.SpawnFailed,
 				"DSH_BINARY is %q, which is not a program; correct or unset it, or set `runtime: private` in %s",
-				named, troupeHome.Join("config.yaml"))
+				named, troupeHome.Settings())
 		}
 	}
 	launch.Private, launch.Home = true, privateHome(troupeHome)
@@ -106,10 +107,10 @@ func (l Launch) CheckKey(provider string) error {
 
 // MissingKey reports a provider whose key is neither in the environment nor, perhaps, in DSH's own files.
 func (l Launch) MissingKey(provider string) error {
-	if l.Env[keyVariable] != "" || cmp.Or(provider, defaultProvider) != defaultProvider {
+	if l.Env[keyVariable] != "" || cmp.Or(provider, DefaultProvider) != DefaultProvider {
 		return nil
 	}
-	for _, name := range []string{".credentials.yaml", ".env", "settings.yaml", "cordis.patch.yml"} {
+	for _, name := range []string{".credentials.yaml", ".env", "settings.yaml", PatchFile} {
 		if _, err := os.Stat(filepath.Join(l.Home, name)); err == nil {
 			return nil
 		}
@@ -124,10 +125,10 @@ func (l Launch) Fingerprint(salt string) string {
 	if !l.Private {
 		program = l.Command[0]
 	}
-	return digest(append([]string{salt, program, l.Home}, l.Env.Only(providerSetting.MatchString).List()...)...)
+	return run.Digest(append([]string{salt, program, l.Home}, l.Env.Only(providerSetting.MatchString).List()...)...)
 }
 
 // Key is the same for launches that share a host.
 func (l Launch) Key() string {
-	return digest(slices.Concat(l.Command, []string{l.Home, fmt.Sprint(l.FullTools, l.bare()), l.Isolate}, l.Env.List())...)
+	return run.Digest(slices.Concat(l.Command, []string{l.Home, fmt.Sprint(l.FullTools, l.bare()), l.Isolate}, l.Env.List())...)
 }

@@ -144,7 +144,7 @@ func (p *Pool) boot(launch Launch) (*host, error) {
 			break
 		}
 	}
-	remedy := "repair it, or set `runtime: private` in " + p.home.Join("config.yaml") + " to use troupe's own"
+	remedy := "repair it, or set `runtime: private` in " + p.home.Settings() + " to use troupe's own"
 	if launch.Private {
 		remedy = "check the settings in " + launch.Home + ", or run `troupe doctor`"
 	}

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	patchFile    = "cordis.patch.yml"
+	// PatchFile holds the user's changes to DSH, in its home and in each profile.
+	PatchFile    = "cordis.patch.yml"
 	providersRow = "llm-pi-ai"
 )
 
@@ -30,9 +31,9 @@ var (
 // providerRows give workers what the user has set up in other profiles, since newer DSH keeps settings
 // for each. Whatever the user has set for the headless profile itself wins.
 func providerRows(launch Launch) []row {
-	inProfile := func(name string) string { return filepath.Join(launch.Home, "profiles", name, patchFile) }
+	inProfile := func(name string) string { return filepath.Join(launch.Home, "profiles", name, PatchFile) }
 	own, ok := readPatches(slices.Concat(
-		[]string{inProfile("headless"), filepath.Join(launch.Home, patchFile)}, filepath.SplitList(launch.Env[PatchVariable]))...)
+		[]string{inProfile("headless"), filepath.Join(launch.Home, PatchFile)}, filepath.SplitList(launch.Env[PatchVariable]))...)
 	if !ok {
 		return nil // DSH says what is wrong with it
 	}

@@ -41,7 +41,7 @@ func TestWorkersGetTheProvidersOfOtherProfiles(t *testing.T) {
 				if err := os.MkdirAll(dir, 0o700); err != nil {
 					t.Fatal(err)
 				}
-				if err := os.WriteFile(filepath.Join(dir, patchFile), []byte(text), 0o600); err != nil {
+				if err := os.WriteFile(filepath.Join(dir, PatchFile), []byte(text), 0o600); err != nil {
 					t.Fatal(err)
 				}
 			}

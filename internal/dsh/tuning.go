@@ -36,8 +36,8 @@ func (l Launch) bare() bool {
 	if _, err := os.Stat(filepath.Join(l.Home, "settings.yaml")); err == nil {
 		return false
 	}
-	patches, _ := fs.Glob(os.DirFS(l.Home), "profiles/*/"+patchFile) // the pattern is sound
-	for _, name := range append(patches, patchFile) {
+	patches, _ := fs.Glob(os.DirFS(l.Home), "profiles/*/"+PatchFile) // the pattern is sound
+	for _, name := range append(patches, PatchFile) {
 		if text, _ := os.ReadFile(filepath.Join(l.Home, name)); !emptyPatch.Match(text) {
 			return false
 		}

@@ -12,13 +12,13 @@ func TestAnythingOfTheUsersGetsAHostWithEveryRow(t *testing.T) {
 		file, text string
 		bare       bool
 	}{
-		{"profiles/headless/" + patchFile, "# Your patch layer\n[]\n", true},
+		{"profiles/headless/" + PatchFile, "# Your patch layer\n[]\n", true},
 		{manifest, `{"dsh":{"profile":{"bundles":[` + stock + `]}}}`, true},
 		{manifest, `{"dsh":{"profile":{"bundles":[` + stock + `,"theirs"]}}}`, false},
 		{"settings.yaml", "llm-pi-ai: {}\n", false},
-		{patchFile, "- insert: [{name: theirs}]\n", false},
-		{"profiles/web/" + patchFile, "- {id: llm-pi-ai, config: {}}\n", false},
-		{"profiles/headless/" + patchFile, "- [", false},
+		{PatchFile, "- insert: [{name: theirs}]\n", false},
+		{"profiles/web/" + PatchFile, "- {id: llm-pi-ai, config: {}}\n", false},
+		{"profiles/headless/" + PatchFile, "- [", false},
 	} {
 		launch := Launch{Private: true, Home: t.TempDir()}
 		before, path := launch.Key(), filepath.Join(launch.Home, c.file)

@@ -43,6 +43,9 @@ func (d Dir) Join(parts ...string) string {
 	return filepath.Join(append([]string{string(d)}, parts...)...)
 }
 
+// Settings is the path of the user's settings file.
+func (d Dir) Settings() string { return d.Join("config.yaml") }
+
 // Private is a directory inside the home, created for the user alone.
 func (d Dir) Private(parts ...string) (string, error) {
 	path := d.Join(parts...)

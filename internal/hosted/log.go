@@ -27,9 +27,7 @@ const (
 )
 
 func (l *lead) record(kind, text string) {
-	if len(text) > maxLine {
-		text = run.Cut(text, maxLine) + "\n[cut]"
-	}
+	text = run.Abridge(text, maxLine, "\n[cut]")
 	if err := l.client.Store().AddLeadLine(l.row.Session, store.LeadLine{Kind: kind, Text: text}); err != nil {
 		slog.Error("store a Lead's line", "session", l.row.Session, "error", err)
 	}

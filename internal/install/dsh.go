@@ -3,21 +3,19 @@ package install
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"troupe/internal/dsh"
 	"troupe/internal/run"
 	"troupe/shims"
 )
 
 const (
 	dshMark       = "// Written by `troupe install dsh`."
-	patchFile     = "cordis.patch.yml"
 	backupSuffix  = ".troupe-backup"
 	formerPackage = "@oh-my-dsh/auto-team"
 )
@@ -46,11 +44,13 @@ func (d DSH) Install(ctx context.Context, program string) (string, error) {
 		return "", err
 	}
 	p, err := d.inspect()
-	if err = cmp.Or(err, d.checkRivals(p)); err != nil {
+	if err != nil {
 		return "", err
 	}
-	quoted, _ := json.Marshal(program) // a string always encodes
-	loader := strings.Replace(shims.DSHLoader, "'TROUPE_PROGRAM'", string(quoted), 1)
+	if err := d.checkRivals(p); err != nil {
+		return "", err
+	}
+	loader := loaderFor(shims.DSHLoader, program)
 	installed := p.hasOurRow() && p.loader == loader
 	switch {
 	case d.DryRun && installed:
@@ -76,7 +76,7 @@ func (d DSH) Install(ctx context.Context, program string) (string, error) {
 		return "", run.Errorf(run.InvalidRequest, "%v; nothing was installed", errors.Join(err, p.restore()))
 	}
 	return fmt.Sprintf("installed %s in %s (the earlier file is %s)\nDSH has mounted it. Type a task as usual.",
-		pluginID, p.patchPath, patchFile+backupSuffix), nil
+		pluginID, p.patchPath, dsh.PatchFile+backupSuffix), nil
 }
 
 // add writes the loader first, since a row without its file keeps DSH from starting.
@@ -109,19 +109,6 @@ func (p profile) replacePatch(text string) error {
 		return err
 	}
 	return rewrite(p.patchPath, text)
-}
-
-// rewrite keeps a file's mode, and a symbolic link to it.
-func rewrite(path, text string) error {
-	target, err := filepath.EvalSymlinks(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return writeWhole(path, text, 0o644)
-	}
-	info, statErr := os.Stat(target)
-	if err := cmp.Or(err, statErr); err != nil {
-		return err
-	}
-	return writeWhole(target, text, info.Mode().Perm())
 }
 
 // Uninstall removes the row and then the loader, and says what it did. It needs no DSH.
@@ -165,13 +152,14 @@ func (d DSH) inspect() (p profile, err error) {
 		return p, err
 	}
 	dir := filepath.Join(p.home, "profiles", d.Profile)
-	p.patchPath, p.loaderPath = filepath.Join(dir, patchFile), filepath.Join(dir, loaderFile)
+	p.patchPath, p.loaderPath = filepath.Join(dir, dsh.PatchFile), filepath.Join(dir, loaderFile)
 	text, textErr := os.ReadFile(p.patchPath)
 	loader, loaderErr := os.ReadFile(p.loaderPath)
 	if err := cmp.Or(ignoreMissing(textErr), ignoreMissing(loaderErr)); err != nil {
 		return p, run.Errorf(run.InvalidRequest, "%v; mend that and try again", err)
 	}
-	if p.text, p.loader = string(text), string(loader); loaderErr == nil && !strings.Contains(p.loader, dshMark) {
+	p.text, p.loader = string(text), string(loader)
+	if loaderErr == nil && !strings.Contains(p.loader, dshMark) {
 		return p, notOurs(p.loaderPath)
 	}
 	if p.patch, err = parsePatch(p.text); err != nil {
@@ -190,7 +178,7 @@ func (d DSH) checkRivals(p profile) error {
 	}
 	path, plugin := p.patchPath, p.plugin
 	if plugin == "" || p.hasOurRow() {
-		path = filepath.Join(p.home, patchFile)
+		path = filepath.Join(p.home, dsh.PatchFile)
 		text, _ := os.ReadFile(path)
 		shared, _ := parsePatch(string(text)) // DSH says what is wrong with it
 		_, _, plugin = shared.find()
@@ -199,11 +187,4 @@ func (d DSH) checkRivals(p profile) error {
 		return run.Errorf(run.InvalidRequest, "%s already inserts %s as %s. Delete that row; then install again", path, plugin, pluginID)
 	}
 	return nil
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

@@ -3,7 +3,6 @@ package install
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,8 +39,7 @@ func (o OMP) Install(program string) (string, error) {
 	if others, _ := os.ReadDir(dir); present == "" && len(others) > 0 {
 		return "", notOurs(dir)
 	}
-	quoted, _ := json.Marshal(program) // a string always encodes
-	content := strings.Replace(shims.OMPLoader, "'TROUPE_PROGRAM'", string(quoted), 1)
+	content := loaderFor(shims.OMPLoader, program)
 	switch {
 	case content == present:
 		return "already installed: " + loader, nil
@@ -97,10 +95,6 @@ func (o OMP) inspect() (loader, present string, err error) {
 	return loader, string(content), err
 }
 
-func notOurs(path string) error {
-	return run.Errorf(run.InvalidRequest, "%s is not troupe's, so it was left alone; move it away and try again", path)
-}
-
 func (o OMP) agentDir() (string, error) {
 	profile := strings.TrimSpace(os.Getenv("OMP_PROFILE"))
 	dir := cmp.Or(o.Dir, os.Getenv("OMP_DIR"))
@@ -117,21 +111,4 @@ func (o OMP) agentDir() (string, error) {
 		return "", fmt.Errorf("%w; name oh-my-pi's agent directory with --omp-dir", err)
 	}
 	return filepath.Join(user, cmp.Or(os.Getenv("PI_CONFIG_DIR"), ".omp"), profile, "agent"), nil
-}
-
-// writeWhole never lets a program that is starting see half a file.
-func writeWhole(path, content string, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".troupe")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.WriteString(content)
-	if err := errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

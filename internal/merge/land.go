@@ -55,7 +55,7 @@ func (y *Yard) Land(ctx context.Context, site Site, l Landing) (string, error) {
 			}
 			continue
 		}
-		clear(y.queue(site.Repo).stale) // a landing is worth another try
+		clear(q.stale) // a landing is worth another try
 		if stale, err := w.refresh(ctx); err != nil {
 			return "", err
 		} else if stale != nil {

@@ -94,7 +94,7 @@ func (w *lineWork) publish(ctx context.Context) error {
 		case checkedOut == "" && (at == "" || at == w.line.Was):
 			return w.site.Repo.MoveRef(ctx, git.Heads+w.line.Branch, at, tip)
 		}
-		w.line.Branch = w.line.Branch[:len(w.line.Branch)-suffix] + digest(w.line.Branch)[:suffix]
+		w.line.Branch = w.line.Branch[:len(w.line.Branch)-suffix] + run.Digest(w.line.Branch)[:suffix]
 		if err := w.yard.store.SaveLine(w.line); err != nil {
 			return err
 		}
@@ -170,9 +170,8 @@ func (w *lineWork) rebuild(ctx context.Context, onto, without string) (*Fault, e
 
 // squashedInto reports whether a commit has all that the line changes. Its merges, one by one, may then no longer apply.
 func (w *lineWork) squashedInto(ctx context.Context, commit string) bool {
-	merged, err := w.site.Repo.Replay(ctx, w.line.Base(), w.line.Tip(), commit)
-	tree, treeErr := w.site.Repo.Tree(ctx, commit)
-	return err == nil && treeErr == nil && merged.Clean && merged.Tree == tree
+	has, _, err := w.site.contains(ctx, commit, w.line.Base(), w.line.Tip())
+	return err == nil && has
 }
 
 func keptRef(why, name, commit string) string {

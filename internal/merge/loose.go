@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"troupe/internal/git"
+	"troupe/internal/run"
 )
 
 // rebuildable names the dependencies and caches that a tool makes again. Directories such as dist and build
@@ -46,7 +47,7 @@ func stamp(path string) string {
 		return "directory"
 	case info.Mode().IsRegular() && info.Size() <= small:
 		if content, err := os.ReadFile(path); err == nil {
-			return digest(info.Mode().String(), string(content))
+			return run.Digest(info.Mode().String(), string(content))
 		}
 	}
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())

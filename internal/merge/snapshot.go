@@ -40,7 +40,7 @@ func (y *Yard) Snapshots(g git.Git, root string, first, r run.Run) Snapshots {
 }
 
 func archiveName(root string, first run.Run) string {
-	return fmt.Sprintf("%s-%s-%s", slug(filepath.Base(root)), digest(root)[:8], first.Created.UTC().Format(time.DateOnly))
+	return fmt.Sprintf("%s-%s-%s", slug(filepath.Base(root)), run.Digest(root)[:8], first.Created.UTC().Format(time.DateOnly))
 }
 
 // PruneSnapshots removes the archives of the days that ended before cutoff, but for those of some runs.
@@ -111,8 +111,8 @@ func (s Snapshots) Diff(ctx context.Context, view git.View) (diff git.Diff, rest
 	if err != nil {
 		return diff, "", err
 	}
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-	restore = fmt.Sprintf("git --git-dir=%s --work-tree=%s restore --overlay --source=%s -- FILE", quote(s.dir), quote(s.root), before[:12])
+	restore = fmt.Sprintf("git --git-dir=%s --work-tree=%s restore --overlay --source=%s -- FILE",
+		run.ShellWord(s.dir), run.ShellWord(s.root), before[:12])
 	view.AnyEnding = !view.Binary // a file that was clean is stored as git has it, and a changed one as it is
 	err = s.archive.AddDiff(ctx, &diff, before, after, view)
 	return diff, restore, err

@@ -6,8 +6,6 @@ package merge
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -42,7 +40,7 @@ func (y *Yard) WorktreeDir(project, worker string) string {
 }
 
 func (y *Yard) queueDir(project string) string {
-	return y.home.Join("worktrees", slug(filepath.Base(project))+"-queue-"+digest(project)[:8])
+	return y.home.Join("worktrees", slug(filepath.Base(project))+"-queue-"+run.Digest(project)[:8])
 }
 
 // tryHold takes a worker's worktree. If another has it, it returns a channel that closes when they let go.
@@ -84,9 +82,4 @@ func slug(text string) string {
 		return "x"
 	}
 	return text
-}
-
-func digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:12])
 }

@@ -75,11 +75,11 @@ func copyHome(level Borrow, theirs, ours string) error {
 	var names []string
 	if level >= Plugins {
 		names, _ = fs.Glob(os.DirFS(theirs), "profiles/headless/*") // the pattern is sound
-		names = append(names, "cordis.patch.yml")
+		names = append(names, dsh.PatchFile)
 	}
 	if level >= Providers {
 		// Newer DSH keeps the settings in each profile.
-		ofProfiles, _ := fs.Glob(os.DirFS(theirs), "profiles/*/cordis.patch.yml")
+		ofProfiles, _ := fs.Glob(os.DirFS(theirs), "profiles/*/"+dsh.PatchFile)
 		names = append(append(names, ofProfiles...), "settings.yaml")
 	}
 	for _, name := range names {

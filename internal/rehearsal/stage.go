@@ -99,7 +99,7 @@ func (s *Stage) set(ctx context.Context, user User, launch dsh.Launch, o Options
 		settings += fmt.Sprintf("model: %q\n", user.Config.Model)
 	}
 	err = errors.Join(
-		writeFile(s.Home.Join("config.yaml"), settings),
+		writeFile(s.Home.Settings(), settings),
 		writeFile(env["GIT_CONFIG_GLOBAL"], "[user]\n\tname = troupe\n\temail = troupe@example.invalid\n"))
 	if err != nil {
 		return err

@@ -39,9 +39,9 @@ func FindUser() (User, error) {
 	}
 	// A project's broken file must not hide the user's choice of runtime.
 	if u.Config, err = config.Load(string(u.Home), ""); err != nil {
-		u.Config, err = config.Load(u.CacheDir, "") // no settings file is ever there
+		u.Config = config.Default()
 	}
-	return u, err
+	return u, nil
 }
 
 // Launch is the DSH that the user's workers run on.

@@ -85,7 +85,7 @@ func (r Run) Asking() bool { return r.State == NeedInput && r.Next == "" }
 func (r Run) Unfinished() bool { return !r.State.Ended() || r.Asking() }
 
 // Settled reports whether the run has ended, and needs nothing more of its director.
-func (r Run) Settled() bool { return r.State.Ended() && r.Read && !r.Asking() && r.Unlanded == "" }
+func (r Run) Settled() bool { return !r.Unfinished() && r.Read && r.Unlanded == "" }
 
 // Name is the run's label, or else the start of its id.
 func (r Run) Name() string { return cmp.Or(r.Label, string(r.Chore), ShortID(r.ID)) }

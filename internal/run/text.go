@@ -50,6 +50,14 @@ func Cut(text string, limit int) string {
 	return text[:limit]
 }
 
+// Abridge is Cut, with a mark at the end if anything was cut.
+func Abridge(text string, limit int, mark string) string {
+	if len(text) <= limit {
+		return text
+	}
+	return Cut(text, limit) + mark
+}
+
 // Excerpt is the start of text on one printable line of about limit bytes.
 func Excerpt(text string, limit int) string {
 	line := strings.Join(strings.Fields(Printable(Cut(text, 4*limit))), " ")
@@ -69,6 +77,9 @@ var hostTag = regexp.MustCompile(`(?i)<(\s*/?\s*(?:system|critical)\b)`)
 
 // Quote is a worker's text for another model, in a form that can pass for neither troupe's nor the host's.
 func Quote(text string) string { return hostTag.ReplaceAllString(Indent(text, "  "), "&lt;$1") }
+
+// ShellWord is a text as one word of a shell command.
+func ShellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // Some names the first few of count things, on one line.
 func Some(names []string, count int) string {

@@ -59,8 +59,8 @@ func quote(mark, text string, full bool) string {
 			line = fmt.Sprintf("… %d more lines", hidden)
 		case hidden > 1 && i > edgeLines && i < edgeLines+hidden:
 			continue
-		case len(line) > lineBytes:
-			line = Cut(line, lineBytes) + "…"
+		default:
+			line = Abridge(line, lineBytes, "…")
 		}
 		quoted.WriteString("\n" + margin + mark + line)
 	}

@@ -22,7 +22,7 @@ func Owner(st *store.Store, session string) (string, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		return "", nil
 	}
-	if err != nil || r.State.Ended() && !r.Asking() && r.Worktree == "" {
+	if err != nil || !r.Unfinished() && r.Worktree == "" {
 		return "", err
 	}
 	return fmt.Sprintf("this session is a troupe worker's%sits director or the troupe command reaches it as %s", ruin, run.ShortID(r.ID)), nil

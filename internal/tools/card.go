@@ -44,9 +44,7 @@ func newCard(tone Tone, text string) Card {
 func splitLines(text string) []string {
 	lines := strings.Split(strings.TrimRight(run.Printable(text), "\n"), "\n")
 	for i, line := range lines {
-		if len(line) > cardWidth {
-			lines[i] = run.Cut(line, cardWidth) + "…"
-		}
+		lines[i] = run.Abridge(line, cardWidth, "…")
 	}
 	return lines
 }

@@ -28,7 +28,7 @@ var actions = []action{
 		"has no open question; s steers a worker that is running", (*model).answer},
 	{"s", "steer", func(w worker) bool { return !w.State.Ended() && w.Chore == "" },
 		"is no running worker; answer a question with a, or resume a worker with `troupe run --resume`", (*model).steer},
-	{"x", "kill", func(w worker) bool { return !w.State.Ended() || w.Asking() },
+	{"x", "kill", func(w worker) bool { return w.Unfinished() },
 		"has ended, so there is nothing to kill", (*model).kill},
 	{"d", "diff", func(w worker) bool { return w.Chore == "" },
 		"is troupe's own work; select a worker to read its diff", (*model).diff},

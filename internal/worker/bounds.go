@@ -76,8 +76,8 @@ func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
 	b.Writable = append([]string{p.root(), buildCache}, temp...)
 	if p.Worktree != nil {
 		// To compare a file, git has LFS store it, and the repository is closed.
-		storage := strings.ReplaceAll(filepath.Join(buildCache, "git-lfs"), "'", `'\''`)
-		env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(p.Launch.Env["GIT_CONFIG_PARAMETERS"] + " 'lfs.storage=" + storage + "'")
+		storage := run.ShellWord("lfs.storage=" + filepath.Join(buildCache, "git-lfs"))
+		env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(p.Launch.Env["GIT_CONFIG_PARAMETERS"] + " " + storage)
 	}
 	for _, dir := range p.Config.Writable {
 		if dir, err = p.grantable(dir); err != nil {
@@ -99,12 +99,12 @@ func (p Place) root() string {
 // grantable creates a directory from `writable`, since a missing one would fail every command.
 func (p Place) grantable(dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", fmt.Errorf("`writable` in %s: %w", p.Home.Join("config.yaml"), err)
+		return "", fmt.Errorf("`writable` in %s: %w", p.Home.Settings(), err)
 	}
 	dir, err := home.Canonical(dir)
 	if err == nil && home.Contains(dir, string(p.Home)) {
 		return "", run.Errorf(run.InvalidRequest,
-			"`writable` in %s grants %s, which holds troupe's own state; name a narrower directory", p.Home.Join("config.yaml"), dir)
+			"`writable` in %s grants %s, which holds troupe's own state; name a narrower directory", p.Home.Settings(), dir)
 	}
 	return dir, err
 }

@@ -33,7 +33,7 @@ func (p Place) Denied(output string) string {
 		}
 		if at := slices.IndexFunc(near, leavesDir.MatchString); at >= 0 && !p.closedOnPurpose(near[at]) {
 			return fmt.Sprintf("%s (if workers should write there, add the directory to `writable` in %s)",
-				run.Excerpt(near[at], 200), p.Home.Join("config.yaml"))
+				run.Excerpt(near[at], 200), p.Home.Settings())
 		}
 	}
 	return ""

@@ -26,7 +26,7 @@ func (p Place) Remedy(command, output string) string {
 	}
 	if names := p.missedVariables(command, output); len(names) > 0 {
 		remedies = append(remedies, fmt.Sprintf("it cannot see %s (if it should, add that to `passEnv` in %s)",
-			run.List(names), p.Home.Join("config.yaml")))
+			run.List(names), p.Home.Settings()))
 	}
 	return strings.Join(remedies, "; ")
 }

@@ -65,7 +65,7 @@ func Inherit(effort string, specs ...string) []ModelChoice {
 		}
 		choices = append(choices, ModelChoice{Model: model, inherited: true})
 		if model.Provider == "deepseek" {
-			model.Provider = "deepseek-official"
+			model.Provider = dsh.DefaultProvider
 			choices = append(choices, ModelChoice{Model: model, inherited: true})
 		}
 	}
