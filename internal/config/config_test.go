@@ -242,3 +242,12 @@ func TestAnyTextLoadsOrNamesTheFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileNamedYmlIsNotPassedOver(t *testing.T) {
+	for _, name := range []string{"config", ".troupe"} {
+		dir := t.TempDir()
+		check(t, os.WriteFile(filepath.Join(dir, name+".yml"), []byte("check: make\n"), 0o600))
+		_, err := Load(dir, dir)
+		wantError(t, err, name+".yml: troupe reads only "+name+".yaml; rename it")
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -84,6 +85,11 @@ func (s source) read() (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		if target, err := os.Readlink(s.path); err == nil {
 			return "", fmt.Errorf("%s: links to %q, which does not exist; mend or remove the link", s.path, target)
+		}
+		// Passing over it would drop a check or a budget that the user believes is set.
+		misnamed := strings.TrimSuffix(s.path, ".yaml") + ".yml"
+		if _, err := os.Stat(misnamed); err == nil {
+			return "", fmt.Errorf("%s: troupe reads only %s; rename it", misnamed, filepath.Base(s.path))
 		}
 		return "", nil
 	} else if err != nil {
