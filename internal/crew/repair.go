@@ -3,6 +3,7 @@ package crew
 import (
 	"fmt"
 
+	"troupe/internal/config"
 	"troupe/internal/merge"
 	"troupe/internal/run"
 	"troupe/internal/worker"
@@ -20,8 +21,8 @@ func (t tenancy) merge(result string) (opening string, _ error) {
 		return "", err
 	}
 	fault, err := t.job.Merge(t.ctx)
-	if err == nil && fault == nil && t.progress.Red != nil {
-		err = t.checkNotWithdrawn()
+	if err == nil && fault == nil {
+		fault, err = t.checkNotAvoided()
 	}
 	switch {
 	case err != nil:
@@ -48,33 +49,47 @@ func (t tenancy) merge(result string) (opening string, _ error) {
 	return worker.Repair(fault, briefing, t.plan.Setup), nil
 }
 
-// checkNotWithdrawn keeps a worker from passing a red check by undoing all of its work.
-func (t tenancy) checkNotWithdrawn() error {
+// checkNotAvoided keeps a worker from passing a red check by doing no work, or by undoing all of it.
+func (t tenancy) checkNotAvoided() (*merge.Fault, error) {
+	red := t.progress.Red
+	if red == nil && t.plan.Own.Command == "" {
+		return nil, nil
+	}
 	work, err := t.job.Work(t.crew.ctx)
 	if err != nil || work.Merge != nil {
-		return err
+		return nil, err
 	}
-	if fails, err := t.job.FailsAlone(t.ctx, t.progress.Red); err != nil || !fails {
-		return err
+	if red != nil && !red.Unchanged {
+		if fails, err := t.job.FailsAlone(t.ctx, red); err != nil {
+			return nil, err
+		} else if fails {
+			return nil, red.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
+		}
 	}
-	return t.progress.Red.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
+	return t.job.CheckUnchanged(t.ctx)
 }
 
 func (t tenancy) giveUp(fault *merge.Fault) error {
-	alone := ""
-	if fault.Code != run.MergeConflict {
-		fails, err := t.job.FailsAlone(t.ctx, fault)
-		if err != nil {
-			return err
-		}
-		alone = "; it passes without this work"
-		if fails {
-			alone = "; it also fails without this work"
-		}
-	}
 	tries := fmt.Sprintf("%d repairs", t.progress.Repairs)
 	if t.progress.Repairs == 1 {
 		tries = "1 repair"
+	}
+	if fault.Unchanged {
+		return fault.Explain("%s, after %s, and the worker changed nothing; resume the run to go on", tries)
+	}
+	alone := ""
+	if fault.Code != run.MergeConflict {
+		fails, err := t.job.FailsAlone(t.ctx, fault)
+		switch {
+		case err != nil:
+			return err
+		case !fails:
+			alone = "; it passes without this work"
+		case t.plan.Setup == "":
+			alone = "; it also fails without this work, so if it passes in your checkout, set `setup` or `copy` in " + config.ProjectFile
+		default:
+			alone = "; it also fails without this work"
+		}
 	}
 	return fault.Explain("%s, after %s%s. The work is kept on the branch %s; resume the run to go on in the same worktree",
 		tries, alone, t.job.Branch())

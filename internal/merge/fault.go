@@ -17,6 +17,8 @@ type Fault struct {
 	Whose string
 	// Unfinished is set if Paths are what a repair has left.
 	Unfinished bool
+	// Unchanged is set if Command failed for a run that had nothing to merge.
+	Unchanged bool
 	// Command is the setup or the check that failed.
 	Command store.Check
 	Ran     Ran
@@ -41,7 +43,9 @@ func (f *Fault) Cause() string {
 	if f.Command.Dir != "" {
 		where = " in " + f.Command.Dir
 	}
-	return fmt.Sprintf("%s `%s`%s %s", what, run.Excerpt(f.Command.Command, 200), where, f.Ran.Failure)
+	// Joined by spaces alone, several lines would read as one other command.
+	command := run.Excerpt(strings.ReplaceAll(f.Command.Command, "\n", " ⏎ "), 200)
+	return fmt.Sprintf("%s `%s`%s %s", what, command, where, f.Ran.Failure)
 }
 
 // LastLines is the end of the command's output, within both limits.

@@ -148,19 +148,35 @@ func (q *queue) putBack(candidates []*candidate) {
 
 // FailsAlone reports whether a failed command also fails on the integration branch, without this work.
 func (j *Job) FailsAlone(ctx context.Context, fault *Fault) (bool, error) {
-	q := j.yard.queue(j.site.Repo)
-	if err := q.take(ctx); err != nil {
-		return false, err
-	}
-	defer q.release()
 	var checks []store.Check
 	if fault.Code == run.CheckFailed {
 		checks = append(checks, fault.Command)
 	}
+	alone, err := j.verifyTip(ctx, checks)
+	return alone != nil, err
+}
+
+// CheckUnchanged runs the run's own check where there was nothing to merge.
+func (j *Job) CheckUnchanged(ctx context.Context) (*Fault, error) {
+	if j.plan.Own.Command == "" {
+		return nil, nil
+	}
+	fault, err := j.verifyTip(ctx, []store.Check{j.plan.Own})
+	if fault != nil {
+		fault.Unchanged = true
+	}
+	return fault, err
+}
+
+func (j *Job) verifyTip(ctx context.Context, checks []store.Check) (*Fault, error) {
+	q := j.yard.queue(j.site.Repo)
+	if err := q.take(ctx); err != nil {
+		return nil, err
+	}
+	defer q.release()
 	w, err := j.yard.workOn(ctx, j.site, j.plan)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	alone, err := w.verify(ctx, w.tip(), checks)
-	return alone != nil, err
+	return w.verify(ctx, w.tip(), checks)
 }
