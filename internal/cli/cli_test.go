@@ -25,6 +25,8 @@ func TestAMistakeIsAnsweredWithTheNextStep(t *testing.T) {
 	for remedy, args := range map[string][]string{
 		"Did you mean this?\n\tlist":      {"lst"},
 		"Did you mean this?\n\tlogs":      {"help", "log"},
+		"\tkill\n":                        {"stop", "x"},
+		"takes `troupe mcp`":              {"install", "claude"},
 		"the form is `troupe list":        {"list", "x"},
 		"the form is `troupe wait [RUN]":  {"wait", "a", "b"},
 		"put quotes around a TASK":        {"run", "fix", "it"},

@@ -51,6 +51,9 @@ func (a *app) diff(ctx context.Context, req crew.DiffRequest) error {
 		return nil
 	case len(diff.Files) == 0:
 		a.print(crew.NoChanges)
+		if req.Run == "" && req.Path == "" {
+			a.pointAtWork(ctx)
+		}
 		return nil
 	}
 	a.print(run.Indent(diff.Summary(len(diff.Files)), "  ") + "\n\n" + strings.TrimSuffix(string(diff.Patch), "\n"))

@@ -45,7 +45,9 @@ func hostsCmd(verb, short string, hosts ...*cobra.Command) *cobra.Command {
 		Use:     verb + " HOST",
 		Short:   short,
 		Example: "  troupe " + verb + " " + hosts[0].Name(),
-		RunE:    func(*cobra.Command, []string) error { return usagef("name a host, such as %s", hosts[0].Name()) },
+		RunE: func(*cobra.Command, []string) error {
+			return usagef("name omp or dsh; any other program takes `troupe mcp` as an MCP server, in its own settings")
+		},
 	}
 	cmd.AddCommand(hosts...)
 	return cmd

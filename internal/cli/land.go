@@ -51,6 +51,7 @@ func chore[P any](ctx context.Context, a *app, method daemon.Method[P, crew.Begu
 	}
 	if begun.RunID == "" {
 		a.print(begun.Text)
+		a.pointAtWork(ctx)
 		return nil
 	}
 	outcome, err := a.attend(ctx, begun.RunID)
@@ -60,10 +61,21 @@ func chore[P any](ctx context.Context, a *app, method daemon.Method[P, crew.Begu
 	return a.report(ctx, outcome)
 }
 
+// pointAtWork follows an empty diff or landing, which could read as if the newest run's work were lost.
+func (a *app) pointAtWork(ctx context.Context) {
+	runs, _ := call(ctx, a, daemon.List, crew.ListRequest{All: true}) // only a hint
+	if len(runs) == 0 {
+		return
+	}
+	if where := crew.WhereWorkIs(runs[len(runs)-1].Run); where != "" && runs[len(runs)-1].Chore == "" {
+		a.progress("%s", where)
+	}
+}
+
 func newGCCmd(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:     "gc",
-		Short:   "Remove this project's worktrees that hold no work, and say why the others stay",
+		Use:   "gc",
+		Short: "Remove this project's worktrees that hold no work, and say why the others stay",
 		Long: "Remove this project's worktrees that hold no work, and say why the others stay.\n" +
 			"It also removes, for all projects, history that is over 30 days old and that nothing needs.",
 		Example: "  troupe gc",

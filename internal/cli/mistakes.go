@@ -8,9 +8,19 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// otherNames are what people try for a command, from other tools.
+var otherNames = map[string][]string{
+	"kill": {"stop", "cancel", "abort"},
+	"list": {"status", "ps"},
+	"run":  {"resume", "start"},
+	"land": {"merge", "apply"},
+	"send": {"steer"},
+}
+
 // explainMistakes puts the remedy into the errors that cobra finds in a command line.
 func explainMistakes(cmd *cobra.Command) {
 	cmd.SetFlagErrorFunc(explainFlag)
+	cmd.SuggestFor = otherNames[cmd.Name()]
 	if validate := cmd.Args; validate != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
 			err := validate(cmd, args)

@@ -21,7 +21,7 @@ func (cl *Client) Collect(ctx context.Context) ([]merge.Swept, error) {
 func (c *Crew) collect(ctx context.Context, repo *git.Repo) ([]merge.Swept, error) {
 	return c.yard.Collect(ctx, repo, func(worker string) string {
 		if newest, err := c.newestOf([]string{worker}); err == nil && newest[0].Unfinished() {
-			return "its worker is " + string(newest[0].State)
+			return "its worker has not finished"
 		}
 		return ""
 	})

@@ -31,8 +31,7 @@ func (cl *Client) Drop(req DropRequest) (Begun, error) {
 	case err != nil:
 		return Begun{}, err
 	case r.Worktree == "":
-		return Begun{}, run.Errorf(run.InvalidRequest,
-			"%s has no worktree, so its changes are in your own files; `troupe diff %s` shows them, and how to undo them", r.Name(), run.ShortID(r.ID))
+		return Begun{}, run.Errorf(run.InvalidRequest, "%s", WhereWorkIs(r))
 	case newest.Unfinished():
 		return Begun{}, run.Errorf(run.InvalidRequest, "%s is %s; kill it first", newest.Name(), newest.State)
 	}

@@ -62,7 +62,7 @@ func (cl *Client) waitingLines(ctx context.Context, name string) ([]store.Line, 
 			return !slices.ContainsFunc(l.Merges, func(m store.Merge) bool { return m.Worker == r.Worker })
 		})
 		if err == nil && len(lines) == 0 && r.State != run.Completed {
-			err = run.Errorf(run.LandRefused, "%s is %s, and has no merged work; see it through first, or name another run", r.Name(), r.State)
+			err = run.Errorf(run.LandRefused, "%s", WhereWorkIs(r))
 		}
 		return lines, err
 	}
@@ -81,6 +81,20 @@ func (cl *Client) waitingLines(ctx context.Context, name string) ([]store.Line, 
 		choices = append(choices, fmt.Sprintf("%s (%s, on %s)", run.ShortID(l.Merges[0].Run), l.Merges[0].Name, l.Branch))
 	}
 	return nil, run.Errorf(run.InvalidRequest, "several directors have work here; name one of its runs: %s", strings.Join(choices, " or "))
+}
+
+// WhereWorkIs says why a run has nothing to land. It is empty for one that completed in a worktree.
+func WhereWorkIs(r run.Run) string {
+	name, id := r.Name(), run.ShortID(r.ID)
+	switch {
+	case r.Worktree == "":
+		return fmt.Sprintf("%s has no worktree, so its changes are in your own files; `troupe diff %s` shows them, and how to undo them", name, id)
+	case r.Unfinished():
+		return fmt.Sprintf("%s has no merged work yet; `troupe wait %s` waits for it", name, id)
+	case r.State != run.Completed:
+		return fmt.Sprintf("%s did not complete, and has no merged work; `troupe diff %s` shows what it left, and a resume goes on with it", name, id)
+	}
+	return ""
 }
 
 // onCheckedOut narrows lines down to those for the branch that is checked out, if there are any.

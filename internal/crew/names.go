@@ -8,12 +8,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
 
-// maxChoices is how many runs an ambiguous name's error lists.
-const maxChoices = 10
+const (
+	// maxChoices is how many runs an ambiguous name's error lists.
+	maxChoices = 10
+	// maxQuoted is how much of an unknown name its error repeats.
+	maxQuoted = 200
+	// maxTypos is how many letters a label may be from a name that was meant for it.
+	maxTypos = 2
+)
 
 // Find resolves a run's id, its label or a unique prefix of its id, in that order, among the project's runs.
 // Of several directors' workers with one label, the caller's own is meant, or else the only one that is not settled.
@@ -49,8 +57,7 @@ func (cl *Client) find(name string, missing run.Code) (run.Run, error) {
 	case err != nil:
 		return run.Run{}, err
 	case len(matches) == 0:
-		return run.Run{}, run.Errorf(missing,
-			"no run in this project has the id or label %q; list the runs to see their names", run.Cut(name, 200))
+		return run.Run{}, run.Errorf(missing, "no run in this project has the id or label %q; %s", run.Cut(name, maxQuoted), cl.guess(name))
 	case len(matches) == 1:
 		return matches[0], nil
 	}
@@ -59,6 +66,22 @@ func (cl *Client) find(name string, missing run.Code) (run.Run, error) {
 		choices = append(choices, fmt.Sprintf("%s (%s)", r.ID, strings.TrimSpace(r.Label+" "+string(r.State))))
 	}
 	return run.Run{}, run.Errorf(run.InvalidRequest, "%q could mean %s; use one of these ids", name, strings.Join(choices, " or "))
+}
+
+// guess is the remedy for a name that was mistyped, or typed in the wrong directory.
+func (cl *Client) guess(name string) string {
+	active, _ := cl.crew.store.Active() // the remedy can do without either
+	history, _ := cl.crew.store.History(cl.project)
+	if i := slices.IndexFunc(active, func(r run.Run) bool { return r.Label == name }); i >= 0 {
+		return "one in " + active[i].Project + " has, so name it from there"
+	}
+	remedy, fewest, typed := "list the runs to see their names", maxTypos+1, strings.ToLower(run.Cut(name, maxQuoted))
+	for _, r := range slices.Backward(history) {
+		if typos := levenshtein.ComputeDistance(typed, strings.ToLower(r.Label)); r.Label != "" && typos < min(fewest, len(typed)) {
+			remedy, fewest = fmt.Sprintf("did you mean %q?", r.Label), typos
+		}
+	}
+	return remedy
 }
 
 // isGone is true of a project that nobody can name a run from any more.
