@@ -134,10 +134,10 @@ func (r *Repo) Reaches(ctx context.Context, from, commit string) (bool, error) {
 	return r.holds(ctx, "merge-base", "--is-ancestor", commit, from)
 }
 
-// Kept reports whether any ref reaches a commit.
-func (r *Repo) Kept(ctx context.Context, commit string) (bool, error) {
-	ref, err := r.read(ctx, "for-each-ref", "--count=1", "--contains", commit)
-	return ref != "", err
+// RefsReaching lists the refs that have a commit in their history.
+func (r *Repo) RefsReaching(ctx context.Context, commit string) ([]string, error) {
+	refs, err := r.read(ctx, "for-each-ref", "--format=%(refname)", "--contains", commit)
+	return strings.FieldsFunc(refs, func(r rune) bool { return r == '\n' }), err
 }
 
 // Ignored lists the checkout's ignored files that match the globs.

@@ -54,8 +54,6 @@ func (j *Job) CatchUp(ctx context.Context) (Briefing, error) {
 	return b, j.finishLoading(ctx, w)
 }
 
-func baseRef(record store.Worktree) string { return "refs/troupe/base/" + record.Worker }
-
 func (j *Job) finishLoading(ctx context.Context, w *git.Worktree) error {
 	commit := j.record.Loading
 	if commit == "" {

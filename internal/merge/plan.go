@@ -89,9 +89,9 @@ func NewPlan(ctx context.Context, repo *git.Repo, director string) (Plan, error)
 	if err == nil && head == "" {
 		err = run.Errorf(run.InvalidRequest, "%s has no commit yet for a worktree to start from; make one, or go without a worktree", onto)
 	}
-	plan := Plan{Line: run.Digest(repo.Root, director, onto), Onto: onto, Prefix: "troupe/"}
+	plan := Plan{Line: run.Digest(repo.Root, director, onto), Onto: onto, Prefix: branchPrefix}
 	if taken, _ := repo.Resolve(ctx, git.Heads+"troupe"); taken != "" { // git allows no branch below another
-		plan.Prefix = "troupe-work/"
+		plan.Prefix = sparePrefix
 	}
 	return plan, err
 }

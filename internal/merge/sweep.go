@@ -168,7 +168,7 @@ func (y *Yard) remove(ctx context.Context, repo *git.Repo, record store.Worktree
 	// The user may have merged the work by hand only to try it, and have gone back since.
 	merges, err := y.store.MergesOf(record.Worker)
 	if last := len(merges) - 1; last >= 0 && head != "" && merges[last].Fate == store.Landed {
-		if kept, _ := repo.Kept(ctx, merges[last].Commit); !kept {
+		if refs, _ := repo.RefsReaching(ctx, merges[last].Commit); !slices.ContainsFunc(refs, isLasting) {
 			err = repo.SetRef(ctx, keptRef("unlanded", record.Name, head), head)
 		}
 	}
