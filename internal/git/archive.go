@@ -92,7 +92,7 @@ func (a Archive) create(where layout, exclude string) error {
 		if old, err := os.ReadFile(path); err == nil && string(old) == content {
 			continue
 		}
-		if err := errors.Join(os.WriteFile(path+".new", []byte(content), 0o600), os.Rename(path+".new", path)); err != nil {
+		if err := replaceFile(path, content); err != nil {
 			return err
 		}
 	}

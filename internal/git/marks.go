@@ -25,7 +25,12 @@ func (a Archive) Mark(ref, id string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".lock", []byte(id+"\n"), 0o600); err != nil {
+	return replaceFile(path, id+"\n")
+}
+
+// replaceFile leaves the whole of the old content or of the new. Git passes over a name that ends in .lock.
+func replaceFile(path, content string) error {
+	if err := os.WriteFile(path+".lock", []byte(content), 0o600); err != nil {
 		return err
 	}
 	return os.Rename(path+".lock", path)
