@@ -37,7 +37,8 @@ func SetUpDSH(troupeHome home.Dir, pluginJSON string) (DSHSetup, error) {
 		settings = user
 	}
 	settings, invalid := settings.With(pluginJSON)
-	if setup.Message = run.Printable(settings.Message); invalid != nil {
+	setup.Message = run.Printable(settings.Message)
+	if invalid != nil {
 		setup.Invalid = invalid.Error()
 	}
 	return setup, err

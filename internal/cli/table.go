@@ -27,7 +27,8 @@ func (t table) lines(width int) []string {
 		for i, cell := range row {
 			lines[n] += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
 		}
-		if lines[n] = strings.TrimRight(lines[n], " "); width > 0 {
+		lines[n] = strings.TrimRight(lines[n], " ")
+		if width > 0 {
 			lines[n] = ansi.Truncate(lines[n], width, "…")
 		}
 	}

@@ -141,7 +141,8 @@ func (s *teamScreen) follow(ctx, listening context.Context) error {
 				s.show(s.view.Line(line))
 			}
 		}
-		if s.next.Asking = page.Asking; page.Asking && deaf {
+		s.next.Asking = page.Asking
+		if page.Asking && deaf {
 			s.progress("The Lead waits for your answer: troupe team --resume ANSWER")
 			return exitQuestion
 		}

@@ -25,20 +25,26 @@ type gitLock struct {
 // take returns the file. If that cannot be locked, git's own locks still hold.
 func (l *gitLock) take(ctx context.Context, path string) *os.File {
 	l.once.Do(func() {
-		ctx, cancel := context.WithTimeout(ctx, orphanPatience)
-		defer cancel()
 		var err error
-		for l.file, err = os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600); l.file != nil; {
-			err = syscall.Flock(int(l.file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-			if !errors.Is(err, syscall.EWOULDBLOCK) || !awake.Sleep(ctx, 10*time.Millisecond) {
-				break
-			}
+		if l.file, err = os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600); err == nil {
+			err = awaitLock(ctx, l.file)
 		}
 		if err != nil {
 			slog.Error("wait for an earlier daemon's git", "error", err)
 		}
 	})
 	return l.file
+}
+
+func awaitLock(ctx context.Context, file *os.File) error {
+	ctx, cancel := context.WithTimeout(ctx, orphanPatience)
+	defer cancel()
+	for {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) || !awake.Sleep(ctx, 10*time.Millisecond) {
+			return err
+		}
+	}
 }
 
 // release also frees the lock from a helper that git has left running, such as a credential cache.

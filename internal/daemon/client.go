@@ -77,7 +77,8 @@ func Call[P, R any](ctx context.Context, c *Client, method Method[P, R], params 
 			if l != nil {
 				l.close()
 			}
-			if losses++; time.Since(began) > time.Second {
+			losses++
+			if time.Since(began) > time.Second {
 				losses = 0
 			}
 			time.Sleep(time.Duration(losses*losses) * 5 * time.Millisecond)

@@ -41,7 +41,8 @@ type view struct {
 }
 
 func (v *view) paint(s style, text string) string {
-	if text = run.Printable(text); v.Color {
+	text = run.Printable(text)
+	if v.Color {
 		return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 	}
 	return text

@@ -76,7 +76,8 @@ func (s *Session) invoke(ctx context.Context, call tools.Call) (result tools.Res
 // Take is the next message to push. It is empty while there is nothing new, or the last one is not confirmed.
 func (s *Session) Take(ctx context.Context) (message tools.Message, err error) {
 	err = s.handOver(handover{pushed: true}, func(underway []tools.Receipt) ([]tools.Receipt, error) {
-		if message = (tools.Message{}); !s.pushing() {
+		message = tools.Message{}
+		if !s.pushing() {
 			message, err = s.desk.Collect(ctx, underway)
 		}
 		if s.chores.Load() > 0 {

@@ -79,7 +79,8 @@ func bootHost(ctx context.Context, troupeHome home.Dir, launch Launch, dir strin
 	}
 	h.stop(0)
 	if errors.Is(err, ErrHostLost) {
-		if err = errors.New(proc.lastWords()); proc.wasKilled() {
+		err = errors.New(proc.lastWords())
+		if proc.wasKilled() {
 			err = killedBooting{err}
 		}
 	}

@@ -22,7 +22,10 @@ func (r *Repo) Busy() string {
 
 // Uncommitted lists the checkout's staged and unstaged changes, and if asked what is untracked.
 func (r *Repo) Uncommitted(ctx context.Context, untracked bool) ([]string, error) {
-	mode := map[bool]string{true: "normal", false: "no"}[untracked]
+	mode := "no"
+	if untracked {
+		mode = "normal"
+	}
 	entries, err := r.list(ctx, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "--untracked-files="+mode)
 	for i, entry := range entries {
 		entries[i] = entry[min(3, len(entry)):]

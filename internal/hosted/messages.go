@@ -39,7 +39,9 @@ func (t *conversation) forward() error {
 		case t.session.Has(line.ID):
 			err = st.MarkLeadLineRead(line.ID)
 		case command != nil && line.Kind == LineUser:
-			if err := cmp.Or(t.reset(line.ID, command[1]), st.MarkLeadLineRead(line.ID)); err != nil {
+			resetErr := t.reset(line.ID, command[1])
+			markErr := st.MarkLeadLineRead(line.ID) // a command is tried only once
+			if err := cmp.Or(resetErr, markErr); err != nil {
 				return err
 			}
 			return t.forward()

@@ -35,8 +35,10 @@ func (y *Yard) Drop(ctx context.Context, site Site, r run.Run, plan Plan) (refs 
 	y.sweep(context.WithoutCancel(ctx), site.Repo, r.Worker)
 	merges, err := y.store.MergesOf(r.Worker)
 	for _, m := range merges {
-		if refs = append(refs, keptRef("dropped", m.Name, m.Commit)); m.Fate != store.Dropped {
-			refs = nil
+		if m.Fate == store.Dropped {
+			refs = append(refs, keptRef("dropped", m.Name, m.Commit))
+		} else {
+			refs = nil // only the newest drops count
 		}
 	}
 	return refs, err

@@ -155,14 +155,17 @@ func (w *lineWork) rebuild(ctx context.Context, onto, without string) (*Fault, e
 		}
 	}
 	for _, m := range merges {
-		if m.Fate == store.Dropped {
-			err = cmp.Or(err, repo.SetRef(ctx, keptRef("dropped", m.Name, m.Commit), m.Commit))
+		if m.Fate != store.Dropped {
+			continue
+		}
+		if err := repo.SetRef(ctx, keptRef("dropped", m.Name, m.Commit), m.Commit); err != nil {
+			return nil, err
 		}
 	}
-	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
-		err = w.save(merges)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
-	if err != nil {
+	if err := w.save(merges); err != nil {
 		return nil, err
 	}
 	return nil, w.publish(context.WithoutCancel(ctx))

@@ -66,7 +66,9 @@ func (j *Job) Prepare(ctx context.Context, catchUp bool) (b Briefing, err error)
 		b.Moved = b.Moved || fresh
 	}
 	b.Base, j.record.Made = j.record.Base, true
-	return b, cmp.Or(err, makeDir(j.Dir(), j.plan.Own.Dir), j.yard.store.SaveWorktree(j.record, false))
+	dirErr := makeDir(j.Dir(), j.plan.Own.Dir)
+	saveErr := j.yard.store.SaveWorktree(j.record, false) // it is made, whatever else has failed
+	return b, cmp.Or(err, dirErr, saveErr)
 }
 
 // begin plans a worktree at the tip of the integration branch.
@@ -95,7 +97,8 @@ func (j *Job) restore(ctx context.Context) (remade bool, _ error) {
 	j.head = head
 	if _, missing := os.Lstat(j.Dir()); missing != nil && j.record.Made {
 		j.record.Made, remade = false, true
-		err = cmp.Or(err, j.yard.store.SaveWorktree(j.record, true))
+		saveErr := j.yard.store.SaveWorktree(j.record, true)
+		err = cmp.Or(err, saveErr)
 	}
 	return remade, err
 }
@@ -151,7 +154,8 @@ func (j *Job) provide(ctx context.Context) (*Fault, error) {
 		provided[path] = after[path]
 	}
 	j.record.Provided, j.record.Copied, j.record.Ready = provided, append(j.record.Copied, copied...), fault == nil && setupErr == nil
-	if err := cmp.Or(setupErr, err, j.yard.store.SaveWorktree(j.record, false)); err != nil || fault == nil {
+	saveErr := j.yard.store.SaveWorktree(j.record, false) // what a failed setup wrote is not the worker's either
+	if err := cmp.Or(setupErr, err, saveErr); err != nil || fault == nil {
 		return nil, err
 	}
 	if changes, err := j.pending(ctx); err != nil || len(changes) > 0 {

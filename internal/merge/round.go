@@ -78,7 +78,8 @@ func (r *round) try(ctx context.Context, batch []*candidate) error {
 			return err
 		}
 	}
-	switch r.red[trial] = fault; {
+	r.red[trial] = fault
+	switch {
 	case fault == nil:
 		return r.advance(ctx, stacked, merges, len(checks) > 0)
 	case len(stacked) == 1:
@@ -145,7 +146,8 @@ func (r *round) advance(ctx context.Context, stacked []*candidate, merges []stor
 	}
 	lagging := r.publish(context.WithoutCancel(ctx))
 	for i, c := range stacked {
-		if c.record = records[i]; lagging != nil {
+		c.record = records[i]
+		if lagging != nil {
 			c.note("the work is merged, but the branch %s could not be moved to it yet: %v", r.line.Branch, lagging)
 		}
 		r.decide(c, verdict{})

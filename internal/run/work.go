@@ -49,7 +49,10 @@ func (w Work) lines() []string {
 		lines = append(lines, "changed: "+w.Changed.String())
 	}
 	if m := w.Merge; m != nil {
-		verdict := map[bool]string{true: "check passed", false: "no check set"}[m.Checked]
+		verdict := "no check set"
+		if m.Checked {
+			verdict = "check passed"
+		}
 		lines = append(lines, fmt.Sprintf("merged: %s into %s, %s", m.Commit, m.Branch, verdict))
 	}
 	if w.Kept != "" {

@@ -24,7 +24,7 @@ type Worktree struct {
 	// Conflicts has the blob, or nothing, that each path was left with by a conflict.
 	Conflicts map[string]string `json:"conflicts,omitempty"`
 
-	// Provided has the size and time of each file that `copy` or `setup` wrote. Copied are never committed.
+	// Provided has a stamp of each file that `copy` or `setup` wrote. Copied are never committed.
 	Provided map[string]string `json:"provided,omitempty"`
 	Copied   []string          `json:"copied,omitempty"`
 }
@@ -49,7 +49,10 @@ func (s *Store) Worktrees() ([]Worktree, error) {
 
 // SaveWorktree stores a worktree. If files are about to be changed on the strength of it, it must be durable.
 func (s *Store) SaveWorktree(w Worktree, durable bool) error {
-	db := map[bool]*sql.DB{true: s.synced, false: s.quick}[durable]
+	db := s.quick
+	if durable {
+		db = s.synced
+	}
 	return s.write(db, func(tx *sql.Tx) error { return saveWorktree(tx, w) })
 }
 

@@ -80,7 +80,8 @@ func (l *Lead) weigh(factors Factors, usersGoal bool) (decision, obstacle string
 	if err != nil {
 		return Solo, err.Error(), nil //nolint:nilerr // broken settings must not keep the user from plain DSH
 	}
-	if l.settings = settings; Decide(settings, factors, usersGoal) == Solo {
+	l.settings = settings
+	if Decide(settings, factors, usersGoal) == Solo {
 		return Solo, "", nil
 	}
 	if obstacle, err = l.Desk.Obstacle(l.ctx); obstacle != "" {

@@ -63,8 +63,11 @@ func (l *Lead) pause(why string) error {
 		return err
 	}
 	l.emptyRounds = 0
-	_, err := l.act(Act{Kind: actPauseGoal})
-	return cmp.Or(err, l.tell(why), l.keep(func(s *store.Standing) { s.Halted = true }))
+	// Each step is taken even if another fails, since any of them helps to stop the spending.
+	_, pauseErr := l.act(Act{Kind: actPauseGoal})
+	tellErr := l.tell(why)
+	err := l.keep(func(s *store.Standing) { s.Halted = true })
+	return cmp.Or(pauseErr, tellErr, err)
 }
 
 // prematureCompletion says why a call may not complete the goal, or nothing.

@@ -58,7 +58,8 @@ func (l *Lead) startBatch() {
 	l.batch = time.AfterFunc(batchTime, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.batch = nil; l.ctx.Err() != nil {
+		l.batch = nil
+		if l.ctx.Err() != nil {
 			return
 		}
 		if survey, err := l.survey(); err == nil { // otherwise the news waits for the next batch

@@ -82,7 +82,8 @@ func parseScore(args json.RawMessage) (factors Factors, objective string, _ erro
 		var number json.Number // models often put a number in quotes
 		_ = json.Unmarshal(given[factor[0]], &number)
 		value, err := number.Float64()
-		if factors[i] = int(value); err != nil || value < lowest || value > highest || float64(factors[i]) != value {
+		factors[i] = int(value)
+		if err != nil || value < lowest || value > highest || float64(factors[i]) != value {
 			fault(factor[0], "an integer from 1 to 5")
 		}
 	}

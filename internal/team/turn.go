@@ -81,7 +81,9 @@ func (l *Lead) idle(reason string) error {
 	if !l.standing.Formed {
 		return nil
 	}
-	return cmp.Or(l.keep(func(s *store.Standing) { s.Halted = s.Halted || reason == "aborted" }), l.settle())
+	keepErr := l.keep(func(s *store.Standing) { s.Halted = s.Halted || reason == "aborted" })
+	err := l.settle()
+	return cmp.Or(keepErr, err)
 }
 
 // settle makes the outcomes that count as read those that the context has, so that the rest are sent again.

@@ -90,7 +90,8 @@ func abridge(text string) string {
 	var kept []string
 	quoted := 0
 	for line := range strings.SplitSeq(text, "\n") {
-		if quoted++; !strings.HasPrefix(line, " ") {
+		quoted++
+		if !strings.HasPrefix(line, " ") {
 			quoted = 0
 		}
 		switch {
@@ -110,14 +111,15 @@ func abridge(text string) string {
 func (v *View) Summary(s hosted.Summary) string {
 	verdict := s.State + "; `troupe team --resume [MESSAGE]` goes on"
 	if s.State == hosted.Completed {
-		verdict = map[bool]string{true: "the goal is complete", false: "done"}[s.Team]
+		verdict = "done"
+		if s.Team {
+			verdict = "the goal is complete"
+		}
 	}
 	lines := []string{"", v.say("1", "result", verdict)}
 	tokens := s.Lead.Plus(s.Reporter).Plus(s.Workers).String()
 	if s.Team {
 		tokens += fmt.Sprintf(" (lead %s, reporter %s, workers %s)", run.Count(s.Lead.Billed()), run.Count(s.Reporter.Billed()), run.Count(s.Workers.Billed()))
-	}
-	if s.Team {
 		lines = append(lines, v.say("1", "landed", cmp.Or(strings.Join(s.Landed, "\n"), "nothing")))
 	}
 	if len(s.Left) > 0 {

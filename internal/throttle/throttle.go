@@ -111,7 +111,8 @@ func (p *Permit) Release() { p.settle(func(*Throttle) {}) }
 func (p *Permit) Succeeded() {
 	p.settle(func(t *Throttle) {
 		t.strikes = 0
-		if t.successes++; t.limit > 0 && t.successes%successesPerStep == 0 {
+		t.successes++
+		if t.limit > 0 && t.successes%successesPerStep == 0 {
 			t.limit++
 		}
 	})

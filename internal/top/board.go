@@ -145,7 +145,8 @@ func (b *board) position() string {
 	at, count := 0, 0
 	for _, it := range b.items {
 		if it.worker != nil {
-			if count++; it.worker.Worker == b.selected {
+			count++
+			if it.worker.Worker == b.selected {
 				at = count
 			}
 		}

@@ -58,12 +58,14 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tick:
 		m.ticking = false
 	case snapshot:
-		if m.lost, cmd = msg.err, m.source.watch(msg); msg.err == nil {
+		m.lost, cmd = msg.err, m.source.watch(msg)
+		if msg.err == nil {
 			m.board.take(msg)
 		}
 	case pageRead:
 		if msg.pager == m.pager {
-			if m.pager.take(msg); msg.err != nil {
+			m.pager.take(msg)
+			if msg.err != nil {
 				m.notice = failure(msg.err)
 			}
 		}

@@ -59,7 +59,8 @@ func (p *pager) move(by int) {
 
 func (p *pager) view(width, height int) []line {
 	p.wrap(width)
-	if p.height = max(height-1, 1); p.following {
+	p.height = max(height-1, 1)
+	if p.following {
 		p.move(math.MaxInt32)
 	}
 	p.offset = min(p.offset, max(len(p.rows)-p.height, 0))

@@ -76,7 +76,8 @@ type snapshot struct {
 // next waits for the daemon to have an overview other than the one seen. It marks nothing as read.
 func (s *source) next(seen string) snapshot {
 	overview, err := daemon.Call(s.ctx, s.watcher, daemon.Overview, seen)
-	if s.fetched = time.Now(); err != nil {
+	s.fetched = time.Now()
+	if err != nil {
 		return snapshot{err: err}
 	}
 	shot, gists := snapshot{Overview: overview}, map[outcomeKey]string{}

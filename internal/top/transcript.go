@@ -51,7 +51,8 @@ func (p *pager) readOn(s *source) tea.Cmd {
 
 func (p *pager) take(page pageRead) {
 	t := p.transcript
-	if t.stop = nil; len(page.entries) == 0 {
+	t.stop = nil
+	if len(page.entries) == 0 {
 		t.drained = page.of
 	}
 	for _, e := range page.entries {
