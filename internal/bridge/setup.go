@@ -14,6 +14,8 @@ type Setup struct {
 	Entry string            `json:"entry"`
 	Tools []ToolSetup       `json:"tools"`
 	Texts map[string]string `json:"texts"`
+	// DirectorTools are all that a session may use in director mode.
+	DirectorTools []string `json:"directorTools"`
 }
 
 // ToolSetup is a tool as a shim registers it.
@@ -22,14 +24,13 @@ type ToolSetup struct {
 	Description string         `json:"description"`
 	Parameters  map[string]any `json:"parameters"`
 	ReadOnly    bool           `json:"readOnly"`
-	Blocking    bool           `json:"blocking"`
 }
 
 // SetUpOMP unpacks the oh-my-pi extension.
 func SetUpOMP(troupeHome home.Dir) (Setup, error) {
 	dir, err := shims.Unpack(troupeHome, shims.OMP)
 	return Setup{
-		Entry: filepath.Join(dir, "omp", "index.mjs"), Tools: toolSetups(),
+		Entry: filepath.Join(dir, "omp", "index.mjs"), Tools: toolSetups(), DirectorTools: directorTools(),
 		Texts: map[string]string{
 			"directive": tools.Directive, "modeDescription": tools.ModeDescription, "modeOn": tools.ModeOn,
 			"modeOff": tools.ModeOff, "modeRefusal": tools.ModeRefusal, "stillRunning": tools.StillRunning,
@@ -40,7 +41,18 @@ func SetUpOMP(troupeHome home.Dir) (Setup, error) {
 func toolSetups() []ToolSetup {
 	var setups []ToolSetup
 	for _, t := range tools.All {
-		setups = append(setups, ToolSetup{t.Name, t.Description, t.Schema(), t.ReadOnly, t.Blocking})
+		setups = append(setups, ToolSetup{t.Name, t.Description, t.Schema(), t.ReadOnly})
 	}
 	return setups
+}
+
+// directorTools leaves a director what it needs to read, to plan and to end the mode.
+func directorTools() []string {
+	names := []string{"read", "todo"}
+	for _, t := range tools.All {
+		if !t.Blocking {
+			names = append(names, t.Name)
+		}
+	}
+	return append(names, "dvibe")
 }

@@ -166,7 +166,7 @@ func (t *conversation) handle(e dsh.Event) {
 	case dsh.EventTool:
 		e.Reply(t.ask(e.Text))
 	case dsh.EventDenied:
-		l.denied = cmp.Or(l.place.Denied(l.redact(e.Text)), l.denied)
+		l.denied = cmp.Or(l.place.Denied(e.ExitCode, l.redact(e.Text)), l.denied)
 	case dsh.EventIdle:
 		if err := e.TurnError(); err != nil {
 			t.conclude(err)

@@ -76,7 +76,8 @@ func (c *Crew) runCommand(ctx context.Context, place worker.Place, slot int, com
 	case exit.Code < 0:
 		ran.Failure = "was killed by a signal"
 	default:
-		ran.Failure, ran.Hint = fmt.Sprintf("exited with %d", exit.Code), place.Remedy(command, place.Launch.Redactor()(exit.Output))
+		ran.Failure = fmt.Sprintf("exited with %d", exit.Code)
+		ran.Hint = place.Remedy(command, exit.Code, place.Launch.Redactor()(exit.Output))
 	}
 	return ran, nil
 }

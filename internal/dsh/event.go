@@ -24,22 +24,23 @@ const (
 	EventHold    EventKind = "hold"    // Reply, for which the first tool call waits
 	EventResult  EventKind = "result"  // Text: a tool has returned
 	EventTool    EventKind = "tool"    // Tool, its arguments in Text, and Reply, which takes a ToolResult
-	EventDenied  EventKind = "denied"  // Text: what a failed call printed, which may tell of a refused write
+	EventDenied  EventKind = "denied"  // ExitCode, and Text: what a failed call printed, which may tell of a refused write
 	EventIdle    EventKind = "idle"    // Reason and Failure: the turn is over and on disk
 	EventLost    EventKind = "lost"    // Err: the host has gone
 )
 
 // Event is something that happened in a session.
 type Event struct {
-	Session string    `json:"session"`
-	Kind    EventKind `json:"kind"`
-	ID      string    `json:"id"`
-	Tool    string    `json:"tool"`
-	Text    string    `json:"text"`
-	Model   run.Model `json:"model"`
-	Usage   run.Usage `json:"usage"`
-	Reason  string    `json:"reason"`
-	Failure Failure   `json:"failure"`
+	Session  string    `json:"session"`
+	Kind     EventKind `json:"kind"`
+	ID       string    `json:"id"`
+	Tool     string    `json:"tool"`
+	Text     string    `json:"text"`
+	Model    run.Model `json:"model"`
+	Usage    run.Usage `json:"usage"`
+	Reason   string    `json:"reason"`
+	Failure  Failure   `json:"failure"`
+	ExitCode int       `json:"exitCode"`
 	// Child is set for a model request that a sub-agent of the session makes.
 	Child bool `json:"child"`
 

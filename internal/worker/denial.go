@@ -16,10 +16,13 @@ var (
 	leavesDir = regexp.MustCompile(`(^|[^\w./:])(\.\.|~)?/[\w.]`)
 )
 
+// notExecutable is how a shell exits when its "permission denied" is about running a file.
+const notExecutable = 126
+
 // Denied tells a director of a write that the sandbox refused, given the output of a command that failed.
 // The kernel tells only the command. It is empty if the output shows none for which `writable` is the remedy.
-func (p Place) Denied(output string) string {
-	if !p.Config.Sandbox {
+func (p Place) Denied(exitCode int, output string) string {
+	if !p.Config.Sandbox || exitCode == notExecutable {
 		return ""
 	}
 	lines := strings.Split(output, "\n")

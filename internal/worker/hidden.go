@@ -19,9 +19,9 @@ var (
 )
 
 // Remedy names the settings that may let a failed setup or check pass, if its output suggests any.
-func (p Place) Remedy(command, output string) string {
+func (p Place) Remedy(command string, exitCode int, output string) string {
 	var remedies []string
-	if denied := p.Denied(output); denied != "" {
+	if denied := p.Denied(exitCode, output); denied != "" {
 		remedies = append(remedies, "a write was denied: "+denied)
 	}
 	if names := p.missedVariables(command, output); len(names) > 0 {

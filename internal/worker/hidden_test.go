@@ -29,8 +29,12 @@ func TestTheRemedyFitsTheFailure(t *testing.T) {
 		{"make", "touch: cannot touch '/project/a': Permission denied", ""},
 		{"make", "ok /src/a\nFAIL /src/b", ""},
 	} {
-		if got := place.Remedy(c.command, c.output); !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {
+		if got := place.Remedy(c.command, 1, c.output); !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("for %q the remedy is %q, want %q", c.output, got, c.want)
 		}
+	}
+	const complaint = "bash: /opt/check.sh: Permission denied"
+	if place.Remedy("/opt/check.sh", 1, complaint) == "" || place.Remedy("/opt/check.sh", notExecutable, complaint) != "" {
+		t.Error("only the exit status tells a refused write from a script that cannot be run")
 	}
 }

@@ -4,13 +4,12 @@
  * Reports the output of each command that fails, in which the daemon looks for a refused write.
  * DSH's own `sandbox.denied` misses a command whose errors go to its standard output.
  * @param {Context} agentCtx
- * @param {(output: string) => void} report
+ * @param {(output: string, exitCode: number) => void} report
  */
 export function watchDenials(agentCtx, report) {
   /** @param {unknown} _exec @param {{ value?: Partial<ShellResult> }} result @param {() => unknown} next */
   const watch = (_exec, { value }, next) => {
-    const notExecutable = 126
-    if (value?.exitCode && value.exitCode !== notExecutable) report(`${value.stderr?.text}\n${value.stdout?.text}`)
+    if (value?.exitCode) report(`${value.stderr?.text}\n${value.stdout?.text}`, value.exitCode)
     return next()
   }
   agentCtx.on('tools/post-execute', watch)

@@ -3,6 +3,7 @@ import { Socket } from 'node:net'
 import { setFlagsFromString } from 'node:v8'
 import { lacking, requireMethods } from '../common/generations.mjs'
 import { connect } from '../common/rpc.mjs'
+import { withServices } from '../common/services.mjs'
 import { commandMethods } from './commands.mjs'
 import { confine } from './confine.mjs'
 import { modelMethods } from './models.mjs'
@@ -54,11 +55,8 @@ export function apply(root) {
       else process.env[name] = value
     }
     await root.get('loader').await()
-    const missing = Object.keys(NEEDS).find((service) => !root.get(service))
-    if (missing) throw new Error(`troupe needs DSH's ${missing} service, which did not start`)
+    const ctx = await withServices(root, Object.keys(NEEDS), 'troupe')
     requireMethods(root, NEEDS)
-    /** @type {Context} */
-    const ctx = await new Promise((resolve) => root.inject(Object.keys(NEEDS), (scope) => void resolve(scope)))
     // A service that DSH reloads comes back without its wrapper. The runs go on in a new host.
     ctx.effect(() => () => {
       socket.destroy()

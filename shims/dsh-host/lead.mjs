@@ -1,4 +1,5 @@
 // Mounts auto-team in a host that the daemon has started for one Lead at a time.
+import { withServices } from '../common/services.mjs'
 import { mount, NEEDS } from '../dsh-lead/mount.mjs'
 
 /** @import { Peer } from '../common/rpc.mjs' */
@@ -11,10 +12,7 @@ import { mount, NEEDS } from '../dsh-lead/mount.mjs'
  * @returns {Promise<ReturnType<typeof mount>>}
  */
 export async function hostLead(root, peer, setup) {
-  const missing = Object.keys(NEEDS).find((service) => !root.get(service))
-  if (missing) throw new Error(`auto-team needs DSH's ${missing} service, which did not start`)
-  /** @type {Context} */
-  const ctx = await new Promise((resolve) => root.inject(Object.keys(NEEDS), (scope) => void resolve(scope)))
+  const ctx = await withServices(root, Object.keys(NEEDS), 'auto-team')
   return mount(ctx, setup, {
     send: ({ id: session }, event, signal) => peer.call('lead', { ...event, session }, signal),
     leave() {},

@@ -106,8 +106,8 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
       const { agent, dispose } = await (resume
         ? stored(id, ctx.agents.resume({ resumeSessionId: id, ...agentSetup(opening) }))
         : ctx.agents.create({ sessionId: id, meta: { cwd: dir }, ...agentSetup(opening) }))
-      /** @param {string} text */
-      const onDenied = (text) => reporterOf(id)?.emit({ kind: 'denied', text })
+      /** @param {string} text @param {number} [exitCode] */
+      const onDenied = (text, exitCode) => reporterOf(id)?.emit({ kind: 'denied', text, exitCode })
       bounds.set(id, { ...opening.bounds, onDenied })
       watchDenials(agent.ctx, onDenied)
       selectModel(agent, opening.model)

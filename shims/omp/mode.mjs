@@ -10,8 +10,7 @@ const ROSTER = 'troupe-roster'
  * @param {Setup} setup
  * @param {Link} troupe
  */
-export function directorMode(pi, { tools, texts }, troupe) {
-  const allowed = ['read', 'todo', ...tools.filter((tool) => !tool.blocking).map((tool) => tool.name), 'dvibe']
+export function directorMode(pi, { directorTools: allowed, texts }, troupe) {
   /** The tools to go back to, while the mode is on. @type {{ active: string[], mounted?: string[] } | undefined} */
   let earlier
   /** @type {string | undefined} */

@@ -95,6 +95,8 @@ export interface Api {
 /** What `troupe shim omp` prints. */
 export interface Setup {
   binary: string
-  tools: { name: string; description: string; parameters: object; readOnly: boolean; blocking: boolean }[]
+  tools: { name: string; description: string; parameters: object; readOnly: boolean }[]
+  /** All that a session may use in director mode. */
+  directorTools: string[]
   texts: Record<'directive' | 'modeDescription' | 'modeOn' | 'modeOff' | 'modeRefusal' | 'stillRunning', string>
 }
