@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -31,11 +32,15 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// signalEcho is how long a repeated signal counts as the first. timeout(1) sends each twice, and
+// to die of the second would leave the run going.
+const signalEcho = 500 * time.Millisecond
+
 // Main runs a command line, and returns its exit status.
 func Main(args []string) int {
 	ctx, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer release()
-	context.AfterFunc(ctx, release) // a second Ctrl-C ends the process
+	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, release) }) // a second Ctrl-C ends the process
 	a := newApp()
 	defer a.close()
 	return int(a.execute(ctx, args))
