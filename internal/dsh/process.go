@@ -136,8 +136,8 @@ func (p *process) lastWords() string {
 	if len(lines) == 0 {
 		return p.cmd.ProcessState.String()
 	}
-	if i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "Error: ") }); i >= 0 {
-		lines = lines[i : i+1]
+	if cause := Cause(lines); cause != "" {
+		lines = []string{cause}
 	}
 	return fmt.Sprintf("%s: %s", p.cmd.ProcessState, strings.Join(lines[max(0, len(lines)-5):], " | "))
 }

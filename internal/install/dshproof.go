@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,13 +62,13 @@ func (u usersDSH) run(ctx context.Context, args ...string) (string, error) {
 }
 
 func (u usersDSH) explain(what, output string, err error) error {
-	for line := range strings.Lines(output) {
-		if strings.Contains(line, "auto-team is off") || strings.Contains(line, "Error: ") {
-			output = line
-			break
-		}
+	lines := strings.Split(output, "\n")
+	cause := dsh.Cause(lines)
+	// In a DSH that cannot boot the plugin misses its services too, which is not why.
+	if i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "auto-team is off") }); i >= 0 && cause == "" {
+		cause = lines[i]
 	}
-	return run.Errorf(run.InvalidRequest, "%s: %s", what, run.Excerpt(u.launch.Redactor()(cmp.Or(output, fmt.Sprint(err))), 600))
+	return run.Errorf(run.InvalidRequest, "%s: %s", what, run.Excerpt(u.launch.Redactor()(cmp.Or(cause, output, fmt.Sprint(err))), 600))
 }
 
 // loadRows is the profile's rows, as DSH prints them.
