@@ -53,3 +53,10 @@ func interruptible(ctx context.Context, read func() (string, error)) (string, er
 		return "", context.Cause(ctx)
 	}
 }
+
+func optionalRun(args []string) (string, error) {
+	if len(args) > 0 && args[0] == "" {
+		return "", usagef("RUN is empty")
+	}
+	return strings.Join(args, ""), nil
+}

@@ -30,13 +30,6 @@ func newDiffCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func optionalRun(args []string) (string, error) {
-	if len(args) > 0 && args[0] == "" {
-		return "", usagef("RUN is empty")
-	}
-	return strings.Join(args, ""), nil
-}
-
 func (a *app) diff(ctx context.Context, req crew.DiffRequest) error {
 	diff, err := call(ctx, a, daemon.Diff, req)
 	switch {

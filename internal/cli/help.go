@@ -25,7 +25,8 @@ func arrangeHelp(root *cobra.Command) {
 			if !slices.Contains(section.commands, cmd.Name()) {
 				continue
 			}
-			if cmd.GroupID = section.title; !root.ContainsGroup(section.title) {
+			cmd.GroupID = section.title
+			if !root.ContainsGroup(section.title) {
 				root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"log"
-	"os"
 
 	"github.com/sourcegraph/jsonrpc2"
 
@@ -115,15 +114,3 @@ func decodeError(wire *jsonrpc2.Error) error {
 
 // quiet keeps the library from logging messages, which hold environments.
 var quiet = jsonrpc2.SetLogger(log.New(io.Discard, "", 0))
-
-// executable is this program's path, and when it was built.
-func executable() (path string, built int64, err error) {
-	if path, err = os.Executable(); err != nil {
-		return "", 0, err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return "", 0, err
-	}
-	return path, info.ModTime().UnixNano(), nil
-}

@@ -3,8 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -12,10 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
-
-	"troupe/internal/awake"
-	"troupe/internal/config"
 	"troupe/internal/crew"
 	"troupe/internal/dsh"
 	"troupe/internal/home"
@@ -23,9 +17,6 @@ import (
 	"troupe/internal/leash"
 	"troupe/internal/store"
 )
-
-// takeoverLimit is how long a new daemon waits for the one that is stopping.
-const takeoverLimit = 90 * time.Second
 
 type server struct {
 	home   home.Dir
@@ -106,45 +97,6 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 	return nil
 }
 
-// errTwin means that another daemon serves. Its starter was killed before it was ready, and so let ours start one too.
-var errTwin = errors.New("another daemon serves")
-
-func takeOver(ctx context.Context, troupeHome home.Dir, socket string) (*flock.Flock, error) {
-	ctx, cancel := context.WithTimeout(ctx, takeoverLimit)
-	defer cancel()
-	lock := flock.New(troupeHome.Join(socketDir, daemonLock))
-	for {
-		if locked, err := lock.TryLock(); locked || err != nil {
-			return lock, err
-		}
-		if twin, err := (&net.Dialer{}).DialContext(ctx, "unix", socket); err == nil {
-			_ = twin.Close()
-			return nil, errTwin
-		}
-		if !awake.Sleep(ctx, 10*time.Millisecond) {
-			return nil, fmt.Errorf("another daemon holds %s and does not answer (%w); end it: %s has its pid",
-				lock.Path(), ctx.Err(), troupeHome.Join(logFile))
-		}
-	}
-}
-
-// resetPrivateDirs closes the socket's directory to other users, and clears what unfinished proofs left.
-func resetPrivateDirs(troupeHome home.Dir) error {
-	proofs := troupeHome.Join(socketDir, proofDir)
-	return errors.Join(os.Chmod(troupeHome.Join(socketDir), 0o700), os.RemoveAll(proofs), os.Mkdir(proofs, 0o700))
-}
-
-func listen(path string) (*net.UnixListener, error) {
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
-	if err != nil {
-		return nil, err
-	}
-	return listener, os.Chmod(path, 0o600)
-}
-
 func (s *server) accept(listener *net.UnixListener) {
 	for {
 		socket, err := listener.AcceptUnix()
@@ -158,45 +110,6 @@ func (s *server) accept(listener *net.UnixListener) {
 			go s.serve(socket)
 		}
 	}
-}
-
-func (s *server) countClient(delta int64) {
-	s.clients.Add(delta)
-	select {
-	case s.visited <- struct{}{}:
-	default:
-	}
-}
-
-// awaitIdle returns when the daemon is stopped, or has had no client, live run or Lead for idleExit.
-func (s *server) awaitIdle() {
-	grace := 5 * time.Second // for the client that started the daemon to attach
-	for {
-		var idle <-chan time.Time
-		runs, changed := s.crew.Busy()
-		leads, leadsChanged := s.leads.Busy()
-		if runs+leads == 0 && s.clients.Load() == 0 {
-			idle = time.After(max(grace, s.idleExit()))
-		}
-		select {
-		case <-idle:
-			return
-		case <-s.ctx.Done():
-			return
-		case <-changed:
-		case <-leadsChanged:
-		case <-s.visited:
-			grace = 0
-		}
-	}
-}
-
-func (s *server) idleExit() time.Duration {
-	cfg, err := config.Load(string(s.home), "")
-	if err != nil {
-		return time.Minute // clients report the error
-	}
-	return cfg.IdleExit
 }
 
 func (s *server) status() Status {

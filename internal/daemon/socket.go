@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -68,4 +69,21 @@ func shortLink(parent, dir string) (string, error) {
 		return link, nil
 	}
 	return "", err
+}
+
+// resetPrivateDirs closes the socket's directory to other users, and clears what unfinished proofs left.
+func resetPrivateDirs(troupeHome home.Dir) error {
+	proofs := troupeHome.Join(socketDir, proofDir)
+	return errors.Join(os.Chmod(troupeHome.Join(socketDir), 0o700), os.RemoveAll(proofs), os.Mkdir(proofs, 0o700))
+}
+
+func listen(path string) (*net.UnixListener, error) {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
+	if err != nil {
+		return nil, err
+	}
+	return listener, os.Chmod(path, 0o600)
 }

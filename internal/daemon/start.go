@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,34 +19,8 @@ import (
 	"troupe/internal/run"
 )
 
-// Command is the first argument with which the troupe executable must call Main.
-const Command = "_daemon"
-
-const readyWord = "ready"
-
 // daemonVariables are all that the daemon inherits. Workers get their own client's environment.
 var daemonVariables = []string{"HOME", "PATH", "TMPDIR", "TZ", "GORACE", "GOCOVERDIR"}
-
-// Main is the daemon's process. On fd 3 it tells the client that started it that it is ready, or why not.
-func Main() int {
-	syscall.CloseOnExec(3)
-	logTo(os.Stderr)
-	starter := os.NewFile(3, "starter")
-	ctx, release := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	defer release()
-	troupeHome, err := home.Open()
-	if err == nil {
-		err = Serve(ctx, troupeHome, func() {
-			_, _ = starter.WriteString(readyWord) // the starter may have gone
-			_ = starter.Close()
-		})
-	}
-	if err != nil {
-		_, _ = fmt.Fprint(io.MultiWriter(os.Stderr, starter), err, "\n")
-		return 1
-	}
-	return 0
-}
 
 // dialOrStart connects to the daemon, starting it if there is none or only one from before an upgrade.
 // Of many first clients one does so, and the lock keeps an old daemon's clients from restarting that.
@@ -139,4 +112,16 @@ func start(ctx context.Context, troupeHome home.Dir) error {
 		return fmt.Errorf("%w as it started", errDisconnected)
 	}
 	return run.Errorf(run.Internal, "the daemon did not start: %s", strings.TrimSpace(string(word)))
+}
+
+// executable is this program's path, and when it was built.
+func executable() (path string, built int64, err error) {
+	if path, err = os.Executable(); err != nil {
+		return "", 0, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", 0, err
+	}
+	return path, info.ModTime().UnixNano(), nil
 }

@@ -1,7 +1,10 @@
 package dsh
 
 import (
+	"cmp"
 	"maps"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,3 +48,34 @@ var shellNoise = regexp.MustCompile(`^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|TERM|COL
 
 // providerSetting matches the variables that decide whose account a request goes to.
 var providerSetting = regexp.MustCompile(`^DEEPSEEK_|_API_KEY$|_BASE_URL$`)
+
+// UsersHome is the home of the user's own DSH, for a shell in dir.
+func (e Env) UsersHome(dir string) string {
+	return absolute(cmp.Or(e["DSH_HOME"], filepath.Join(e["HOME"], ".dsh")), dir)
+}
+
+// LookPath is exec.LookPath on a client's PATH, whose relative entries it leaves out as that does.
+func (e Env) LookPath(program, dir string) string {
+	candidates := []string{absolute(program, dir)}
+	if filepath.Base(program) == program {
+		candidates = nil
+		for _, entry := range filepath.SplitList(e["PATH"]) {
+			if filepath.IsAbs(entry) {
+				candidates = append(candidates, filepath.Join(entry, program))
+			}
+		}
+	}
+	for _, candidate := range candidates {
+		if _, err := exec.LookPath(candidate); err == nil {
+			return candidate
+		}
+	}
+	return ""
+}
+
+func absolute(path, dir string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}

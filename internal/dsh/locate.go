@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 
 	"troupe/internal/home"
@@ -64,59 +61,6 @@ func Locate(env Env, dir string, troupeHome home.Dir, cacheDir string, private b
 		launch.Command = []string{runtime.Node, runtime.Script}
 	}
 	return launch, nil
-}
-
-// UsersHome is the home of the user's own DSH, for a shell in dir.
-func (e Env) UsersHome(dir string) string {
-	return absolute(cmp.Or(e["DSH_HOME"], filepath.Join(e["HOME"], ".dsh")), dir)
-}
-
-// LookPath is exec.LookPath on a client's PATH, whose relative entries it leaves out as that does.
-func (e Env) LookPath(program, dir string) string {
-	candidates := []string{absolute(program, dir)}
-	if filepath.Base(program) == program {
-		candidates = nil
-		for _, entry := range filepath.SplitList(e["PATH"]) {
-			if filepath.IsAbs(entry) {
-				candidates = append(candidates, filepath.Join(entry, program))
-			}
-		}
-	}
-	for _, candidate := range candidates {
-		if _, err := exec.LookPath(candidate); err == nil {
-			return candidate
-		}
-	}
-	return ""
-}
-
-func absolute(path, dir string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// CheckKey refuses a provider that is certain to lack its key, without installing or starting DSH.
-func (l Launch) CheckKey(provider string) error {
-	if !l.Private {
-		return nil // the user's dsh may be a wrapper that sets one
-	}
-	return l.MissingKey(provider)
-}
-
-// MissingKey reports a provider whose key is neither in the environment nor, perhaps, in DSH's own files.
-func (l Launch) MissingKey(provider string) error {
-	if l.Env[keyVariable] != "" || cmp.Or(provider, DefaultProvider) != DefaultProvider {
-		return nil
-	}
-	for _, name := range []string{".credentials.yaml", ".env", "settings.yaml", PatchFile} {
-		if _, err := os.Stat(filepath.Join(l.Home, name)); err == nil {
-			return nil
-		}
-	}
-	return run.Errorf(run.ModelError,
-		"no API key: set %s to your DeepSeek key (`troupe demo` needs none)", keyVariable)
 }
 
 // Fingerprint tells whether two launches reach the same sessions and provider accounts, without revealing a key.

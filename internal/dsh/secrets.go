@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"troupe/internal/run"
 )
 
 // Mask stands where a secret was.
@@ -72,4 +74,26 @@ func masking(secrets []string) func(string) string {
 		}
 		return text
 	}
+}
+
+// CheckKey refuses a provider that is certain to lack its key, without installing or starting DSH.
+func (l Launch) CheckKey(provider string) error {
+	if !l.Private {
+		return nil // the user's dsh may be a wrapper that sets one
+	}
+	return l.MissingKey(provider)
+}
+
+// MissingKey reports a provider whose key is neither in the environment nor, perhaps, in DSH's own files.
+func (l Launch) MissingKey(provider string) error {
+	if l.Env[keyVariable] != "" || cmp.Or(provider, DefaultProvider) != DefaultProvider {
+		return nil
+	}
+	for _, name := range []string{".credentials.yaml", ".env", "settings.yaml", PatchFile} {
+		if _, err := os.Stat(filepath.Join(l.Home, name)); err == nil {
+			return nil
+		}
+	}
+	return run.Errorf(run.ModelError,
+		"no API key: set %s to your DeepSeek key (`troupe demo` needs none)", keyVariable)
 }

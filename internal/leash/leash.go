@@ -25,9 +25,9 @@ const (
 	patience = 10 * time.Second
 )
 
-// ErrKeeperLost means that End stopped every process it could find, but can't
+// errKeeperLost means that End stopped every process it could find, but can't
 // prove that it found them all.
-var ErrKeeperLost = errors.New("a command's keeper process was killed, so a process that cleared its environment may still be running")
+var errKeeperLost = errors.New("a command's keeper process was killed, so a process that cleared its environment may still be running")
 
 // A Leash holds the processes of one run.
 type Leash struct {

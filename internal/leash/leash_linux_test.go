@@ -133,7 +133,7 @@ func TestKeeperKilledAfterItsFrontLeftIsSweptAndReported(t *testing.T) {
 	j.ending()
 	keeper.signal(syscall.SIGKILL)
 	for range 2 {
-		equal(t, "ErrKeeperLost", errors.Is(l.End(t.Context()), ErrKeeperLost), true)
+		equal(t, "errKeeperLost", errors.Is(l.End(t.Context()), errKeeperLost), true)
 	}
 	equal(t, "output", j.rest(), "")
 	equal(t, "the other run's process alive", alive(bystander), true)

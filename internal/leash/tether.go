@@ -30,11 +30,11 @@ func (t *tether) watch() error {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(retry) {
 		members, err := t.family.members()
 		if err != nil || len(members) == 0 {
-			return errors.Join(ErrKeeperLost, err)
+			return errors.Join(errKeeperLost, err)
 		}
 		signalAll(members, syscall.SIGKILL)
 	}
-	return ErrKeeperLost
+	return errKeeperLost
 }
 
 // release tells the keepers to end their commands and waits for them.

@@ -22,3 +22,7 @@ func isLasting(ref string) bool {
 }
 
 func baseRef(record store.Worktree) string { return baseRefs + record.Worker }
+
+func keptRef(why, name, commit string) string {
+	return "refs/troupe/" + why + "/" + slug(name) + "-" + commit[:8]
+}

@@ -21,8 +21,8 @@ const (
 	maxSnapshotFiles = 50_000
 )
 
-// SnapshotsDir, in TROUPE_HOME, has an archive for each project and day.
-const SnapshotsDir = "snapshots"
+// snapshotsDir, in TROUPE_HOME, has an archive for each project and day.
+const snapshotsDir = "snapshots"
 
 // Snapshots are a directory's files before and after a run that works in it. Their refs are <run>/before,
 // <run>/index and <run>/after.
@@ -35,7 +35,7 @@ type Snapshots struct {
 
 // Snapshots are those of a run. first is the run whose question it goes on from, at any remove, or else itself.
 func (y *Yard) Snapshots(g git.Git, root string, first, r run.Run) Snapshots {
-	dir := y.home.Join(SnapshotsDir, archiveName(root, first))
+	dir := y.home.Join(snapshotsDir, archiveName(root, first))
 	return Snapshots{yard: y, archive: g.Archive(dir, root), dir: dir, root: root, first: snapshotRef(first), this: snapshotRef(r)}
 }
 
@@ -49,12 +49,12 @@ func (y *Yard) PruneSnapshots(cutoff time.Time, kept []run.Run) (err error) {
 	for _, r := range kept {
 		needed[archiveName(r.Project, r)], needed[archiveName(home.Project(r.Dir), r)] = true, true
 	}
-	archives, _ := os.ReadDir(y.home.Join(SnapshotsDir)) // there may never have been one
+	archives, _ := os.ReadDir(y.home.Join(snapshotsDir)) // there may never have been one
 	for _, archive := range archives {
 		name := archive.Name()
 		day, foreign := time.Parse(time.DateOnly, name[max(0, len(name)-len(time.DateOnly)):])
 		if foreign == nil && day.AddDate(0, 0, 1).Before(cutoff) && !needed[name] {
-			err = errors.Join(err, git.RemoveAll(y.home.Join(SnapshotsDir, name)))
+			err = errors.Join(err, git.RemoveAll(y.home.Join(snapshotsDir, name)))
 		}
 	}
 	return err

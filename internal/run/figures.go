@@ -31,11 +31,3 @@ func Span(d time.Duration) string {
 		return fmt.Sprintf("%dd%02dh", s/86400, s/3600%24)
 	}
 }
-
-// Took is how long the run has lasted.
-func (r Run) Took(now time.Time) time.Duration {
-	if r.State.Ended() {
-		now = r.Ended
-	}
-	return now.Sub(r.Created)
-}

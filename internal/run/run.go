@@ -93,17 +93,10 @@ func (r Run) Name() string { return cmp.Or(r.Label, string(r.Chore), ShortID(r.I
 // ShortID is enough of a run's id to name it.
 func ShortID(id string) string { return id[:min(len(id), 8)] }
 
-// Usage counts tokens as the provider reported them. Input leaves out those in Cached.
-type Usage struct {
-	Input  int64 `json:"input"`
-	Cached int64 `json:"cached"`
-	Output int64 `json:"output"`
+// Took is how long the run has lasted.
+func (r Run) Took(now time.Time) time.Duration {
+	if r.State.Ended() {
+		now = r.Ended
+	}
+	return now.Sub(r.Created)
 }
-
-// Plus adds two counts.
-func (u Usage) Plus(v Usage) Usage {
-	return Usage{u.Input + v.Input, u.Cached + v.Cached, u.Output + v.Output}
-}
-
-// Billed is the count that budgets cap: uncached input plus output.
-func (u Usage) Billed() int64 { return u.Input + u.Output }

@@ -81,8 +81,8 @@ func Quote(text string) string { return hostTag.ReplaceAllString(Indent(text, " 
 // ShellWord is a text as one word of a shell command.
 func ShellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-// Some names the first few of count things, on one line.
-func Some(names []string, count int) string {
+// some names the first few of count things, on one line.
+func some(names []string, count int) string {
 	const few = 8
 	var shown []string
 	for _, name := range names[:min(len(names), few)] {
@@ -97,8 +97,8 @@ func Some(names []string, count int) string {
 	return strings.Join(shown, ", ")
 }
 
-// List is Some of all the names.
-func List(names []string) string { return Some(names, len(names)) }
+// List is some of all the names.
+func List(names []string) string { return some(names, len(names)) }
 
 // Field is key=value, with the value quoted where it could be misread.
 func Field(key, value string) string {
@@ -106,9 +106,4 @@ func Field(key, value string) string {
 		value = strconv.Quote(value)
 	}
 	return key + "=" + value
-}
-
-// String is the count as users read it.
-func (u Usage) String() string {
-	return fmt.Sprintf("%d in, %d cached, %d out", u.Input, u.Cached, u.Output)
 }

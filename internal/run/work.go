@@ -33,7 +33,7 @@ func (f *Files) String() string {
 	if f.Count == 0 {
 		return "nothing"
 	}
-	return Some(f.Paths, f.Count)
+	return some(f.Paths, f.Count)
 }
 
 // Merge is where a run's work went.

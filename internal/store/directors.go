@@ -39,9 +39,12 @@ func (s *Store) CountDone(director string) (done int, err error) {
 	return done, err
 }
 
-// LastOutput is up to limit of the newest things that a run's worker said, called or was shown, oldest first.
-func (s *Store) LastOutput(runID string, limit int) ([]run.Entry, error) {
-	return all(s.readers, scanEntry, selectEntries+`WHERE seq IN
-		(SELECT seq FROM entries WHERE run = ? AND kind IN (?, ?, ?) ORDER BY seq DESC LIMIT ?) ORDER BY seq`,
-		runID, run.EntryText, run.EntryCall, run.EntryResult, limit)
+// RunsOf is every run of a director, oldest first.
+func (s *Store) RunsOf(director string) ([]run.Run, error) {
+	return runsWhere(s.readers, `WHERE director = ? ORDER BY seq`, director)
+}
+
+// EndedAfter is a director's runs that ended after a time, in the order that they did.
+func (s *Store) EndedAfter(director string, unixMs int64) ([]run.Run, error) {
+	return runsWhere(s.readers, `WHERE director = ? AND ended_ms > ? ORDER BY ended_ms, seq`, director, unixMs)
 }

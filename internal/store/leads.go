@@ -3,8 +3,6 @@ package store
 import (
 	"database/sql"
 	"time"
-
-	"troupe/internal/run"
 )
 
 // Lead is a DSH session that `troupe team` hosts.
@@ -106,16 +104,4 @@ func (s *Store) MarkLeadLineRead(id string) error {
 		_, err := tx.Exec(`UPDATE lead_lines SET unread = 0 WHERE id = ?`, id)
 		return err
 	})
-}
-
-// SpentBy is all that was spent under one name in Spending.Worker.
-func (s *Store) SpentBy(worker string) (u run.Usage, err error) {
-	err = s.readers.QueryRow(`SELECT coalesce(sum(input), 0), coalesce(sum(cached), 0), coalesce(sum(output), 0)
-		FROM spending WHERE worker = ?`, worker).Scan(&u.Input, &u.Cached, &u.Output)
-	return u, err
-}
-
-// RunsOf is every run of a director, oldest first.
-func (s *Store) RunsOf(director string) ([]run.Run, error) {
-	return runsWhere(s.readers, `WHERE director = ? ORDER BY seq`, director)
 }

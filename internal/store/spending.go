@@ -57,3 +57,10 @@ func (s *Store) SpendingSince(day string) ([]Spending, error) {
 	return all(s.readers, scan, `SELECT day, project, worker, label, model, input, cached, output
 		FROM spending WHERE day >= ? ORDER BY day, rowid`, day)
 }
+
+// SpentBy is all that was spent under one name in Spending.Worker.
+func (s *Store) SpentBy(worker string) (u run.Usage, err error) {
+	err = s.readers.QueryRow(`SELECT coalesce(sum(input), 0), coalesce(sum(cached), 0), coalesce(sum(output), 0)
+		FROM spending WHERE worker = ?`, worker).Scan(&u.Input, &u.Cached, &u.Output)
+	return u, err
+}

@@ -3,8 +3,6 @@ package store
 import (
 	"database/sql"
 	"errors"
-
-	"troupe/internal/run"
 )
 
 // Standing is what auto-team remembers of a DSH session. Its zero value is a session that has not scored.
@@ -41,9 +39,4 @@ func (s *Store) KeepStanding(director string, st Standing) error {
 			director, st.Decision, st.Goal, st.Objective, st.GoalID, st.Formed, st.Halted, st.ReportedMs)
 		return err
 	})
-}
-
-// EndedAfter is a director's runs that ended after a time, in the order that they did.
-func (s *Store) EndedAfter(director string, unixMs int64) ([]run.Run, error) {
-	return runsWhere(s.readers, `WHERE director = ? AND ended_ms > ? ORDER BY ended_ms, seq`, director, unixMs)
 }

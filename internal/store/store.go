@@ -19,7 +19,7 @@ var (
 	ErrStale = errors.New("changed in the meantime")
 )
 
-// Store is the database of one TROUPE_HOME. Only the daemon opens it.
+// Store is the database of one TROUPE_HOME. Only the daemon writes it.
 type Store struct {
 	path    string
 	readers *prepared

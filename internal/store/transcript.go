@@ -54,3 +54,10 @@ func (s *Store) WorkerEntries(r run.Run, after int64, limit int) ([]run.Entry, e
 		(SELECT id FROM runs WHERE session = ? AND seq <= (SELECT seq FROM runs WHERE id = ?)) ORDER BY seq LIMIT ?`,
 		after, r.Session, r.ID, limit)
 }
+
+// LastOutput is up to limit of the newest things that a run's worker said, called or was shown, oldest first.
+func (s *Store) LastOutput(runID string, limit int) ([]run.Entry, error) {
+	return all(s.readers, scanEntry, selectEntries+`WHERE seq IN
+		(SELECT seq FROM entries WHERE run = ? AND kind IN (?, ?, ?) ORDER BY seq DESC LIMIT ?) ORDER BY seq`,
+		runID, run.EntryText, run.EntryCall, run.EntryResult, limit)
+}

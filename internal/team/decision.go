@@ -81,7 +81,7 @@ func (l *Lead) weigh(factors Factors, usersGoal bool) (decision, obstacle string
 		return Solo, err.Error(), nil //nolint:nilerr // broken settings must not keep the user from plain DSH
 	}
 	l.settings = settings
-	if Decide(settings, factors, usersGoal) == Solo {
+	if decisionFor(settings, factors, usersGoal) == Solo {
 		return Solo, "", nil
 	}
 	if obstacle, err = l.Desk.Obstacle(l.ctx); obstacle != "" {

@@ -35,8 +35,8 @@ var factorMeanings = [len(Factors{})][2]string{
 	{"expected_steps", "1: a few tool calls. 5: hundreds."},
 }
 
-// Decide compares the weighted score with the threshold, exactly.
-func Decide(settings config.Team, factors Factors, usersGoal bool) string {
+// decisionFor compares the weighted score with the threshold, exactly.
+func decisionFor(settings config.Team, factors Factors, usersGoal bool) string {
 	score, total := new(big.Rat), new(big.Rat)
 	for i, decimal := range settings.Weights.List() {
 		weight := decimal.Rat()

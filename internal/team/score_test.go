@@ -42,7 +42,7 @@ func TestEveryScoreAgainstWholeNumbers(t *testing.T) {
 				if points*100*100 >= c.threshold*factor*4*total {
 					want, teams = Team, teams+1
 				}
-				if got := Decide(settings, f, usersGoal); got != want {
+				if got := decisionFor(settings, f, usersGoal); got != want {
 					t.Fatalf("%s, %v, goal %t: %s, want %s", c.plugin, f, usersGoal, got, want)
 				}
 			})
@@ -57,7 +57,7 @@ func TestADigitPastFloatingPointBreaksATie(t *testing.T) {
 	settings := config.DefaultTeam()
 	for _, tie := range []Factors{{4, 2, 4, 3, 3}, {5, 5, 1, 1, 1}} {
 		for threshold, want := range map[config.Decimal]string{"0.55": Team, "0.550000000000000000001": Solo} {
-			if settings.Threshold = threshold; Decide(settings, tie, false) != want {
+			if settings.Threshold = threshold; decisionFor(settings, tie, false) != want {
 				t.Errorf("%v at %s is not %s", tie, threshold, want)
 			}
 		}

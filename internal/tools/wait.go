@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -12,48 +11,6 @@ import (
 )
 
 const defaultWait = 30 * time.Second
-
-// Attending is the call that waits out a run which call has started.
-func Attending(call Call, runID string) Call {
-	return withArgs(call, WaitTool, map[string]any{"runId": runID, "waitMs": forever.Milliseconds()})
-}
-
-// Killing is the call that stops a run which call has started.
-func Killing(call Call, runID string) Call {
-	return withArgs(call, KillTool, map[string]any{"runId": runID})
-}
-
-func withArgs(call Call, tool string, args map[string]any) Call {
-	call.Tool = tool
-	call.Args, _ = json.Marshal(args) // strings and numbers always encode
-	return call
-}
-
-// Aborted is the result of a call that was given up.
-func Aborted(call Call) Result {
-	if call.Tool != WaitTool {
-		return Plain(Bad, call.Tool+" was cancelled; dsh_list shows whether it took effect")
-	}
-	var args struct{ RunID string }
-	_ = json.Unmarshal(call.Args, &args) // otherwise it named no run
-	return Plain(Neutral, crew.WaitCancelledLine(run.Excerpt(args.RunID, 200)))
-}
-
-// Overdue is the result of a call that goes on past the time that its client allows. Doing may say why.
-func Overdue(tool, doing string) Result {
-	if doing != "" {
-		doing = " (" + run.Excerpt(doing, 200) + ")"
-	}
-	return Plain(Waiting, fmt.Sprintf("still working on your %s%s. Do not repeat it; call dsh_wait for its result", tool, doing))
-}
-
-// EarlierEnded ends a wait for an overdue call, whose Belated result follows.
-const EarlierEnded = "an earlier call has ended"
-
-// Belated is the result of an overdue call, to ride on a later one's.
-func Belated(tool string, result Result) Message {
-	return Message{Text: "your earlier " + tool + ": " + result.Text, Receipts: result.Receipts}
-}
 
 func wait(ctx context.Context, c invocation) (Result, error) {
 	look := c.lookAtAll

@@ -33,10 +33,7 @@ const ResultsFollow = "\n\n[troupe] The workers that you waited for have finishe
 // ResultOf is one of those results.
 func ResultOf(r run.Run, e run.Envelope) string {
 	const most = 8000
-	text := run.Quote(e.Result)
-	if len(text) > most {
-		text = run.Cut(text, most) + "\n  (cut)"
-	}
+	text := run.Abridge(run.Quote(e.Result), most, "\n  (cut)")
 	if e.Changed != nil {
 		text += "\nchanged: " + run.Quote(e.Changed.String())
 		if r.Worktree == "" {
