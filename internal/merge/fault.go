@@ -55,14 +55,27 @@ func (f *Fault) LastLines(count, size int) string {
 	return strings.Join(lines[max(0, len(lines)-count):], "\n")
 }
 
+// bothEnds abridges the output. Some commands, such as npm ci, print the cause first and their usage after it.
+func (f *Fault) bothEnds() string {
+	const firstLines, firstBytes = 10, 1000
+	last := f.LastLines(25, 2500)
+	before := strings.TrimSuffix(strings.TrimSpace(run.Printable(f.Ran.Output)), last)
+	first := strings.SplitAfter(run.Cut(before, firstBytes), "\n")
+	start := strings.Join(first[:min(len(first), firstLines)], "")
+	if start == before {
+		return start + last
+	}
+	return strings.TrimSuffix(start, "\n") + "\n…\n" + last
+}
+
 // Explain is the fault as a director reads it. The cause comes before the other arguments.
 func (f *Fault) Explain(format string, args ...any) *run.Error {
 	message := fmt.Sprintf(format, append([]any{f.Cause()}, args...)...)
 	if f.Ran.Hint != "" {
 		message += "; " + f.Ran.Hint
 	}
-	if lines := f.LastLines(30, 3000); lines != "" {
-		message += run.Indent(". Its last lines:\n"+lines, "| ")
+	if lines := f.bothEnds(); lines != "" {
+		message += run.Indent(". From its output:\n"+lines, "| ")
 	}
 	return &run.Error{Code: f.Code, Message: message}
 }
