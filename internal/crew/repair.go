@@ -22,7 +22,7 @@ func (t tenancy) merge(result string) (opening string, _ error) {
 	}
 	fault, err := t.job.Merge(t.ctx)
 	if err == nil && fault == nil {
-		fault, err = t.checkNotAvoided()
+		err = t.checkNotAvoided()
 	}
 	switch {
 	case err != nil:
@@ -49,33 +49,29 @@ func (t tenancy) merge(result string) (opening string, _ error) {
 	return worker.Repair(fault, briefing, t.plan.Setup), nil
 }
 
-// checkNotAvoided keeps a worker from passing a red check by doing no work, or by undoing all of it.
-func (t tenancy) checkNotAvoided() (*merge.Fault, error) {
+// checkNotAvoided keeps a worker from hiding a red check by doing no work, or by undoing all of it.
+func (t tenancy) checkNotAvoided() error {
 	red := t.progress.Red
 	if red == nil && t.plan.Own.Command == "" {
-		return nil, nil
+		return nil
 	}
 	work, err := t.job.Work(t.crew.ctx)
-	if err != nil || work.Merge != nil {
-		return nil, err
+	switch {
+	case err != nil || work.Merge != nil:
+		return err
+	case red == nil:
+		return t.job.NoteOwnCheck(t.ctx)
 	}
-	if red != nil && !red.Unchanged {
-		if fails, err := t.job.FailsAlone(t.ctx, red); err != nil {
-			return nil, err
-		} else if fails {
-			return nil, red.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
-		}
+	if fails, err := t.job.FailsAlone(t.ctx, red); err != nil || !fails {
+		return err
 	}
-	return t.job.CheckUnchanged(t.ctx)
+	return red.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
 }
 
 func (t tenancy) giveUp(fault *merge.Fault) error {
 	tries := fmt.Sprintf("%d repairs", t.progress.Repairs)
 	if t.progress.Repairs == 1 {
 		tries = "1 repair"
-	}
-	if fault.Unchanged {
-		return fault.Explain("%s, after %s, and the worker changed nothing; resume the run to go on", tries)
 	}
 	alone := ""
 	if fault.Code != run.MergeConflict {

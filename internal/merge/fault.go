@@ -17,8 +17,6 @@ type Fault struct {
 	Whose string
 	// Unfinished is set if Paths are what a repair has left.
 	Unfinished bool
-	// Unchanged is set if Command failed for a run that had nothing to merge.
-	Unchanged bool
 	// Command is the setup or the check that failed.
 	Command store.Check
 	Ran     Ran

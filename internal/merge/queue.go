@@ -156,16 +156,13 @@ func (j *Job) FailsAlone(ctx context.Context, fault *Fault) (bool, error) {
 	return alone != nil, err
 }
 
-// CheckUnchanged runs the run's own check where there was nothing to merge.
-func (j *Job) CheckUnchanged(ctx context.Context) (*Fault, error) {
-	if j.plan.Own.Command == "" {
-		return nil, nil
-	}
+// NoteOwnCheck runs the run's own check where there was nothing to merge, and tells the director if it is red.
+func (j *Job) NoteOwnCheck(ctx context.Context) error {
 	fault, err := j.verifyTip(ctx, []store.Check{j.plan.Own})
 	if fault != nil {
-		fault.Unchanged = true
+		j.note("nothing was merged, and as things stand %s", fault.Cause())
 	}
-	return fault, err
+	return err
 }
 
 func (j *Job) verifyTip(ctx context.Context, checks []store.Check) (*Fault, error) {
