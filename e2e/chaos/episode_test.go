@@ -29,6 +29,7 @@ type episode struct {
 	passed, keyFile string
 	// uncommitted is the user's own work as it must stay.
 	uncommitted string
+	committing  sync.Mutex
 	commits     []string
 }
 
@@ -89,6 +90,8 @@ func (e *episode) play(t *testing.T) {
 }
 
 func (e *episode) commit(r *rig.Rig, file string) {
+	e.committing.Lock()
+	defer e.committing.Unlock()
 	lock := flock.New(e.pulse.checkoutLock())
 	rig.Must(r.T, lock.Lock())
 	defer func() { _ = lock.Close() }()

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gofrs/flock"
+
 	"troupe/internal/home"
 	"troupe/internal/pinned"
 )
@@ -69,11 +71,23 @@ func setUp() error {
 		return err
 	}
 	Binary = filepath.Join(scratch, "bin", "troupe")
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceEnabled()), "-ldflags=-w", "-o", Binary, "troupe/cmd/troupe")
-	if output, err := build.CombinedOutput(); err != nil {
+	return build()
+}
+
+// build links troupe once for all packages, since Go leaves an executable that is up to date, and copies it to Binary.
+func build() error {
+	latest := filepath.Join(DevCache, fmt.Sprintf("troupe-race-%t", raceEnabled()))
+	lock := flock.New(latest + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	link := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceEnabled()), "-ldflags=-w", "-o", latest, "troupe/cmd/troupe")
+	if output, err := link.CombinedOutput(); err != nil {
 		return fmt.Errorf("build troupe: %w\n%s", err, output)
 	}
-	return nil
+	program, err := os.ReadFile(latest)
+	return errors.Join(err, os.Mkdir(filepath.Dir(Binary), 0o700), os.WriteFile(Binary, program, 0o700))
 }
 
 func raceEnabled() bool {

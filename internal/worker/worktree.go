@@ -73,9 +73,6 @@ func Brief(b merge.Briefing) string {
 // Repair sends a worker back to mend a fault.
 func Repair(fault *merge.Fault, b merge.Briefing, setup string) string {
 	parts := []string{"[troupe] Your work could not be merged."}
-	if fault.Unchanged {
-		parts[0] = "[troupe] You changed no file that git tracks, and the task is not done."
-	}
 	if b.Moved {
 		parts = append(parts, moved(b))
 	}
