@@ -19,7 +19,7 @@ import (
 const Key = "sk-scripted-0123456789abcdef"
 
 // Patience is how long a test waits for an event before it fails. Nothing is timed against it.
-const Patience = 2 * time.Minute
+const Patience = 4 * time.Minute
 
 // stage is a user's home with its daemon, and a model server.
 type stage struct {

@@ -26,6 +26,7 @@ const (
 // host is a DSH process with troupe's plugin.
 type host struct {
 	proc      *process
+	ear       *ear
 	conn      *jsonrpc2.Conn
 	handshake struct {
 		Protocol     int      `json:"protocol"`
@@ -52,8 +53,8 @@ func bootHost(ctx context.Context, troupeHome home.Dir, launch Launch, dir strin
 	if err != nil {
 		return nil, err
 	}
-	h := &host{proc: proc, sessions: map[string]*session{}, gone: make(chan struct{})}
-	h.conn = jsonrpc2.NewConn(context.Background(), jsonrpc2.NewPlainObjectStream(proc.pipe), h,
+	h := &host{proc: proc, ear: &ear{ReadWriteCloser: proc.pipe}, sessions: map[string]*session{}, gone: make(chan struct{})}
+	h.conn = jsonrpc2.NewConn(context.Background(), jsonrpc2.NewPlainObjectStream(h.ear), h,
 		jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 	go h.watch()
 
