@@ -55,9 +55,9 @@ func (t tenancy) checkNotAvoided() error {
 	if red == nil && t.plan.Own.Command == "" {
 		return nil
 	}
-	work, err := t.job.Work(t.crew.ctx)
+	merges, err := t.job.Merges()
 	switch {
-	case err != nil || work.Merge != nil:
+	case err != nil || len(merges) > 0:
 		return err
 	case red == nil:
 		return t.job.NoteOwnCheck(t.ctx)

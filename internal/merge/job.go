@@ -57,6 +57,12 @@ func (j *Job) note(format string, args ...any) {
 	}
 }
 
+// Merges are this run's, oldest first.
+func (j *Job) Merges() ([]store.Merge, error) {
+	merges, err := j.yard.store.MergesOf(j.run.Worker)
+	return slices.DeleteFunc(merges, func(m store.Merge) bool { return m.Run != j.run.ID }), err
+}
+
 // Work says what has become of the run's files.
 func (j *Job) Work(ctx context.Context) (run.Work, error) {
 	work := run.Work{Notes: j.notes}
@@ -73,11 +79,8 @@ func (j *Job) Work(ctx context.Context) (run.Work, error) {
 	if len(changes) > 0 {
 		work.Kept = j.record.Branch
 	}
-	merges, err := j.yard.store.MergesOf(j.run.Worker)
+	merges, err := j.Merges()
 	for _, m := range merges {
-		if m.Run != j.run.ID {
-			continue
-		}
 		line, lineErr := j.yard.store.Line(m.Line)
 		merged, err := j.site.Repo.Changes(ctx, m.Parent, m.Commit)
 		if err := cmp.Or(lineErr, err); err != nil {
