@@ -1,5 +1,6 @@
 // Auto-team in a DSH process. troupe makes every decision: internal/team/protocol.go has the events and acts.
-import { onAgentStart, requireMethods } from '../common/generations.mjs'
+import { requireMethods } from '../common/generations.mjs'
+import { onAgentStart } from './generations.mjs'
 import { guardTools } from './guard.mjs'
 import { message, receiptsOf, SOURCE } from './messages.mjs'
 import { relayReports, stripReporter } from './reporter.mjs'

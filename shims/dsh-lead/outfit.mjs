@@ -1,5 +1,5 @@
 // Gives one session the tools and the prompt of a stance.
-import { presentNatively } from '../common/generations.mjs'
+import { presentNatively } from './generations.mjs'
 import { blocks } from './messages.mjs'
 
 /** @import { Assembly, ToolSchema } from '../common/dsh.d.ts' */

@@ -1,4 +1,4 @@
-import { presentNatively } from '../common/generations.mjs'
+import { presentNatively } from './generations.mjs'
 import { notice } from './messages.mjs'
 
 /** @import { Assembly, Block, Message } from '../common/dsh.d.ts' */

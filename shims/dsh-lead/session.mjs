@@ -1,5 +1,6 @@
 // One session that may lead: its line to troupe, and the acts that troupe asks of it.
-import { eventsOf, messageChild, startChild } from '../common/generations.mjs'
+import { eventsOf } from '../common/generations.mjs'
+import { messageChild, startChild } from './generations.mjs'
 import { blocks, notice, receiptsOf, SOURCE } from './messages.mjs'
 import { outfit, PLAIN } from './outfit.mjs'
 
