@@ -21,7 +21,7 @@ type object = map[string]any
 
 // startStock gives a task to DSH as it comes, in a process of its own.
 func startStock(r *rig.Rig, task string) *rig.Process {
-	return r.Start(r.With("DSH_TELEMETRY_DISABLED", "1").Command(rig.Runtime.Node, rig.Runtime.Script, "--profile", "headless", task))
+	return r.Start(r.With("DSH_TELEMETRY_DISABLED", "1").Command(rig.Runtime.Program, "--profile", "headless", task))
 }
 
 // director is an oh-my-pi session, and the way in which it delegates.

@@ -191,9 +191,17 @@ func (r *Rig) Commit(message string) {
 	r.Git("commit", "-q", "-m", message)
 }
 
-// UserDSH is the shell with a dsh of the user's own on PATH, whose home is ~/.dsh.
-func (r *Rig) UserDSH() *Rig {
+// UserDSH is the shell with the pinned version as a dsh of the user's own on PATH, whose home is ~/.dsh.
+func (r *Rig) UserDSH() *Rig { return r.withDSH(Runtime.Program) }
+
+// OldestDSH is like UserDSH with the oldest version that troupe supports, as npm installs it.
+func (r *Rig) OldestDSH() *Rig {
+	r.T.Helper()
+	return r.withDSH(OldestCommand(r.T)...)
+}
+
+func (r *Rig) withDSH(argv ...string) *Rig {
 	bin := filepath.Join(r.Home, "bin")
-	r.Write(filepath.Join(bin, "dsh"), fmt.Sprintf("#!/bin/sh\nexec '%s' '%s' \"$@\"\n", Runtime.Node, Runtime.Script))
+	r.Write(filepath.Join(bin, "dsh"), fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", strings.Join(argv, "' '")))
 	return r.With("PATH", bin+":"+r.Env["PATH"])
 }

@@ -25,7 +25,11 @@ var (
 	// Binary is the troupe executable under test.
 	Binary string
 	// Runtime is the pinned DSH.
-	Runtime pinned.Runtime
+	Runtime struct {
+		pinned.Runtime
+		// Node is the one on PATH, for the programs of tests.
+		Node string
+	}
 	// DevCache keeps what tests install from one run to the next.
 	DevCache string
 
@@ -55,7 +59,10 @@ func setUp() error {
 	if err != nil {
 		return err
 	}
-	if Runtime, err = pinned.Install(context.Background(), cache, os.Stderr); err != nil {
+	if Runtime.Node, err = exec.LookPath("node"); err != nil {
+		return err
+	}
+	if Runtime.Runtime, err = pinned.Install(context.Background(), cache, os.Stderr); err != nil {
 		return err
 	}
 	// The scratch homes stay out of /tmp, where users' homes are not either.

@@ -58,7 +58,7 @@ func Locate(env Env, dir string, troupeHome home.Dir, cacheDir string, private b
 	}
 	launch.Private, launch.Home = true, privateHome(troupeHome)
 	if runtime, ok := pinned.Find(cacheDir); ok {
-		launch.Command = []string{runtime.Node, runtime.Script}
+		launch.Command = []string{runtime.Program}
 	}
 	return launch, nil
 }

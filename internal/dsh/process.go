@@ -70,7 +70,7 @@ func startProcess(troupeHome home.Dir, launch Launch, dir string) (*process, err
 	recorded := recordOwner(lock, p.cmd.Process.Pid)
 	go func() {
 		if launch.Private {
-			defer pinned.Hold(launch.Command[1])()
+			defer pinned.Hold(launch.Command[0])()
 		}
 		_ = p.cmd.Wait() // lastWords reports how it ended
 		_ = ours.Close()

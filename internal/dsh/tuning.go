@@ -66,6 +66,8 @@ func nodeTuning(troupeHome home.Dir, user Env) Env {
 		"MALLOC_MMAP_THRESHOLD_": cmp.Or(user["MALLOC_MMAP_THRESHOLD_"], "1048576"),
 		// Node runs what it finds there, so it must be where no worker can write.
 		"NODE_COMPILE_CACHE": troupeHome.Join("shims", "compiled"),
+		// So must the native addons, which DSH's wheel unpacks before it loads them.
+		"PKG_NATIVE_CACHE_PATH": troupeHome.Join("shims", "native"),
 	}
 }
 

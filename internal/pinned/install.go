@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -20,9 +19,9 @@ const (
 	verifyTimeout = time.Minute
 )
 
-// Install returns the runtime under cacheDir, and first installs it with npm if it is missing. It writes
+// Install returns the runtime under cacheDir, and first fetches it with uv or pip if it is missing. It writes
 // plain lines to progress, none if there is nothing to do. The runtime appears whole and working, or not at all.
-// npm has a process group of its own, so cancel ctx on Ctrl-C; the error then wraps ctx's.
+// The installer has a process group of its own, so cancel ctx on Ctrl-C; the error then wraps ctx's.
 func Install(ctx context.Context, cacheDir string, progress io.Writer) (Runtime, error) {
 	s, err := locate(cacheDir, runtime.GOOS+"/"+runtime.GOARCH)
 	if err != nil {
@@ -45,51 +44,45 @@ func (s site) parent() string { return filepath.Dir(s.dir) }
 func (s site) install(ctx context.Context, progress io.Writer) error {
 	lock, err := s.lock(ctx, progress)
 	if err != nil {
-		return s.diskError(err)
+		return diskError(err, s.parent())
 	}
 	defer lock.Close()
 	sweep(s.parent())
 	if _, ok := s.find(); ok {
 		return nil
 	}
-	npm, err := exec.LookPath("npm")
-	if err != nil {
-		return fmt.Errorf("npm is not on PATH; install Node.js 20 or later with npm, or %s", ownDSH)
-	}
-	packages, err := s.packages()
-	if err != nil {
-		return err
+	if s.loader != "" && !exists(s.loader) {
+		return fmt.Errorf("it needs glibc 2.28 or later, and this system has no %s (Alpine has musl in its place); use a system with glibc, or %s", s.loader, ownDSH)
 	}
 
-	// This sweep also takes what an orphaned npm was still writing at the first.
+	// This sweep also takes what an orphaned installer was still writing at the first.
 	defer sweep(s.parent())
 	stage, err := newStage(s.parent())
 	if err != nil {
-		return s.diskError(err)
+		return diskError(err, s.parent())
 	}
 	defer stage.remove()
 
 	start := time.Now()
-	fmt.Fprintf(progress, "Installing DSH %s and its Node into %s (once, about 460 MB)\n", Version, s.dir)
-	stopReports := report(progress, stage.dir, packages)
-	err = s.runNPM(ctx, npm, stage)
-	stopReports()
+	fmt.Fprintf(progress, "Installing DSH %s into %s (once, about 320 MB)\n", Version, s.dir)
+	wheel, err := s.fetch(ctx, stage, progress)
 	if err != nil {
 		return err
 	}
-	if err := s.verify(ctx, stage.dir, packages); err != nil {
+	built := filepath.Join(wheel, "deepseek_harness_runtime", "runtime")
+	if err := s.verify(ctx, built); err != nil {
 		return err
 	}
 	// A cache cleaner may have left part of an earlier install.
-	if err := errors.Join(os.RemoveAll(s.dir), os.Rename(stage.dir, s.dir)); err != nil {
-		return s.diskError(err)
+	if err := errors.Join(os.RemoveAll(s.dir), os.Rename(built, s.dir)); err != nil {
+		return diskError(err, s.parent())
 	}
 	fmt.Fprintf(progress, "Installed DSH %s in %s\n", Version, time.Since(start).Round(time.Second))
 	return nil
 }
 
-func (s site) diskError(err error) error {
-	return fmt.Errorf("%w; make sure that %s is writable and has 700 MB free", err, s.parent())
+func diskError(err error, dir string) error {
+	return fmt.Errorf("%w; make sure that %s is writable and has 700 MB free", err, dir)
 }
 
 // lock waits until no other install is at work. The system frees the lock when its holder dies.
@@ -106,21 +99,16 @@ func (s site) lock(ctx context.Context, progress io.Writer) (*flock.Flock, error
 	return lock, err
 }
 
-// verify proves that the runtime in dir is whole and runs.
-func (p platform) verify(ctx context.Context, dir string, packages []string) error {
-	// npm calls it a success when an optional package fails to download, and Node and the sandbox are such packages.
-	if absent := missing(dir, packages); len(absent) > 0 {
-		return fmt.Errorf("npm left out %s (%d missing in all); %s", strings.TrimPrefix(absent[0], "node_modules/"), len(absent), registryRemedy)
-	}
+// verify proves that the runtime in dir runs.
+func (p platform) verify(ctx context.Context, dir string) error {
 	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
 	defer cancel()
-	rt := p.runtimeIn(dir)
-	output, err := combinedOutput(command(ctx, dir, rt.Node, rt.Script, "--version"))
+	output, err := combinedOutput(command(ctx, dir, p.runtimeIn(dir).Program, "--version"))
 	if err == nil && !strings.Contains(output, Version) {
 		err = errors.New("it reports another version")
 	}
 	if err != nil {
-		return fmt.Errorf("it does not run here (%w); on Linux it needs glibc and a cache directory that allows programs; otherwise %s%s",
+		return fmt.Errorf("it does not run here (%w); it needs glibc 2.28 or macOS 14, or later, and a cache directory that allows programs; otherwise %s%s",
 			err, ownDSH, excerpt(output))
 	}
 	return nil

@@ -6,15 +6,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"strings"
 	"syscall"
 	"time"
 )
 
-// Hold marks the runtime of a DSH script as used, and keeps any troupe from pruning it until release.
+// Hold marks the runtime of a DSH program as used, and keeps any troupe from pruning it until release.
 // If the cache cannot be written or locked, it cannot be pruned either.
-func Hold(script string) (release func()) {
-	dir := strings.TrimSuffix(script, string(filepath.Separator)+platform{}.runtimeIn("").Script)
+func Hold(program string) (release func()) {
+	dir := filepath.Dir(program)
 	held, err := os.Open(dir)
 	if err != nil {
 		return func() {}

@@ -16,13 +16,13 @@ func TestOnlyAnotherRuntimeThatIsLongUnusedIsPruned(t *testing.T) {
 	names := []string{filepath.Base(current.dir), unused, held, lately, "something-else"}
 	for _, name := range names {
 		dir := filepath.Join(current.parent(), name)
-		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, "node_modules"), 0o700))
+		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, "files"), 0o700))
 		if name == held {
-			defer Hold(current.runtimeIn(dir).Script)()
+			defer Hold(current.runtimeIn(dir).Program)()
 		}
 		err = errors.Join(err, os.Chtimes(dir, time.Time{}, cutoff.Add(-time.Hour)))
 		if name == lately {
-			Hold(current.runtimeIn(dir).Script)()
+			Hold(current.runtimeIn(dir).Program)()
 		}
 	}
 	if err = errors.Join(err, Prune(cache, cutoff)); err != nil {

@@ -1,9 +1,12 @@
 package pinned
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -11,10 +14,10 @@ import (
 const stagePrefix = "partial-"
 
 // stage is the directory in which one install builds the runtime. No other install uses it,
-// so an npm that outlives its troupe can harm nothing.
+// so an installer that outlives its troupe can harm nothing.
 type stage struct {
 	dir string
-	// inUse is the directory, locked. npm inherits it, so the lock lasts as long as anything writes there.
+	// inUse is the directory, locked. The installer inherits it, so the lock lasts as long as anything writes there.
 	inUse *os.File
 }
 
@@ -23,18 +26,7 @@ func newStage(parent string) (stage, error) {
 	if err != nil {
 		return stage{}, err
 	}
-	s, err := claim(dir)
-	if err != nil {
-		return stage{}, err
-	}
-	err = errors.Join(
-		os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o600),
-		os.WriteFile(filepath.Join(dir, "package-lock.json"), lockfile, 0o600),
-	)
-	if err != nil {
-		s.remove()
-	}
-	return s, err
+	return claim(dir)
 }
 
 func claim(dir string) (stage, error) {
@@ -46,6 +38,21 @@ func claim(dir string) (stage, error) {
 		return stage{}, errors.Join(err, f.Close())
 	}
 	return stage{dir, f}, nil
+}
+
+func (s stage) path(name string) string { return filepath.Join(s.dir, name) }
+
+func (s stage) diskError(err error) error { return diskError(err, filepath.Dir(s.dir)) }
+
+// run runs an installer with more variables. Its temporary files are in the stage, and so go with it.
+func (s stage) run(ctx context.Context, env []string, argv ...string) error {
+	cmd := command(ctx, s.dir, argv...)
+	cmd.Env = slices.Concat(cmd.Env, env, []string{"TMPDIR=" + s.path("tmp")})
+	cmd.ExtraFiles = []*os.File{s.inUse}
+	if output, err := combinedOutput(cmd); err != nil {
+		return fmt.Errorf("%w%s", err, excerpt(output))
+	}
+	return nil
 }
 
 // remove does what it can. The next sweep tries again.
@@ -65,8 +72,7 @@ func stages(parent string) []string {
 	return dirs
 }
 
-// sweep removes what dead installs left. It spares a stage whose npm still runs:
-// an npm that finds no package.json goes on to the nearest project above.
+// sweep removes what dead installs left. It spares a stage whose installer still runs, which would make it again.
 func sweep(parent string) {
 	for _, dir := range stages(parent) {
 		if s, err := claim(dir); err == nil {
