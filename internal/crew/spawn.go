@@ -126,6 +126,10 @@ func (cl *Client) spawn(ctx context.Context, req SpawnRequest) (Started, error) 
 		if err := place.Check(); err != nil {
 			return Started{}, err
 		}
+	} else if r.HasSession && c.liveRun(r.Previous) == nil {
+		if err := dsh.CheckSessionFree(ctx, host, r.Session); err != nil {
+			return Started{}, err
+		}
 	}
 	r.Dir, r.Fingerprint = place.Dir, place.Launch.Fingerprint(c.store.Salt())
 	r, err = c.admit(store.Admission{Run: r, Request: req.RequestID, Task: req.Task, Answers: req.Answers != "", Plan: plan}, place, host.PID())

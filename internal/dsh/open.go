@@ -1,6 +1,19 @@
 package dsh
 
-import "troupe/internal/run"
+import (
+	"context"
+
+	"troupe/internal/run"
+)
+
+// CheckSessionFree fails with run.ResumeBusy if another DSH process has a stored session open.
+// Whatever else is wrong with the session is left for Open to report.
+func CheckSessionFree(ctx context.Context, host Host, session string) error {
+	if _, err := host.SessionDir(ctx, session); run.HasCode(err, run.ResumeBusy) {
+		return err
+	}
+	return nil
+}
 
 // OpenOrStart opens a session. If mayBeUnsaved, as when an interruption came before its first message was read, one that DSH lacks is started.
 func OpenOrStart(host Host, opening Opening, mayBeUnsaved bool) (Session, error) {

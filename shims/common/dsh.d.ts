@@ -134,6 +134,7 @@ export interface Context {
   sessionPersistence: {
     stat?(id: string): Promise<{ header: { cwd: string } } | undefined>
     list(): Promise<{ id: string; cwd: string }[]>
+    acquireLease?(id: string, cwd: string): Promise<{ release(): Promise<void> }>
   }
   llm: {
     stream(request: Route & { messages: [] }): AsyncIterable<unknown>

@@ -1,6 +1,7 @@
 import { eventsOf, selectModel, stopChildren, storedHeader } from '../common/generations.mjs'
 import { watchDenials } from './denials.mjs'
 import { listen, reporter, skipEarlyFlushes } from './events.mjs'
+import { isBusy, probeLock, retryWhileBusy } from './locks.mjs'
 import { shapePrompt } from './prompt.mjs'
 import { meterRequests } from './requests.mjs'
 import { hideInResults } from './secrets.mjs'
@@ -66,6 +67,7 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
    */
   const stored = (id, loading) =>
     loading.catch(async (error) => {
+      if (isBusy(error)) throw Object.assign(new Error(error.message), { code: 'BUSY' })
       const exists = await storedHeader(ctx, id).catch(() => true)
       throw Object.assign(new Error(error.message), { code: exists ? 'CORRUPT' : 'NOT_FOUND' })
     })
@@ -104,8 +106,15 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
       const { session: id, resume, dir } = opening
       known.set(id, opening)
       const { agent, dispose } = await (resume
-        ? stored(id, ctx.agents.resume({ resumeSessionId: id, ...agentSetup(opening) }))
-        : ctx.agents.create({ sessionId: id, meta: { cwd: dir }, ...agentSetup(opening) }))
+        ? stored(
+            id,
+            retryWhileBusy(() => ctx.agents.resume({ resumeSessionId: id, ...agentSetup(opening) })),
+          )
+        : ctx.agents.create({ sessionId: id, meta: { cwd: dir }, ...agentSetup(opening) })
+      ).catch((error) => {
+        known.delete(id)
+        throw error
+      })
       /** @param {string} text @param {number} [exitCode] */
       const onDenied = (text, exitCode) => reporterOf(id)?.emit({ kind: 'denied', text, exitCode })
       bounds.set(id, { ...opening.bounds, onDenied })
@@ -143,6 +152,10 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
     async sessionDir({ session }) {
       const header = await stored(session, storedHeader(ctx, session))
       if (!header) throw Object.assign(new Error('no such session'), { code: 'NOT_FOUND' })
+      await stored(
+        session,
+        retryWhileBusy(async () => known.has(session) || probeLock(ctx, session, header.cwd)),
+      )
       return header.cwd
     },
   }

@@ -1,7 +1,7 @@
 // DSH's session store looks into every stored session before a host's first, and into every directory that ever had
 // one before each. Every worktree is such a directory. A store without these private methods is left as it is.
-import { existsSync } from 'node:fs'
-import { dirname } from 'node:path'
+import { existsSync, readdirSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
 
 /** @import { Context } from '../common/dsh.d.ts' */
 
@@ -43,12 +43,15 @@ export async function shortenSearches(ctx) {
   store.listProjectDirs = async (signal) => only ?? listProjectDirs(signal)
   store.findLog = async (id, signal) => {
     const session = known.get(id)
-    if (!session) return findLog(id, signal)
-    const own = dirname(store.locate({ id, cwd: session.dir }).path)
-    only = existsSync(own) ? [dirname(own)] : []
+    const own = dirname(store.locate({ id, cwd: session?.dir ?? '/' }).path)
+    const projects = session ? [dirname(own)] : entriesOf(dirname(dirname(own)))
+    only = projects.filter((project) => existsSync(join(project, basename(own))))
     const search = findLog(id, signal)
     only = undefined
-    return (await search) ?? (session.resume ? findLog(id, signal) : undefined)
+    return (await search) ?? (session && !session.resume ? undefined : findLog(id, signal))
   }
   return known
 }
+
+/** @param {string} dir */
+const entriesOf = (dir) => (existsSync(dir) ? readdirSync(dir).map((name) => join(dir, name)) : [])
