@@ -28,22 +28,22 @@ func kill(t testing.TB, pid int) {
 // These share a home, so that the second finds a warm host.
 func TestFaults(t *testing.T) {
 	shell := own(t)
-	scene(shell, "a Lead outlives its host, its daemon and its terminal", outlivingScene)
-	scene(shell, "a Lead is throttled, counted and budgeted", spendingScene)
+	subtest(shell, "a Lead outlives its host, its daemon and its terminal", outlivingScenario)
+	subtest(shell, "a Lead is throttled, counted and budgeted", spendingScenario)
 }
 
-func outlivingScene(r *rig.Rig) {
+func outlivingScenario(r *rig.Rig) {
 	t := r.T
 	r.Configure("land: manual")
 	r.Write(".env", "KEY="+rig.Key)
 	l := newLead(r)
 	p := r.Background("team", l.Brief+" with "+rig.Key)
-	l.hears()
+	l.receives()
 	l.does(l.large(), formed)
 	l.does(scripted.Bash("cat .env; troupe list"), "KEY=[redacted]", "cannot command troupe")
 	l.says("I saw " + rig.Key)
 	p.Out.Await("report    The team has started.")
-	l.hears(round)
+	l.receives(round)
 	rig.Lacks(t, l.current.Since()+l.current.Messages[0].Text+p.Out.String(), rig.Key)
 
 	interrupt := func(victim int) {
@@ -51,7 +51,7 @@ func outlivingScene(r *rig.Rig) {
 		l.current.reply <- scripted.Bash("env -i setsid bash -c '" + orphan.Command + "' & wait")
 		orphan.Started()
 		kill(t, victim)
-		rig.Contains(t, l.hears("You were stopped or interrupted").System, policy)
+		rig.Contains(t, l.receives("You were stopped or interrupted").System, policy)
 		orphan.Ended()
 	}
 	interrupt(r.Status().Hosts[0].PID)
@@ -65,7 +65,7 @@ func outlivingScene(r *rig.Rig) {
 	p.Wait()
 	worker.Next().Reply(scripted.Write("new.txt", "x"))
 	worker.Next().Reply(scripted.Say("Written."))
-	l.hears("⟨w⟩ finished")
+	l.receives("⟨w⟩ finished")
 	l.does(scripted.Say("Reviewing."), round)
 	l.finishes()
 	r.Troupe("team", "--resume").Exits(0).Prints("⟨w⟩ finished", "report    News:", "the goal is complete", "landed    nothing", "`troupe land ")
@@ -82,7 +82,7 @@ func outlivingScene(r *rig.Rig) {
 	}))
 }
 
-func spendingScene(r *rig.Rig) {
+func spendingScenario(r *rig.Rig) {
 	t := r.T
 	hosts := func() (pids []int) {
 		for _, host := range r.Status().Hosts {
@@ -94,7 +94,7 @@ func spendingScene(r *rig.Rig) {
 	r.Configure("budget: {day: 1000000}\nteam: {goalMaxRounds: 1}")
 	l := newLead(r)
 	p := r.Background("team", l.Brief)
-	l.hears()
+	l.receives()
 	limited := scripted.Fail(http.StatusTooManyRequests, "slow down")
 	limited.Header = http.Header{"Retry-After": {"1"}}
 	l.does(limited)
@@ -104,7 +104,7 @@ func spendingScene(r *rig.Rig) {
 	p.Wait().Exits(1).Prints("rate limited by deepseek-official", "limit of 1 rounds", "result    paused")
 
 	p = r.Background("team", "--resume")
-	l.hears()
+	l.receives()
 	rig.Equal(t, "a new team and its resume use the warm host", slices.Equal(hosts(), warm), true)
 	l.does(scripted.Say("Thinking."), "Round: 2/2")
 	dear := scripted.Tool("dsh_list", args{})
@@ -122,7 +122,7 @@ func spendingScene(r *rig.Rig) {
 
 	r.Configure("budget: {day: 0}")
 	p = r.Background("team", "--resume")
-	l.hears()
+	l.receives()
 	r.Troupe("kill", "--all").Exits(0).Prints("stopped the team")
 	p.Wait().Exits(1).Prints("result    stopped")
 }

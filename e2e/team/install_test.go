@@ -12,8 +12,8 @@ import (
 
 const mine = "# mine\r\n- id: session-telemetry-otel # why\r\n  disabled: !!js 1 > 0\r\n"
 
-// installScene keeps the user's files through each way to fail, and ends with the plugin in the web profile.
-func installScene(r *rig.Rig) {
+// installScenario keeps the user's files through each way to fail, and ends with the plugin in the web profile.
+func installScenario(r *rig.Rig) {
 	t, patch := r.T, r.Home+webPatch
 	profile := filepath.Dir(patch)
 	r.With("PATH", filepath.Dir(rig.Binary)).Troupe("install", "dsh").Exits(1).Warns("no dsh on PATH", "troupe team")
@@ -38,7 +38,7 @@ func installScene(r *rig.Rig) {
 	r.Troupe("install", "dsh", "--dry-run").Exits(0).Prints("already installed")
 }
 
-func uninstallScene(r *rig.Rig) {
+func uninstallScenario(r *rig.Rig) {
 	t, patch := r.T, r.Home+webPatch
 	r.Troupe("uninstall", "dsh").Exits(0)
 	rig.Equal(t, "after uninstall", r.Read(patch), mine)
@@ -62,7 +62,7 @@ func TestInStockHeadlessDSH(t *testing.T) {
 	newer, err := filepath.Abs("testdata/newer.mjs")
 	rig.Must(t, err)
 	p := headless(r, l, noCommands+"- insert: [{id: newer, name: "+newer+"}]\n")
-	l.hears()
+	l.receives()
 	l.does(l.small(), formed)
 	l.does(scripted.Tool("spawn_teammate", args{}), "writes no code")
 	l.does(spawn("w", worker), "started")
@@ -82,7 +82,7 @@ func TestInStockHeadlessDSH(t *testing.T) {
 	l = newLead(r)
 	p = headless(r, l, "- {id: goal, disabled: true}\n- {id: goal-round-driver, disabled: true}\n- {id: command-goal, disabled: true}\n"+
 		"- {id: tool-goal, disabled: true}\n- insert: [{id: late, name: "+late+"}]\n")
-	offers(t, l.hears(), map[string]bool{"auto_team_score": false})
+	offers(t, l.receives(), map[string]bool{"auto_team_score": false})
 	offers(t, l.does(scripted.Write("plain", "x")), map[string]bool{"auto_team_score": true})
 	l.does(l.small(), solo)
 	l.says("Done.")
@@ -92,7 +92,7 @@ func TestInStockHeadlessDSH(t *testing.T) {
 	r.Write(loader, strings.Replace(r.Read(loader), rig.Binary, r.Home+"/gone", 1))
 	l = newLead(r)
 	p = headless(r.With("PATH", "/usr/bin:/bin"), l, "[]")
-	offers(t, l.hears(), map[string]bool{"auto_team_score": false, "write": true})
+	offers(t, l.receives(), map[string]bool{"auto_team_score": false, "write": true})
 	l.says("Done.")
 	rig.Equal(t, "warnings", strings.Count(p.Wait().Exits(0).Warns("troupe is not available").Stderr, "\n"), 1)
 }

@@ -24,18 +24,18 @@ func own(t *testing.T) *rig.Rig {
 	return r.With("NODE_COMPILE_CACHE", compiled)
 }
 
-// scene plays a subtest in a new project of the shell's.
-func scene(shell *rig.Rig, name string, play func(*rig.Rig)) {
+// subtest runs a subtest in a new project of the shell's.
+func subtest(shell *rig.Rig, name string, test func(*rig.Rig)) {
 	shell.T.(*testing.T).Run(name, func(t *testing.T) {
 		r := shell.Project()
 		r.T = t
-		play(r)
+		test(r)
 	})
 }
 
 type args = map[string]any
 
-// lead is a Lead's model, which the test plays a request at a time. It passes on reports by itself, since they come when they will.
+// lead is a Lead's model, which the test answers a request at a time. It passes on reports by itself, since they come when they will.
 type lead struct {
 	*rig.Actor
 	t        testing.TB
@@ -80,8 +80,8 @@ func newLead(r *rig.Rig) *lead {
 	return l
 }
 
-// hears waits for the next request, whose new messages must have each text.
-func (l *lead) hears(texts ...string) scripted.Request {
+// receives waits for the next request, whose new messages must have each text.
+func (l *lead) receives(texts ...string) scripted.Request {
 	l.t.Helper()
 	l.current = rig.Receive(l.t, "a request of the Lead with "+strings.Join(texts, ", "), l.turns)
 	rig.Contains(l.t, l.current.Since(), texts...)
@@ -89,10 +89,10 @@ func (l *lead) hears(texts ...string) scripted.Request {
 }
 
 // does replies, and waits for the next request.
-func (l *lead) does(reply scripted.Reply, thenHears ...string) scripted.Request {
+func (l *lead) does(reply scripted.Reply, thenReceives ...string) scripted.Request {
 	l.t.Helper()
 	l.current.reply <- reply
-	return l.hears(thenHears...)
+	return l.receives(thenReceives...)
 }
 
 // until ends the turn unless the Lead has the text already, and is then woken with it.
@@ -127,11 +127,11 @@ const (
 )
 
 // completes tries to complete the goal.
-func (l *lead) completes(thenHears ...string) scripted.Request {
+func (l *lead) completes(thenReceives ...string) scripted.Request {
 	l.t.Helper()
 	var got struct{ Goal args }
 	rig.Must(l.t, json.Unmarshal([]byte(l.does(scripted.Tool("get_goal", args{})).LastResult()), &got))
-	return l.does(scripted.Tool("update_goal", args{"goal_id": got.Goal["id"], "revision": got.Goal["revision"], "action": "complete"}), thenHears...)
+	return l.does(scripted.Tool("update_goal", args{"goal_id": got.Goal["id"], "revision": got.Goal["revision"], "action": "complete"}), thenReceives...)
 }
 
 // finishes completes the goal, and ends the turn.

@@ -15,7 +15,7 @@ func story(r *rig.Rig, l *lead) {
 	t := r.T
 	asker := r.Actor(rig.Ask("Which colour?"), scripted.Write("colour.txt", "blue\n"), scripted.Say("Painted."))
 	careless, follower := r.Actor(scripted.Write("sum.txt", "BUG\n"), scripted.Say("Summed.")), r.Actor()
-	l.hears()
+	l.receives()
 	l.does(l.large(), formed)
 	l.does(together(
 		scripted.Tool("dsh_spawn", args{"task": asker.Brief, "label": "asker", "worktree": false}),
@@ -34,11 +34,11 @@ func story(r *rig.Rig, l *lead) {
 	rig.Contains(t, repair.Since(), "sum.txt")
 	follower.Next().Reply(scripted.Bash("cp colour.txt copy.txt"))
 	follower.Next().Reply(scripted.Say("Copied."))
-	l.hears("⟨follower⟩ finished: Copied.", "check passed")
+	l.receives("⟨follower⟩ finished: Copied.", "check passed")
 	l.says("Waiting.")
 	repair.Reply(scripted.Bash("echo 42 > sum.txt"))
 	careless.Next().Reply(scripted.Say("Mended."))
-	l.hears("⟨careless⟩ finished", "check passed")
+	l.receives("⟨careless⟩ finished", "check passed")
 	rig.Equal(t, "rounds", l.current.Count(round), 1)
 	rig.Equal(t, "the checkout before the landing", r.Git("status", "--porcelain"), "")
 
@@ -64,10 +64,10 @@ func TestTheWholeStoryInTheTerminal(t *testing.T) {
 	rig.Lacks(t, out.Stdout+out.Stderr, "No check is set", "lead      News:", "left ")
 }
 
-// unlandedScene completes a goal whose merged work cannot land.
-func unlandedScene(r *rig.Rig, l *lead) {
+// unlandedScenario completes a goal whose merged work cannot land.
+func unlandedScenario(r *rig.Rig, l *lead) {
 	worker := r.Actor(scripted.Write("new.txt", "theirs\n"), scripted.Say("Written."))
-	l.hears()
+	l.receives()
 	l.does(l.large(), formed)
 	l.does(spawn("w", worker), "started")
 	l.until("⟨w⟩ finished")

@@ -121,8 +121,8 @@ func (s *session) command(line string) string {
 	return string(reply.Result)
 }
 
-// rests waits until no turn is running and the history has the text. DSH's HTTP interface can only be polled.
-func (s *session) rests(text string) (history string) {
+// awaitIdle waits until no turn is running and the history has the text. DSH's HTTP interface can only be polled.
+func (s *session) awaitIdle(text string) (history string) {
 	s.t.Helper()
 	running := regexp.MustCompile(`"sessionId":"` + s.id + `"[^{}]*"running":true`)
 	for tick, expired := time.Tick(100*time.Millisecond), time.After(rig.Patience); ; {
@@ -135,7 +135,7 @@ func (s *session) rests(text string) (history string) {
 		select {
 		case <-tick:
 		case <-expired:
-			s.t.Fatalf("the session never came to rest with %q", text)
+			s.t.Fatalf("the session never became idle with %q", text)
 		}
 	}
 }

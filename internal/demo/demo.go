@@ -21,35 +21,35 @@ import (
 
 // Play is one demonstration: a repository, and what a director does in it.
 type Play struct {
-	files  map[string]string
-	scenes []func(context.Context, *show) error
+	files map[string]string
+	steps []func(context.Context, *runner) error
 	// next is a command to try for real.
 	next string
 }
 
-// show is a play being performed. Its methods do what a command does, and print the command and its answer.
-type show struct {
+// runner runs a demo. Its methods do what a command does, and print the command and its answer.
+type runner struct {
 	*view
-	stage *rehearsal.Stage
+	instance *rehearsal.Instance
 	// followed has, for each run, a channel that closes once its activity has been printed.
 	followed  map[string]chan struct{}
 	followers sync.WaitGroup
 }
 
-// Perform puts on a play, and leaves nothing behind but the pinned runtime.
+// Perform runs a demo, and leaves nothing behind but the pinned runtime.
 func Perform(ctx context.Context, user rehearsal.User, play Play, screen Screen) error {
-	stage, err := rehearsal.Open(ctx, user, rehearsal.Options{Files: play.files, Progress: screen.Progress})
+	instance, err := rehearsal.Open(ctx, user, rehearsal.Options{Files: play.files, Progress: screen.Progress})
 	if err != nil {
 		return err
 	}
-	s := &show{view: &view{Screen: screen}, stage: stage, followed: map[string]chan struct{}{}}
-	playing, stop := context.WithCancel(ctx)
-	if err = s.perform(playing, play); err != nil {
-		err = run.Errorf(run.AsError(err, run.Internal).Code, "%s", stage.Explain(err))
+	s := &runner{view: &view{Screen: screen}, instance: instance, followed: map[string]chan struct{}{}}
+	running, stop := context.WithCancel(ctx)
+	if err = s.runSteps(running, play); err != nil {
+		err = run.Errorf(run.AsError(err, run.Internal).Code, "%s", instance.Explain(err))
 	}
 	stop()
 	s.followers.Wait()
-	if err = errors.Join(err, stage.Close()); err != nil {
+	if err = errors.Join(err, instance.Close()); err != nil {
 		return err
 	}
 	s.heading("That was a scripted model, and the repository is gone. For real work, in a repository of yours:")
@@ -57,44 +57,44 @@ func Perform(ctx context.Context, user rehearsal.User, play Play, screen Screen)
 	return s.err
 }
 
-func (s *show) perform(ctx context.Context, play Play) error {
+func (s *runner) runSteps(ctx context.Context, play Play) error {
 	s.line(bold, "troupe demo")
 	s.line(plain, "The model is scripted: no key is needed and nothing is spent. All else is real:\n"+
 		"DeepSeek Harness workers and their tools, in a throwaway git repository.")
-	// This installs and starts DSH now, so that the wait does not fall inside a scene.
-	if _, err := daemon.Call(ctx, s.stage.Client, daemon.Models, daemon.None{}); err != nil {
+	// This installs and starts DSH now, so that the wait does not fall inside a step.
+	if _, err := daemon.Call(ctx, s.instance.Client, daemon.Models, daemon.None{}); err != nil {
 		return err
 	}
-	for _, scene := range play.scenes {
-		if err := scene(ctx, s); err != nil {
+	for _, step := range play.steps {
+		if err := step(ctx, s); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// play gives a brief its script, at reading speed.
-func (s *show) play(brief string, script scripted.Script) {
-	s.stage.Play(brief, func(ctx context.Context, r scripted.Request) scripted.Reply {
+// script gives a brief its script, at reading speed.
+func (s *runner) script(brief string, script scripted.Script) {
+	s.instance.Play(brief, func(ctx context.Context, r scripted.Request) scripted.Reply {
 		s.pause(ctx, 700*time.Millisecond)
 		return script(ctx, r)
 	})
 }
 
-// spawn starts a worker that the script plays.
-func (s *show) spawn(ctx context.Context, req crew.SpawnRequest, script scripted.Script) error {
-	s.play(req.Task, script)
+// spawn starts a worker that follows the script.
+func (s *runner) spawn(ctx context.Context, req crew.SpawnRequest, script scripted.Script) error {
+	s.script(req.Task, script)
 	s.command(ctx, fmt.Sprintf("troupe spawn --label %s --check %s %q", req.Label, req.Check, req.Task))
 	return s.start(ctx, req)
 }
 
-func (s *show) answer(ctx context.Context, label, text string) error {
+func (s *runner) answer(ctx context.Context, label, text string) error {
 	s.command(ctx, fmt.Sprintf("troupe answer %s %q", label, text))
 	return s.start(ctx, crew.SpawnRequest{Answers: label, Task: text})
 }
 
-func (s *show) start(ctx context.Context, req crew.SpawnRequest) error {
-	started, err := s.stage.Spawn(ctx, req)
+func (s *runner) start(ctx context.Context, req crew.SpawnRequest) error {
+	started, err := s.instance.Spawn(ctx, req)
 	if err != nil {
 		return err
 	}
@@ -108,13 +108,13 @@ func (s *show) start(ctx context.Context, req crew.SpawnRequest) error {
 }
 
 // follow prints a run's activity. If the daemon fails, the wait for that run says so.
-func (s *show) follow(ctx context.Context, r run.Run) {
-	_ = s.stage.ReadLogs(ctx, crew.LogsRequest{Run: r.ID, Follow: true}, func(e run.Entry) { s.activity(r.Label, e) })
+func (s *runner) follow(ctx context.Context, r run.Run) {
+	_ = s.instance.ReadLogs(ctx, crew.LogsRequest{Run: r.ID, Follow: true}, func(e run.Entry) { s.activity(r.Label, e) })
 }
 
-func (s *show) send(ctx context.Context, label, text string) error {
+func (s *runner) send(ctx context.Context, label, text string) error {
 	s.command(ctx, fmt.Sprintf("troupe send %s %q", label, text))
-	receipt, err := s.stage.Send(ctx, label, text)
+	receipt, err := s.instance.Send(ctx, label, text)
 	if err == nil && receipt.Delivery == crew.Lost {
 		return errors.New(receipt.Line())
 	}
@@ -122,8 +122,8 @@ func (s *show) send(ctx context.Context, label, text string) error {
 }
 
 // wait prints a worker's outcome, and fails unless that is the one in the script.
-func (s *show) wait(ctx context.Context, label string, want run.State) error {
-	outcome, err := s.stage.Wait(ctx, label)
+func (s *runner) wait(ctx context.Context, label string, want run.State) error {
+	outcome, err := s.instance.Wait(ctx, label)
 	if err != nil {
 		return err
 	}
@@ -137,14 +137,14 @@ func (s *show) wait(ctx context.Context, label string, want run.State) error {
 	return nil
 }
 
-func land(ctx context.Context, s *show) error {
+func land(ctx context.Context, s *runner) error {
 	s.heading("Your files change only when you land.")
 	s.command(ctx, "troupe land")
-	begun, err := daemon.Call(ctx, s.stage.Client, daemon.Land, crew.LandRequest{RequestID: uuid.NewString()})
+	begun, err := daemon.Call(ctx, s.instance.Client, daemon.Land, crew.LandRequest{RequestID: uuid.NewString()})
 	if err != nil || begun.RunID == "" {
 		return cmp.Or(err, errors.New(begun.Text))
 	}
-	outcome, err := s.stage.Wait(ctx, begun.RunID)
+	outcome, err := s.instance.Wait(ctx, begun.RunID)
 	if err == nil && outcome.Envelope.Error != nil {
 		err = outcome.Envelope.Error
 	}
@@ -155,9 +155,9 @@ func land(ctx context.Context, s *show) error {
 }
 
 // exec runs a command in the repository, as the user would.
-func (s *show) exec(ctx context.Context, argv ...string) error {
+func (s *runner) exec(ctx context.Context, argv ...string) error {
 	s.command(ctx, strings.Join(argv, " "))
-	output, err := s.stage.Exec(ctx, argv[0], argv[1:]...)
+	output, err := s.instance.Exec(ctx, argv[0], argv[1:]...)
 	if err == nil {
 		s.output(output)
 	}

@@ -20,7 +20,7 @@ import (
 
 // Team has a Lead score a task and run three workers: one asks, and one is sent back by the check.
 var Team = Play{
-	files: teamProject(), scenes: []func(context.Context, *show) error{lead, reviewLanded},
+	files: teamProject(), steps: []func(context.Context, *runner) error{lead, reviewLanded},
 	next: `troupe team --check "make test" "port the parser to the new API"`,
 }
 
@@ -41,19 +41,19 @@ var executors = []struct {
 	{"docs", "Describe the helpers in the README", steps(listInReadme(clipLine+slugLine), say("The README lists the three helpers."))},
 }
 
-func lead(ctx context.Context, s *show) error {
-	s.play(objective, leadScript)
-	s.play("You write progress updates", reporterScript)
+func lead(ctx context.Context, s *runner) error {
+	s.script(objective, leadScript)
+	s.script("You write progress updates", reporterScript)
 	for _, e := range executors {
-		s.play(e.brief, e.script)
+		s.script(e.brief, e.script)
 	}
 	s.heading("A Lead scores the task, finds it large, and runs a team until the goal is met.")
 	s.command(ctx, fmt.Sprintf("troupe team %q", objective))
-	opened, err := daemon.Call(ctx, s.stage.Client, daemon.OpenTeam, hosted.OpenRequest{RequestID: uuid.NewString(), Text: objective, Model: rehearsal.Model})
+	opened, err := daemon.Call(ctx, s.instance.Client, daemon.OpenTeam, hosted.OpenRequest{RequestID: uuid.NewString(), Text: objective, Model: rehearsal.Model})
 	view := teamview.View{Color: s.Color}
 	for next := (hosted.FollowRequest{Session: opened.Session}); err == nil; {
 		var page hosted.Page
-		page, err = daemon.Call(ctx, s.stage.Client, daemon.FollowTeam, next)
+		page, err = daemon.Call(ctx, s.instance.Client, daemon.FollowTeam, next)
 		for _, line := range page.Lines {
 			if text := view.Line(line); text != "" && line.Kind != hosted.LineUser {
 				s.write(text)
@@ -72,7 +72,7 @@ func lead(ctx context.Context, s *show) error {
 	return err
 }
 
-func reviewLanded(ctx context.Context, s *show) error {
+func reviewLanded(ctx context.Context, s *runner) error {
 	s.heading("The checked work is on the branch.")
 	if err := s.exec(ctx, "git", "log", "--oneline"); err != nil {
 		return err

@@ -13,10 +13,10 @@ import (
 	"troupe/internal/run"
 )
 
-// Screen is where a play is shown.
+// Screen is where a demo is shown.
 type Screen struct {
 	Out, Progress io.Writer
-	// Paced slows the play to reading speed.
+	// Paced slows the demo to reading speed.
 	Paced bool
 	Color bool
 }
@@ -95,7 +95,7 @@ func (v *view) activity(label string, e run.Entry) {
 	case run.EntryNote:
 		text, s = e.Text, faint
 	case run.EntryResult:
-		// Only the verdicts of the project's tests are worth a line.
+		// Only the results of the project's tests are worth a line.
 		for line := range strings.Lines(e.Text) {
 			if strings.HasPrefix(line, "ok ") || strings.HasPrefix(line, "FAIL ") {
 				text, s = line, faint

@@ -11,11 +11,11 @@ import (
 
 // Workers has three workers at once. One fails the check, one asks and then meets a conflict, and one is steered.
 var Workers = Play{
-	files: project, scenes: []func(context.Context, *show) error{direct, land, reviewLanded},
+	files: project, steps: []func(context.Context, *runner) error{directWorkers, land, reviewLanded},
 	next: `troupe run "add a test for the parser and make it pass"`,
 }
 
-func direct(ctx context.Context, s *show) error {
+func directWorkers(ctx context.Context, s *runner) error {
 	asked, goOn := context.WithCancel(ctx)
 	defer goOn()
 	steered, release := context.WithCancel(ctx)
@@ -36,7 +36,7 @@ func direct(ctx context.Context, s *show) error {
 	if err := s.wait(ctx, "clip", run.NeedInput); err != nil {
 		return err
 	}
-	s.heading("Work that fails the check goes back to its worker. The director hears only of the end.")
+	s.heading("Work that fails the check goes back to its worker. The director is told only the outcome.")
 	goOn()
 	if err := s.wait(ctx, "slug", run.Completed); err != nil {
 		return err
@@ -69,7 +69,7 @@ const (
 	clipLine = "- `clip` shortens a text.\n"
 )
 
-// The steps that both plays have.
+// The steps that both demos have.
 var (
 	addSlugCarelessly = []scripted.Reply{
 		scripted.Write("test/slug.sh", `is "$(slug 'Hello, World')" hello-world`+"\n"),
@@ -111,7 +111,7 @@ var docsWorker = scripted.Steps(
 	scripted.Say("Wrote TESTING.md, with an example."),
 )
 
-// pausing has a worker take its time over its second step, so that the story keeps its order.
+// pausing has a worker take its time over its second step, so that the output keeps its order.
 func pausing(script scripted.Script, until <-chan struct{}) scripted.Script {
 	return func(ctx context.Context, r scripted.Request) scripted.Reply {
 		if r.Step() == 1 {

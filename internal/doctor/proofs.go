@@ -12,16 +12,16 @@ import (
 	"troupe/internal/scripted"
 )
 
-// proof shows one promise kept, by a real worker that a script plays.
+// proof shows one promise kept, by a real worker that follows a script.
 type proof struct {
 	name, claim  string
-	prove        func(context.Context, *rehearsal.Stage) error
+	prove        func(context.Context, *rehearsal.Instance) error
 	needsSandbox bool
 	// remedy is what to try before blaming DSH.
 	remedy string
 }
 
-// proofs are in the order that they run. All rest on the first.
+// proofs are in the order that they run. All depend on the first.
 var proofs = []proof{
 	{name: "run", claim: "a worker writes a file, runs a command and reports", prove: proveRun},
 	{name: "question", claim: "a worker asks, and goes on with the answer", prove: proveQuestion},
@@ -43,7 +43,7 @@ var proofs = []proof{
 }
 
 // expect starts a run, and fails unless it ends in the state.
-func expect(ctx context.Context, s *rehearsal.Stage, want run.State, req crew.SpawnRequest) (crew.Outcome, error) {
+func expect(ctx context.Context, s *rehearsal.Instance, want run.State, req crew.SpawnRequest) (crew.Outcome, error) {
 	started, err := s.Spawn(ctx, req)
 	if err != nil {
 		return crew.Outcome{}, err
@@ -51,7 +51,7 @@ func expect(ctx context.Context, s *rehearsal.Stage, want run.State, req crew.Sp
 	return await(ctx, s, want, started.Run.ID)
 }
 
-func await(ctx context.Context, s *rehearsal.Stage, want run.State, id string) (crew.Outcome, error) {
+func await(ctx context.Context, s *rehearsal.Instance, want run.State, id string) (crew.Outcome, error) {
 	outcome, err := s.Wait(ctx, id)
 	switch got := outcome.Envelope.State(); {
 	case err != nil || got == want:
@@ -64,7 +64,7 @@ func await(ctx context.Context, s *rehearsal.Stage, want run.State, id string) (
 }
 
 // perform has a worker make the calls, and returns what the last one gave.
-func perform(ctx context.Context, s *rehearsal.Stage, brief string, calls ...scripted.Reply) (string, error) {
+func perform(ctx context.Context, s *rehearsal.Instance, brief string, calls ...scripted.Reply) (string, error) {
 	const mark = "result: " // an empty answer would be a failure
 	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
 		if r.Step() < len(calls) {
@@ -76,25 +76,25 @@ func perform(ctx context.Context, s *rehearsal.Stage, brief string, calls ...scr
 	return strings.TrimPrefix(outcome.Envelope.Result, mark), err
 }
 
-// recite answers with those of the texts that the model was sent exactly once.
-func recite(r scripted.Request, texts ...string) scripted.Reply {
-	heard := []string{"heard:"}
+// echoOnce answers with those of the texts that the model was sent exactly once.
+func echoOnce(r scripted.Request, texts ...string) scripted.Reply {
+	found := []string{"found:"}
 	for _, text := range texts {
 		if r.Count(text) == 1 {
-			heard = append(heard, text)
+			found = append(found, text)
 		}
 	}
-	return scripted.Say(strings.Join(heard, " "))
+	return scripted.Say(strings.Join(found, " "))
 }
 
-func heard(outcome crew.Outcome, what, text string) error {
+func reachedModel(outcome crew.Outcome, what, text string) error {
 	if !strings.Contains(outcome.Envelope.Result, text) {
 		return errors.New(what + " did not reach the model exactly once")
 	}
 	return nil
 }
 
-func proveRun(ctx context.Context, s *rehearsal.Stage) error {
+func proveRun(ctx context.Context, s *rehearsal.Instance) error {
 	got, err := perform(ctx, s, "Prove a run.", scripted.Write("note.txt", "written\n"), scripted.Bash("tr a-z A-Z <note.txt"))
 	if err == nil && !strings.Contains(got, "WRITTEN") {
 		return fmt.Errorf("the worker's command could not read the file that it wrote: %s", run.Excerpt(got, 300))
@@ -102,13 +102,13 @@ func proveRun(ctx context.Context, s *rehearsal.Stage) error {
 	return err
 }
 
-func proveQuestion(ctx context.Context, s *rehearsal.Stage) error {
+func proveQuestion(ctx context.Context, s *rehearsal.Instance) error {
 	const brief, answer = "Prove a question.", "Take the second."
 	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
 		if r.Step() == 0 {
 			return scripted.Ask("Which one?")
 		}
-		return recite(r, answer)
+		return echoOnce(r, answer)
 	})
 	asked, err := expect(ctx, s, run.NeedInput, crew.SpawnRequest{Task: brief})
 	if err != nil {
@@ -118,10 +118,10 @@ func proveQuestion(ctx context.Context, s *rehearsal.Stage) error {
 	if err != nil {
 		return err
 	}
-	return heard(outcome, "the answer", answer)
+	return reachedModel(outcome, "the answer", answer)
 }
 
-func proveSteer(ctx context.Context, s *rehearsal.Stage) error {
+func proveSteer(ctx context.Context, s *rehearsal.Instance) error {
 	const brief, steer = "Prove a steer.", "Change course."
 	thinking, think := context.WithCancel(ctx)
 	defer think()
@@ -130,7 +130,7 @@ func proveSteer(ctx context.Context, s *rehearsal.Stage) error {
 	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
 		think()
 		<-steered.Done()
-		return recite(r, steer)
+		return echoOnce(r, steer)
 	})
 	started, err := s.Spawn(ctx, crew.SpawnRequest{Task: brief})
 	if err != nil {
@@ -145,16 +145,16 @@ func proveSteer(ctx context.Context, s *rehearsal.Stage) error {
 	if err != nil {
 		return err
 	}
-	return heard(outcome, "the text", steer)
+	return reachedModel(outcome, "the text", steer)
 }
 
-func proveResume(ctx context.Context, s *rehearsal.Stage) error {
+func proveResume(ctx context.Context, s *rehearsal.Instance) error {
 	const brief, earlier, next = "Prove a resume.", "The first run's answer.", "Now go on."
 	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
 		if r.Step() == 0 {
 			return scripted.Say(earlier)
 		}
-		return recite(r, earlier, next)
+		return echoOnce(r, earlier, next)
 	})
 	first, err := expect(ctx, s, run.Completed, crew.SpawnRequest{Task: brief})
 	if err != nil {
@@ -164,5 +164,5 @@ func proveResume(ctx context.Context, s *rehearsal.Stage) error {
 	if err != nil {
 		return err
 	}
-	return heard(outcome, "the history with the new brief", earlier+" "+next)
+	return reachedModel(outcome, "the history with the new brief", earlier+" "+next)
 }

@@ -15,37 +15,37 @@ import (
 	"troupe/internal/run"
 )
 
-// examineProvider checks what the scripted model stood in for: the user's own model and key.
-func (e *examination) examineProvider(ctx context.Context) {
+// checkProvider checks what the scripted model stood in for: the user's own model and key.
+func (c *checker) checkProvider(ctx context.Context) {
 	var model, cheapest run.Model
-	err := e.onStage(ctx, rehearsal.Providers, func(s *rehearsal.Stage) error {
+	err := c.inInstance(ctx, rehearsal.Providers, func(s *rehearsal.Instance) error {
 		catalog, err := daemon.Call(ctx, s.Client, daemon.Models, daemon.None{})
 		if err != nil {
 			return err
 		}
-		// The stage sees the user's `model`, and has no default if DSH cannot call that.
+		// The instance sees the user's `model`, and has no default if DSH cannot call that.
 		if model = catalog.Default; model.Name == "" {
 			return fmt.Errorf("DSH cannot call %s\nremedy: set `model` in %s to one that `troupe models` lists",
-				cmp.Or(e.user.Config.Model, "its own default model"), e.user.Home.Settings())
+				cmp.Or(c.user.Config.Model, "its own default model"), c.user.Home.Settings())
 		}
 		cheapest = leastEffort(model, catalog.Models)
 		return nil
 	})
-	if !e.conclude(ctx, "model", "workers get "+model.String(), err) {
+	if !c.report(ctx, "model", "workers get "+model.String(), err) {
 		return
 	}
-	launch, _ := e.user.Launch() // findDSH has reported its error
+	launch, _ := c.user.Launch() // findDSH has reported its error
 	missing := launch.MissingKey(model.Provider)
 	switch {
-	case missing != nil && e.Live:
-		e.conclude(ctx, "live", "", missing)
+	case missing != nil && c.Live:
+		c.report(ctx, "live", "", missing)
 	case missing != nil:
-		e.Report(Finding{Noted, "key", missing.Error()})
-	case e.Live:
-		answered, err := e.callProvider(ctx, cheapest)
-		e.conclude(ctx, "live", answered, err)
+		c.Report(Finding{Noted, "key", missing.Error()})
+	case c.Live:
+		answered, err := c.callProvider(ctx, cheapest)
+		c.report(ctx, "live", answered, err)
 	default:
-		e.Report(Finding{Skipped, "key", "not tried; `troupe doctor --live` makes one small request with it"})
+		c.Report(Finding{Skipped, "key", "not tried; `troupe doctor --live` makes one small request with it"})
 	}
 }
 
@@ -56,8 +56,8 @@ func leastEffort(model run.Model, known []dsh.ModelInfo) run.Model {
 	return model
 }
 
-func (e *examination) callProvider(ctx context.Context, model run.Model) (answered string, _ error) {
-	err := e.onStage(ctx, rehearsal.Everything, func(s *rehearsal.Stage) error {
+func (c *checker) callProvider(ctx context.Context, model run.Model) (answered string, _ error) {
+	err := c.inInstance(ctx, rehearsal.Everything, func(s *rehearsal.Instance) error {
 		outcome, err := expect(ctx, s, run.Completed, crew.SpawnRequest{
 			Task: "This is a connection test. Use no tools, and reply with the one word OK.", Model: model.String(), Timeout: proofLimit,
 		})

@@ -8,7 +8,7 @@ import (
 	"troupe/internal/home"
 )
 
-// User is the real set-up that a stage stands in for. A stage only reads it.
+// User is the real set-up that an instance stands in for. An instance only reads it.
 type User struct {
 	// Home need not exist.
 	Home     home.Dir

@@ -20,7 +20,7 @@ const (
 
 // score freezes the decision on the first call. Every call then makes what a team still lacks.
 func (l *Lead) score(args json.RawMessage) tools.Result {
-	if l.standing.Decision == "" {
+	if l.state.Decision == "" {
 		factors, objective, err := parseScore(args)
 		if err == nil {
 			err = l.freeze(factors, objective)
@@ -30,9 +30,9 @@ func (l *Lead) score(args json.RawMessage) tools.Result {
 		}
 	} else if settings, err := l.Settings(); err == nil { // the user may have mended the reporter's
 		l.settings = settings
-		_ = l.wear() // otherwise the earlier stance holds
+		_ = l.applyPolicy() // otherwise the earlier policy holds
 	}
-	v := verdict{Decision: l.standing.Decision, Goal: l.standing.Goal}
+	v := scoreResult{Decision: l.state.Decision, Goal: l.state.Goal}
 	if v.Decision == Solo {
 		return v.result()
 	}
@@ -40,7 +40,7 @@ func (l *Lead) score(args json.RawMessage) tools.Result {
 		return tools.Refusal(fmt.Errorf("you lead a team, but its goal could not be set (%w); call %s again", err, ScoreTool))
 	}
 	if err := l.ensureReporter(); err != nil {
-		_ = l.tell(fmt.Sprintf("The team has no reporter for now (%v). A later call of %s tries again.", err, ScoreTool))
+		_ = l.notify(fmt.Sprintf("The team has no reporter for now (%v). A later call of %s tries again.", err, ScoreTool))
 	} else {
 		v.Reporter = l.settings.ReporterName
 	}
@@ -48,11 +48,11 @@ func (l *Lead) score(args json.RawMessage) tools.Result {
 }
 
 func (l *Lead) freeze(factors Factors, objective string) error {
-	view, err := l.act(Act{Kind: actLook})
+	view, err := l.act(Act{Kind: actInspect})
 	if err != nil {
 		return err
 	}
-	decision, obstacle, err := l.weigh(factors, view.Goal.open() && view.Goal.ID != l.standing.GoalID)
+	decision, obstacle, err := l.decide(factors, view.Goal.open() && view.Goal.ID != l.state.GoalID)
 	if err != nil {
 		return err
 	}
@@ -62,11 +62,11 @@ func (l *Lead) freeze(factors Factors, objective string) error {
 	} else if decision == Team {
 		goal = goalStarted
 	}
-	if err := l.adopt(decision, goal, objective); err != nil {
+	if err := l.storeDecision(decision, goal, objective); err != nil {
 		return err
 	}
 	if obstacle != "" {
-		return l.tell(fmt.Sprintf("No team can form, so this session goes on solo: %s. Then /%s has the task scored again.", obstacle, ResetCommand))
+		return l.notify(fmt.Sprintf("No team can form, so this session goes on solo: %s. Then /%s has the task scored again.", obstacle, ResetCommand))
 	}
 	if decision == Team {
 		return l.resumeGoal(true)
@@ -74,8 +74,8 @@ func (l *Lead) freeze(factors Factors, objective string) error {
 	return nil
 }
 
-// weigh decides, and says why if it is solo only because no team can form.
-func (l *Lead) weigh(factors Factors, usersGoal bool) (decision, obstacle string, _ error) {
+// decide picks solo or team, and says why if it is solo only because no team can form.
+func (l *Lead) decide(factors Factors, usersGoal bool) (decision, obstacle string, _ error) {
 	settings, err := l.Settings()
 	if err != nil {
 		return Solo, err.Error(), nil //nolint:nilerr // broken settings must not keep the user from plain DSH
@@ -90,13 +90,13 @@ func (l *Lead) weigh(factors Factors, usersGoal bool) (decision, obstacle string
 	return Team, "", err
 }
 
-func (l *Lead) adopt(decision, goal, objective string) error {
+func (l *Lead) storeDecision(decision, goal, objective string) error {
 	if decision == Solo && l.BeforeSolo != nil {
 		if err := l.BeforeSolo(); err != nil {
 			return err
 		}
 	}
-	err := l.keep(func(s *store.Standing) {
+	err := l.update(func(s *store.Standing) {
 		s.Decision, s.Goal, s.Objective, s.Formed = decision, goal, objective, s.Formed || decision == Team
 		if goal == goalStarted {
 			s.GoalID = ""
@@ -106,7 +106,7 @@ func (l *Lead) adopt(decision, goal, objective string) error {
 		return err
 	}
 	l.Witness(LineDecision, decision)
-	return l.wear()
+	return l.applyPolicy()
 }
 
 func (l *Lead) remind() (reminded bool, _ error) {
@@ -115,10 +115,10 @@ func (l *Lead) remind() (reminded bool, _ error) {
 		_, err := l.act(Act{Kind: actPush, Text: scoreReminder})
 		return true, err
 	}
-	if err := l.adopt(Solo, goalNone, ""); err != nil {
+	if err := l.storeDecision(Solo, goalNone, ""); err != nil {
 		return false, err
 	}
-	if err := l.tell(unscoredSolo); err != nil || !l.refused {
+	if err := l.notify(unscoredSolo); err != nil || !l.refused {
 		return false, err
 	}
 	_, err := l.act(Act{Kind: actPush, Text: goOnSolo})
@@ -127,12 +127,12 @@ func (l *Lead) remind() (reminded bool, _ error) {
 
 // reset clears the decision, or says why not.
 func (l *Lead) reset() (string, error) {
-	if l.standing.Decision == "" {
+	if l.state.Decision == "" {
 		return nothingToUndo, nil
 	}
-	if err := l.keep(func(s *store.Standing) { s.Decision, s.Goal = "", "" }); err != nil {
+	if err := l.update(func(s *store.Standing) { s.Decision, s.Goal = "", "" }); err != nil {
 		return "", err
 	}
 	l.reminders, l.refused = 0, false
-	return "", l.wear()
+	return "", l.applyPolicy()
 }

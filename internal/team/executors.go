@@ -22,12 +22,12 @@ func teamTools() []Tool {
 	return offered
 }
 
-// direct carries out a dsh_* call. It may wait for long, so it runs without mu.
-func (l *Lead) direct(ctx context.Context, tool string, args json.RawMessage) tools.Result {
+// callTool carries out a dsh_* call. It may wait for long, so it runs without mu.
+func (l *Lead) callTool(ctx context.Context, tool string, args json.RawMessage) tools.Result {
 	if tool == "dsh_spawn" {
 		args = inWorktree(args)
 	}
-	result := l.mail.Call(ctx, tools.Call{Tool: tool, Args: args, TeamCheck: l.Check})
+	result := l.director.Call(ctx, tools.Call{Tool: tool, Args: args, TeamCheck: l.Check})
 	if len(result.Receipts) > 0 || !slices.ContainsFunc(tools.All, func(t tools.Tool) bool { return t.Name == tool && t.ReadOnly }) {
 		l.Witness(LineWork, result.Text)
 	}

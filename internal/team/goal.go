@@ -13,22 +13,22 @@ const maxEmptyRounds = 2
 
 // ensureGoal starts the goal that the score promised, unless that has been done.
 func (l *Lead) ensureGoal() error {
-	if l.standing.Goal != goalStarted || l.standing.GoalID != "" {
+	if l.state.Goal != goalStarted || l.state.GoalID != "" {
 		return nil
 	}
-	view, err := l.act(Act{Kind: actLook})
+	view, err := l.act(Act{Kind: actInspect})
 	if err == nil && !view.Goal.open() {
-		view, err = l.act(Act{Kind: actStartGoal, Text: l.standing.Objective, Rounds: l.settings.GoalMaxRounds})
+		view, err = l.act(Act{Kind: actStartGoal, Text: l.state.Objective, Rounds: l.settings.GoalMaxRounds})
 	}
 	if err != nil {
 		return err
 	}
-	return l.keep(func(s *store.Standing) { s.GoalID = view.Goal.ID })
+	return l.update(func(s *store.Standing) { s.GoalID = view.Goal.ID })
 }
 
 // resumeGoal arms a goal that an error or a restart has disarmed. One that is paused or blocked waits for evenIfHalted.
 func (l *Lead) resumeGoal(evenIfHalted bool) error {
-	view, err := l.act(Act{Kind: actLook})
+	view, err := l.act(Act{Kind: actInspect})
 	goal := view.Goal
 	if err != nil || !goal.open() || goal.armed() || goal.Phase != "active" && !evenIfHalted {
 		return err
@@ -59,22 +59,22 @@ func (l *Lead) endRound(survey Survey) error {
 }
 
 func (l *Lead) pause(why string) error {
-	if view, err := l.act(Act{Kind: actLook}); err != nil || !view.Goal.armed() {
+	if view, err := l.act(Act{Kind: actInspect}); err != nil || !view.Goal.armed() {
 		return err
 	}
 	l.emptyRounds = 0
 	// Each step is taken even if another fails, since any of them helps to stop the spending.
 	_, pauseErr := l.act(Act{Kind: actPauseGoal})
-	tellErr := l.tell(why)
-	err := l.keep(func(s *store.Standing) { s.Halted = true })
-	return cmp.Or(pauseErr, tellErr, err)
+	notifyErr := l.notify(why)
+	err := l.update(func(s *store.Standing) { s.Halted = true })
+	return cmp.Or(pauseErr, notifyErr, err)
 }
 
 // prematureCompletion says why a call may not complete the goal, or nothing.
 func (l *Lead) prematureCompletion(e Event) (string, error) {
 	var args map[string]any
 	_ = json.Unmarshal(e.Args, &args) // the tool refuses anything but an object
-	if !l.standing.Formed || e.Tool != "update_goal" || args["action"] != "complete" {
+	if !l.state.Formed || e.Tool != "update_goal" || args["action"] != "complete" {
 		return "", nil
 	}
 	survey, err := l.survey()
@@ -84,7 +84,7 @@ func (l *Lead) prematureCompletion(e Event) (string, error) {
 	return "the goal is not complete yet:\n" + strings.Join(survey.Unfinished, "\n"), nil
 }
 
-// Rest is why a session has nothing to do.
+// Rest is why a session is idle.
 type Rest struct {
 	// Done is set if the solo turn or the goal has completed.
 	Done bool
@@ -100,17 +100,17 @@ type Rest struct {
 func (l *Lead) Resting() (*Rest, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	view, err := l.act(Act{Kind: actLook})
+	view, err := l.act(Act{Kind: actInspect})
 	switch goal := view.Goal; {
 	case err != nil || !view.Idle || goal.armed():
 		return nil, err
-	case l.standing.Halted:
+	case l.state.Halted:
 		return &Rest{}, nil
 	case goal.open():
 		return &Rest{Why: "The goal is not complete. " + goal.Blocked.Message}, nil
-	case l.standing.Decision == "":
+	case l.state.Decision == "":
 		return &Rest{Why: "The task has not been scored."}, nil
-	case goal == nil && l.standing.Decision == Team:
+	case goal == nil && l.state.Decision == Team:
 		return &Rest{Why: "The team has no goal."}, nil
 	}
 	survey, err := l.survey()
@@ -118,6 +118,6 @@ func (l *Lead) Resting() (*Rest, error) {
 		return nil, err
 	}
 	return &Rest{
-		Done: len(survey.Unfinished) == 0, Goal: view.Goal != nil, Solo: l.standing.Decision == Solo, Why: strings.Join(survey.Unfinished, "\n"),
+		Done: len(survey.Unfinished) == 0, Goal: view.Goal != nil, Solo: l.state.Decision == Solo, Why: strings.Join(survey.Unfinished, "\n"),
 	}, nil
 }

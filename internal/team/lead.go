@@ -14,7 +14,7 @@ import (
 	"troupe/internal/tools"
 )
 
-// The kinds of line that a Lead's witness is told.
+// The kinds of line in a Lead's log.
 const (
 	LineDecision = "decision"
 	LineWork     = "work"
@@ -26,11 +26,11 @@ const (
 type Options struct {
 	Session  string
 	Agent    Agent
-	Desk     Desk
+	Desk     Backend
 	Settings func() (config.Team, error)
-	// Witness is told what the user would want to see. It may be nil.
+	// Witness logs a line for the user. It may be nil.
 	Witness func(kind, text string)
-	// Hosted is set where the user has no /goal command: the Lead sleeps until their message, which resumes any goal.
+	// Hosted is set where the user has no /goal command: the Lead stays idle until their message, which resumes any goal.
 	Hosted bool
 	// BeforeSolo is called before the session may change files itself. It may be nil.
 	BeforeSolo func() error
@@ -44,13 +44,13 @@ type Lead struct {
 	ctx       context.Context
 	stop      context.CancelFunc
 	following sync.WaitGroup
-	mail      *director.Session
+	director  *director.Session
 
-	// mu is held across short calls to the desk and the agent, so that each event sees what the last one did.
+	// mu is held across short calls to the backend and the agent, so that each event sees what the last one did.
 	mu       sync.Mutex
 	opened   bool
 	follows  bool
-	standing store.Standing
+	state    store.Standing
 	settings config.Team
 
 	reminders int
@@ -61,8 +61,8 @@ type Lead struct {
 	emptyRounds int
 	holding     bool
 
-	// reviewed is the version of the last board.
-	reviewed string
+	// boardVersion is the version of the last board.
+	boardVersion string
 	// reporting is set while the reporter is writing, and bounds the wait for it.
 	reporting *time.Timer
 	batch     *time.Timer
@@ -73,12 +73,12 @@ func NewLead(ctx context.Context, o Options) *Lead {
 	if o.Witness == nil {
 		o.Witness = func(string, string) {}
 	}
-	l := &Lead{Options: o, mail: director.NewSession(o.Desk), settings: config.DefaultTeam()}
+	l := &Lead{Options: o, director: director.NewSession(o.Desk), settings: config.DefaultTeam()}
 	l.ctx, l.stop = context.WithCancel(ctx)
 	return l
 }
 
-// Close returns once the Lead makes no more use of its desk by itself.
+// Close returns once the Lead makes no more use of its backend by itself.
 func (l *Lead) Close() {
 	l.stop()
 	l.mu.Lock()
@@ -90,7 +90,7 @@ func (l *Lead) Close() {
 	l.following.Wait()
 }
 
-// Follows reports whether the Lead needs its desk between events.
+// Follows reports whether the Lead needs its backend between events.
 func (l *Lead) Follows() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -99,14 +99,14 @@ func (l *Lead) Follows() bool {
 
 // Handle answers an event. Ending ctx aborts a tool call.
 func (l *Lead) Handle(ctx context.Context, e Event) (Answer, error) {
-	answer, err := l.decide(e)
+	answer, err := l.dispatch(e)
 	if err == nil && e.Kind == EventCall && e.Tool != ScoreTool {
-		return answerOf(l.direct(ctx, e.Tool, e.Args)), nil
+		return answerOf(l.callTool(ctx, e.Tool, e.Args)), nil
 	}
 	return answer, err
 }
 
-func (l *Lead) decide(e Event) (answer Answer, err error) {
+func (l *Lead) dispatch(e Event) (answer Answer, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.opened = l.opened && e.Kind != EventOpen
@@ -141,24 +141,24 @@ func answerOf(result tools.Result) Answer {
 	return Answer{Message: result.Message, IsError: result.IsError}
 }
 
-// open loads the standing on the first event, whichever that is: the process that had the Lead may have died.
+// open loads the state on the first event, whichever that is: the process that had the Lead may have died.
 func (l *Lead) open() (err error) {
 	if l.opened || l.ctx.Err() != nil {
 		return l.ctx.Err()
 	}
-	if l.standing, err = l.Desk.Standing(l.ctx); err != nil {
+	if l.state, err = l.Desk.Standing(l.ctx); err != nil {
 		return err
 	}
-	l.standing.Halted = l.standing.Halted || l.Hosted && l.standing.Formed
+	l.state.Halted = l.state.Halted || l.Hosted && l.state.Formed
 	if settings, err := l.Settings(); err == nil { // a score or a spawn reports what is wrong with them
 		l.settings = settings
 	}
-	if l.standing.Formed {
-		if err := l.settle(); err != nil {
+	if l.state.Formed {
+		if err := l.syncReceipts(); err != nil {
 			return err
 		}
 	}
-	if err = l.wear(); err == nil && l.standing.Formed {
+	if err = l.applyPolicy(); err == nil && l.state.Formed {
 		_, err = l.act(Act{Kind: actRelease}) // an earlier process may have held the turn
 	}
 	l.opened = err == nil
@@ -170,37 +170,37 @@ func (l *Lead) act(act Act) (View, error) {
 	return l.Agent(l.ctx, act)
 }
 
-// keep stores a change of the standing, which stays as it was if that fails.
-func (l *Lead) keep(change func(*store.Standing)) error {
-	changed := l.standing
+// update stores a change of the state, which stays as it was if that fails.
+func (l *Lead) update(change func(*store.Standing)) error {
+	changed := l.state
 	change(&changed)
-	if changed == l.standing {
+	if changed == l.state {
 		return nil
 	}
 	if err := l.Desk.KeepStanding(l.ctx, changed); err != nil {
 		return err
 	}
-	l.standing = changed
+	l.state = changed
 	return nil
 }
 
-// wear makes the session match the standing.
-func (l *Lead) wear() error {
-	stance := l.stance()
-	if _, err := l.act(Act{Kind: actWear, Stance: &stance}); err != nil {
+// applyPolicy makes the session match the stored state.
+func (l *Lead) applyPolicy() error {
+	policy := l.sessionPolicy()
+	if _, err := l.act(Act{Kind: actApply, Policy: &policy}); err != nil {
 		return err
 	}
-	if l.standing.Formed && !l.follows && l.ctx.Err() == nil {
+	if l.state.Formed && !l.follows && l.ctx.Err() == nil {
 		l.follows = true
-		l.following.Go(func() { director.Follow(l.ctx, l.Desk, l.review) })
+		l.following.Go(func() { director.Follow(l.ctx, l.Desk, l.onBoard) })
 	}
 	return nil
 }
 
-func (l *Lead) tell(text string) error {
+func (l *Lead) notify(text string) error {
 	l.Witness(LineNote, text)
-	_, err := l.act(Act{Kind: actTell, Text: text})
+	_, err := l.act(Act{Kind: actNotify, Text: text})
 	return err
 }
 
-func (l *Lead) survey() (Survey, error) { return l.Desk.Survey(l.ctx, l.standing.ReportedMs) }
+func (l *Lead) survey() (Survey, error) { return l.Desk.Survey(l.ctx, l.state.ReportedMs) }

@@ -9,7 +9,7 @@ import (
 
 // Setup is what the plugin needs before its first event.
 type Setup struct {
-	Unscored Stance `json:"unscored"`
+	Unscored SessionPolicy `json:"unscored"`
 	Reset    struct {
 		Name        string `json:"name"`
 		Description string `json:"description"`
@@ -61,11 +61,11 @@ type Answer struct {
 	Hold    bool `json:"hold,omitempty"`
 }
 
-// Act is an order to the plugin.
+// Act is a command to the plugin.
 type Act struct {
 	Session  string          `json:"session"`
 	Kind     string          `json:"kind"`
-	Stance   *Stance         `json:"stance,omitempty"`
+	Policy   *SessionPolicy  `json:"policy,omitempty"`
 	Text     string          `json:"text,omitempty"`
 	Receipts []tools.Receipt `json:"receipts,omitempty"`
 	Rounds   int             `json:"rounds,omitempty"`
@@ -74,19 +74,19 @@ type Act struct {
 
 // The kinds of act, with the fields that each uses.
 const (
-	actLook       = "look"
-	actWear       = "wear"       // Stance
-	actPush       = "push"       // Text and Receipts: wake the Lead with a message
-	actTell       = "tell"       // Text: show the user a notice, and wake nobody
-	actRecall     = "recall"     // unless a step is running, withdraw what is pushed and unread, and list the receipts
-	actRelease    = "release"    // ask again whether to hold the turn
-	actStartGoal  = "startGoal"  // Text and Rounds
-	actResumeGoal = "resumeGoal" // Rounds, if set, is a new cap
-	actPauseGoal  = "pauseGoal"
+	actInspect      = "inspect"
+	actApply        = "apply"        // Policy
+	actPush         = "push"         // Text and Receipts: wake the Lead with a message
+	actNotify       = "notify"       // Text: show the user a notice, and wake nobody
+	actListReceipts = "listReceipts" // unless a step is running, withdraw what is pushed and unread, and list the receipts
+	actRelease      = "release"      // ask again whether to hold the turn
+	actStartGoal    = "startGoal"    // Text and Rounds
+	actResumeGoal   = "resumeGoal"   // Rounds, if set, is a new cap
+	actPauseGoal    = "pauseGoal"
 
-	actFindReporter  = "findReporter"
-	actStartReporter = "startReporter" // Reporter, and its first message in Text
-	actFeedReporter  = "feedReporter"  // Text
+	actFindReporter    = "findReporter"
+	actStartReporter   = "startReporter"   // Reporter, and its first message in Text
+	actMessageReporter = "messageReporter" // Text
 )
 
 // View is the session after an act.
@@ -94,8 +94,8 @@ type View struct {
 	Goal        *Goal `json:"goal"`
 	Idle        bool  `json:"idle"`
 	HasReporter bool  `json:"hasReporter"`
-	// Recalled is set if a recall took place, and Receipts are then all that the context has.
-	Recalled bool            `json:"recalled"`
+	// Listed is set if the receipts were listed, and Receipts are then all that the context has.
+	Listed   bool            `json:"listed"`
 	Receipts []tools.Receipt `json:"receipts"`
 }
 
@@ -118,15 +118,15 @@ func (g *Goal) open() bool     { return g != nil && g.Phase != "complete" }
 func (g *Goal) complete() bool { return g != nil && g.Phase == "complete" }
 func (g *Goal) armed() bool    { return g != nil && g.Phase == "active" && g.Activation == "armed" }
 
-// Stance is how a session differs from plain DSH.
-type Stance struct {
+// SessionPolicy is how a session's prompt, tools and permissions differ from plain DSH's.
+type SessionPolicy struct {
 	Prompt string `json:"prompt"`
 	// Tools are troupe's. Those in Hidden, or outside Offered if that is set, are not shown, yet still answer.
 	Tools   []Tool   `json:"tools"`
 	Offered []string `json:"offered,omitempty"`
 	Hidden  []string `json:"hidden,omitempty"`
-	// Watched has the plugin report events, and put every tool call to EventAllow.
-	Watched bool `json:"watched"`
+	// Monitored has the plugin report events, and send EventAllow before every tool call.
+	Monitored bool `json:"monitored"`
 	// ReadOnly keeps the commands of the session and its sub-agents from writing.
 	ReadOnly bool `json:"readOnly"`
 	// Reporter is the session id of the reporter, which has no tools.
@@ -140,7 +140,7 @@ type Tool struct {
 	Parameters  map[string]any `json:"parameters"`
 }
 
-// Reporter is how to make the reporter, whose session id is in the stance.
+// Reporter is how to make the reporter, whose session id is in the SessionPolicy.
 type Reporter struct {
 	Name     string `json:"name"`
 	Provider string `json:"provider"`

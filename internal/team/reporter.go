@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// batchTime is how long news gathers before the reporter gets it, while other workers are still going.
+	// batchTime is how long ended runs are batched for the reporter, while other workers are still going.
 	batchTime = 5 * time.Second
 	// reportTime is the longest that a report holds up the goal's next round.
 	reportTime = time.Minute
@@ -22,7 +22,7 @@ func (l *Lead) ensureReporter() error {
 	}
 	_, err := l.act(Act{
 		Kind: actStartReporter, Reporter: &Reporter{l.settings.ReporterName, l.settings.ReporterProvider},
-		Text: reporterBrief + "\n\nA team has just formed. Its objective: " + l.standing.Objective,
+		Text: reporterBrief + "\n\nA team has just formed. Its objective: " + l.state.Objective,
 	})
 	if err == nil {
 		l.awaitReport()
@@ -62,15 +62,15 @@ func (l *Lead) startBatch() {
 		if l.ctx.Err() != nil {
 			return
 		}
-		if survey, err := l.survey(); err == nil { // otherwise the news waits for the next batch
-			l.feedReporter(survey, true)
+		if survey, err := l.survey(); err == nil { // otherwise they wait for the next batch
+			l.updateReporter(survey, true)
 		}
 	})
 }
 
-// feedReporter gives the reporter the news if it is due. A team goes on without reports, so a failure only leaves the news for later.
-func (l *Lead) feedReporter(survey Survey, due bool) {
-	if !due || len(survey.News) == 0 || l.reporting != nil || l.standing.Halted || l.standing.Decision != Team || survey.OverBudget != "" {
+// updateReporter tells the reporter which runs have ended, if that is due. A team goes on without reports, so a failure only postpones it.
+func (l *Lead) updateReporter(survey Survey, due bool) {
+	if !due || len(survey.News) == 0 || l.reporting != nil || l.state.Halted || l.state.Decision != Team || survey.OverBudget != "" {
 		return
 	}
 	view, err := l.act(Act{Kind: actFindReporter})
@@ -78,16 +78,16 @@ func (l *Lead) feedReporter(survey Survey, due bool) {
 		return
 	}
 	facts := "Ended since your last update:\n" + strings.Join(survey.News, "\n") + "\n\nNow: " + survey.Board.Footer
-	if _, err := l.act(Act{Kind: actFeedReporter, Text: strings.Join(append([]string{facts}, survey.Board.Panel...), "\n")}); err == nil {
+	if _, err := l.act(Act{Kind: actMessageReporter, Text: strings.Join(append([]string{facts}, survey.Board.Panel...), "\n")}); err == nil {
 		l.awaitReport()
-		_ = l.keep(func(s *store.Standing) { s.ReportedMs = survey.NewsMs }) // at worst it is reported twice
+		_ = l.update(func(s *store.Standing) { s.ReportedMs = survey.NewsMs }) // at worst it is reported twice
 	}
 }
 
-// isOver is true once the Lead's closing message is the last word.
+// isOver is true once no report should follow the Lead's closing message.
 func isOver(view View, survey Survey) bool { return view.Goal.complete() && survey.Board.Live == 0 }
 
-// reported is what the Lead reads in place of DSH's notice that the reporter has finished. Nothing costs no request.
+// reported is what the Lead reads in place of DSH's notice that the reporter has finished. An empty text costs no request.
 func (l *Lead) reported(e Event) (string, error) {
 	l.endReport()
 	l.startBatch()
@@ -96,12 +96,12 @@ func (l *Lead) reported(e Event) (string, error) {
 		l.Witness(LineReport, report)
 		relay = passOn + run.Quote(report)
 	}
-	view, err := l.act(Act{Kind: actLook})
+	view, err := l.act(Act{Kind: actInspect})
 	if err != nil {
 		return "", err
 	}
 	survey, err := l.survey()
-	if l.standing.Halted || isOver(view, survey) {
+	if l.state.Halted || isOver(view, survey) {
 		relay = ""
 	}
 	return relay, err

@@ -97,14 +97,14 @@ func parseScore(args json.RawMessage) (factors Factors, objective string, _ erro
 	return factors, objective, nil
 }
 
-// verdict is all that a model learns of its score.
-type verdict struct {
+// scoreResult is all that a model learns of its score.
+type scoreResult struct {
 	Decision string `json:"decision"`
 	Goal     string `json:"goal"`
 	Reporter string `json:"reporter,omitempty"`
 }
 
-func (v verdict) result() tools.Result {
+func (v scoreResult) result() tools.Result {
 	text, _ := json.Marshal(v) // strings always encode
 	return tools.Plain(tools.Good, string(text))
 }

@@ -19,12 +19,12 @@ func (l *Lead) allow(e Event) (string, error) {
 }
 
 func (l *Lead) entered(e Event) error {
-	if !l.standing.Formed {
+	if !l.state.Formed {
 		return nil
 	}
-	wasHalted := l.standing.Halted
+	wasHalted := l.state.Halted
 	if e.Source == "user" || e.Source == "goal" {
-		if err := l.keep(func(s *store.Standing) { s.Halted = false }); err != nil {
+		if err := l.update(func(s *store.Standing) { s.Halted = false }); err != nil {
 			return err
 		}
 	}
@@ -36,7 +36,7 @@ func (l *Lead) entered(e Event) error {
 		l.emptyRound = true
 		return nil
 	}
-	if err := l.mail.Confirm(l.ctx, e.Receipts); err != nil || wasHalted {
+	if err := l.director.Confirm(l.ctx, e.Receipts); err != nil || wasHalted {
 		return err
 	}
 	return l.resumeGoal(false)
@@ -45,15 +45,15 @@ func (l *Lead) entered(e Event) error {
 // stopping holds the turn open while the Lead only waits. An idle Lead would be given round after round of its goal.
 func (l *Lead) stopping() (hold bool, _ error) {
 	l.holding = false
-	if l.standing.Decision == "" {
+	if l.state.Decision == "" {
 		if reminded, err := l.remind(); reminded || err != nil {
 			return false, err
 		}
 	}
-	if !l.standing.Formed {
+	if !l.state.Formed {
 		return false, nil
 	}
-	if err := l.settle(); err != nil {
+	if err := l.syncReceipts(); err != nil {
 		return false, err
 	}
 	survey, err := l.survey()
@@ -63,7 +63,7 @@ func (l *Lead) stopping() (hold bool, _ error) {
 	if pushed, err := l.deliver(survey.Board); pushed || err != nil {
 		return false, err
 	}
-	l.feedReporter(survey, survey.Board.Live == 0)
+	l.updateReporter(survey, survey.Board.Live == 0)
 	if l.holding = l.waits(survey.Board); l.holding {
 		return true, nil
 	}
@@ -71,40 +71,40 @@ func (l *Lead) stopping() (hold bool, _ error) {
 }
 
 func (l *Lead) waits(board tools.Board) bool {
-	return !l.standing.Halted && (board.Live+board.Unread > 0 || l.reporting != nil)
+	return !l.state.Halted && (board.Live+board.Unread > 0 || l.reporting != nil)
 }
 
-// idle keeps the Lead asleep after the user has stopped it. Its workers go on, and their outcomes wait.
+// idle keeps the Lead from being woken after the user has stopped it. Its workers go on, and their outcomes wait.
 func (l *Lead) idle(reason string) error {
 	l.holding = false
 	l.endReport()
-	if !l.standing.Formed {
+	if !l.state.Formed {
 		return nil
 	}
-	keepErr := l.keep(func(s *store.Standing) { s.Halted = s.Halted || reason == "aborted" })
-	err := l.settle()
-	return cmp.Or(keepErr, err)
+	updateErr := l.update(func(s *store.Standing) { s.Halted = s.Halted || reason == "aborted" })
+	err := l.syncReceipts()
+	return cmp.Or(updateErr, err)
 }
 
-// settle makes the outcomes that count as read those that the context has, so that the rest are sent again.
-func (l *Lead) settle() error {
-	view, err := l.act(Act{Kind: actRecall})
-	if err != nil || !view.Recalled {
+// syncReceipts marks as read the outcomes that are in the context, so that the others are sent again.
+func (l *Lead) syncReceipts() error {
+	view, err := l.act(Act{Kind: actListReceipts})
+	if err != nil || !view.Listed {
 		return err
 	}
-	return l.mail.Settle(l.ctx, view.Receipts)
+	return l.director.Settle(l.ctx, view.Receipts)
 }
 
 func (l *Lead) deliver(board tools.Board) (pushed bool, _ error) {
-	if l.standing.Halted || board.Unread == 0 {
+	if l.state.Halted || board.Unread == 0 {
 		return false, nil
 	}
-	message, err := l.mail.Take(l.ctx)
+	message, err := l.director.Take(l.ctx)
 	if err != nil || message.Text == "" {
 		return false, err
 	}
 	if _, err := l.act(Act{Kind: actPush, Text: message.Text, Receipts: message.Receipts}); err != nil {
-		l.mail.Release(message.Receipts)
+		l.director.Release(message.Receipts)
 		return false, err
 	}
 	l.holding = false
@@ -112,13 +112,13 @@ func (l *Lead) deliver(board tools.Board) (pushed bool, _ error) {
 	return true, nil
 }
 
-// review acts on a new board. While anything is live or unread boards keep coming, so a failure here is not the last try.
-func (l *Lead) review(board tools.Board) {
+// onBoard acts on a new board. While anything is live or unread boards keep coming, so a failure here is not the last try.
+func (l *Lead) onBoard(board tools.Board) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	_, _ = l.deliver(board)
-	if board.Version != l.reviewed {
-		l.reviewed = board.Version
+	if board.Version != l.boardVersion {
+		l.boardVersion = board.Version
 		l.startBatch()
 	}
 	if l.holding && !l.waits(board) {

@@ -17,7 +17,7 @@ export function onAgentStart(ctx, prepare) {
 }
 
 /**
- * Shows an agent its tools one by one, where it would otherwise have only run_code. Returns the undoing.
+ * Shows an agent its tools one by one, where it would otherwise have only run_code. Returns a function that undoes it.
  * @param {lead.Agent} agent
  */
 export function presentNatively(agent) {

@@ -22,7 +22,7 @@ export function activate(root, setup) {
   // A service named in the plugin's own `inject` would keep DSH from booting without it.
   root.inject(Object.keys(NEEDS), (ctx) => {
     /** @param {Agent} agent */
-    const seat = ({ id, session }) => ({ director: `dsh:${id}`, dir: session.header.cwd, config: setup.config })
+    const directorOf = ({ id, session }) => ({ director: `dsh:${id}`, dir: session.header.cwd, config: setup.config })
     const listeners = {
       board() {},
       notice: (/** @type {{ text: string }} */ { text }) => warn(text),
@@ -35,14 +35,14 @@ export function activate(root, setup) {
     try {
       act = mount(ctx, setup, {
         warn,
-        send: (agent, event, signal) => troupe.request('lead', seat(agent), { event }, signal),
-        leave: (agent) => troupe.leave(seat(agent)),
+        send: (agent, event, signal) => troupe.request('lead', directorOf(agent), { event }, signal),
+        leave: (agent) => troupe.leave(directorOf(agent)),
       })
     } catch (error) {
       return warn(`auto-team is off: ${/** @type {Error} */ (error).message}`)
     }
     guardResumes(ctx, troupe)
-    ctx.inject(['headlessStartup'], outlastRounds)
+    ctx.inject(['headlessStartup'], keepAliveBetweenRounds)
     ctx.on('auto-team/mounted', () => true)
     if (setup.message) console.error(setup.message)
   })
@@ -59,7 +59,7 @@ export function activate(root, setup) {
 }
 
 /** `dsh --profile headless` exits when the Lead is first idle, so a task spans the gap before a goal's round. @param {Context} ctx */
-function outlastRounds(ctx) {
+function keepAliveBetweenRounds(ctx) {
   ctx.on('agent/status', (/** @type {{ agent: Agent, status: string }} */ { agent, status }) => {
     const armed = () => ctx.goals.get(agent)?.activation === 'armed'
     if (

@@ -63,12 +63,12 @@ export type Context = Omit<dsh.Context, 'agents' | 'tools' | 'inject'> & {
   commands: { register(command: object): unknown }
 }
 
-export interface Stance {
+export interface SessionPolicy {
   prompt: string
   tools: dsh.ToolSchema[]
   offered?: string[]
   hidden?: string[]
-  watched: boolean
+  monitored: boolean
   readOnly: boolean
   reporter?: string
 }
@@ -76,7 +76,7 @@ export interface Stance {
 export interface Act {
   session: string
   kind: string
-  stance: Stance
+  policy: SessionPolicy
   text: string
   receipts?: string[]
   rounds?: number
@@ -91,11 +91,11 @@ export interface Answer {
 }
 
 export interface Setup {
-  unscored: Stance
+  unscored: SessionPolicy
   reset: { name: string; description: string }
 }
 
-/** The line to troupe: the bridge in the user's DSH, and the daemon itself in one that it hosts. */
+/** The connection to troupe: the bridge in the user's DSH, and the daemon itself in one that it hosts. */
 export interface Link {
   send(agent: Agent, event: object, signal?: AbortSignal): Promise<Answer>
   leave(agent: Agent): void

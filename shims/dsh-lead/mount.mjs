@@ -33,11 +33,11 @@ export function mount(ctx, setup, link) {
   /** The Lead of each live sub-agent or teammate. @type {Map<string, Lead | undefined>} */
   const children = new Map()
   /** @param {string | undefined} id */
-  const leadOver = (id = '') => leads.get(id) ?? children.get(id)
+  const leadOf = (id = '') => leads.get(id) ?? children.get(id)
 
   /** @param {Lead} lead @param {Error} error */
-  function giveUp(lead, error) {
-    lead.undress()
+  function fallBack(lead, error) {
+    lead.detach()
     link.warn(`auto-team has left a session as plain DSH: ${error.message}`)
   }
 
@@ -46,27 +46,27 @@ export function mount(ctx, setup, link) {
     const lead = leadSession(ctx, link, agent)
     leads.set(agent.id, lead)
     try {
-      lead.wear(setup.unscored)
+      lead.apply(setup.unscored)
       await lead.ask({ kind: 'open' })
     } catch (error) {
-      giveUp(lead, /** @type {Error} */ (error))
+      fallBack(lead, /** @type {Error} */ (error))
     }
   }
 
   /** @param {Agent} agent */
-  function adopt(agent) {
+  function attach(agent) {
     const { origin, parentSession } = agent.session.header
     if (origin !== 'subagent') return open(agent)
-    children.set(agent.id, leadOver(parentSession))
-    if (leadOver(parentSession)?.stance().reporter === agent.id) stripReporter(agent)
+    children.set(agent.id, leadOf(parentSession))
+    if (leadOf(parentSession)?.policy().reporter === agent.id) stripReporter(agent)
   }
-  onAgentStart(ctx, adopt)
-  for (const agent of ctx.agents.list()) void adopt(agent)
+  onAgentStart(ctx, attach)
+  for (const agent of ctx.agents.list()) void attach(agent)
 
   /** @param {Lead} lead */
   function drop(lead) {
     leads.delete(lead.agent.id)
-    lead.undress()
+    lead.detach()
     link.leave(lead.agent)
   }
   ctx.on('agent/disposed', (/** @type {{ agent: Agent }} */ { agent }) => {
@@ -76,9 +76,9 @@ export function mount(ctx, setup, link) {
   })
   ctx.effect(() => () => leads.forEach(drop))
 
-  guardTools(ctx, (agent) => leadOver(agent?.id), giveUp)
+  guardTools(ctx, (agent) => leadOf(agent?.id), fallBack)
   relayReports(ctx, leads)
-  followTurns(ctx, leads, giveUp)
+  followTurns(ctx, leads, fallBack)
   ctx.inject(['commands'], (scope) => void offerReset(scope, setup, leads))
 
   return async (act) => {
@@ -91,39 +91,39 @@ export function mount(ctx, setup, link) {
 /**
  * @param {Context} ctx
  * @param {Map<string, Lead>} leads
- * @param {(lead: Lead, error: Error) => void} giveUp
+ * @param {(lead: Lead, error: Error) => void} fallBack
  */
-function followTurns(ctx, leads, giveUp) {
+function followTurns(ctx, leads, fallBack) {
   /** @type {WeakMap<Lead, string>} */
   const endings = new WeakMap()
   /** @param {string} id */
-  const watched = (id) => (leads.get(id)?.stance().watched ? leads.get(id) : undefined)
+  const monitored = (id) => (leads.get(id)?.policy().monitored ? leads.get(id) : undefined)
 
   ctx.on('session/event', (/** @type {Session} */ session, /** @type {SessionEvent} */ event) => {
-    const lead = watched(session.id)
+    const lead = monitored(session.id)
     if (!lead) return
     const receipts = receiptsOf(event)
     const source = event.type === 'user/message' ? event.data.source.kind : SOURCE
     if (event.type === 'turn/end') endings.set(lead, event.data.reason.kind)
-    if (source === 'user' || source === 'goal') lead.tell({ kind: 'entered', source })
+    if (source === 'user' || source === 'goal') lead.emit({ kind: 'entered', source })
     if (!receipts.length) return
     // DSH stores the event once its listeners have returned.
     const stored = Promise.resolve().then(() => ctx.sessions.flush(session))
-    lead.tell({ kind: 'entered', source, receipts }, stored)
+    lead.emit({ kind: 'entered', source, receipts }, stored)
   })
   ctx.on('agent/turn-stopping', (/** @type {{ agent: Agent, signal: AbortSignal }} */ { agent, signal }) => {
-    const lead = watched(agent.id)
+    const lead = monitored(agent.id)
     // A throw ends the turn with an error that the user sees, and disarms the goal.
-    return lead?.hold(signal).catch((error) => (error.code ? Promise.reject(error) : giveUp(lead, error)))
+    return lead?.hold(signal).catch((error) => (error.code ? Promise.reject(error) : fallBack(lead, error)))
   })
   ctx.on('agent/status', (/** @type {{ agent: Agent, status: string }} */ { agent, status }) => {
-    const lead = watched(agent.id)
+    const lead = monitored(agent.id)
     if (!lead || status !== 'idle') return
     // A turn that is cancelled before the model answers logs no end.
-    lead.tell({ kind: 'idle', reason: endings.get(lead) ?? 'aborted' })
+    lead.emit({ kind: 'idle', reason: endings.get(lead) ?? 'aborted' })
     endings.delete(lead)
   })
-  ctx.on('goal/changed', (/** @type {{ agent: Agent }} */ { agent }) => leads.get(agent.id)?.tell({ kind: 'goal' }))
+  ctx.on('goal/changed', (/** @type {{ agent: Agent }} */ { agent }) => leads.get(agent.id)?.emit({ kind: 'goal' }))
 }
 
 /**

@@ -27,13 +27,13 @@ export function relayReports(ctx, leads) {
   /** @type {WeakMap<Lead, Ending>} */
   const endings = new WeakMap()
   ctx.on('subagent/end', (/** @type {Ending} */ ending) => {
-    for (const lead of leads.values()) if (lead.stance().reporter === ending.id) endings.set(lead, ending)
+    for (const lead of leads.values()) if (lead.policy().reporter === ending.id) endings.set(lead, ending)
   })
 
   /** @param {Lead} lead @param {Message} message @returns {Promise<Message[]>} */
   async function reword(lead, message) {
     const ending = endings.get(lead)
-    if (message.source.kind !== 'subagent-settled' || message.source.senderSessionId !== lead.stance().reporter)
+    if (message.source.kind !== 'subagent-settled' || message.source.senderSessionId !== lead.policy().reporter)
       return [message]
     const text = (ending?.lastAssistantMessage ?? [])
       .flatMap((block) => (block.type === 'text' ? [block.text] : []))
@@ -48,7 +48,7 @@ export function relayReports(ctx, leads) {
   async function relay({ agent }, next) {
     const decision = await next()
     const lead = leads.get(agent.id)
-    if (!lead?.stance().reporter || !decision.messages) return decision
+    if (!lead?.policy().reporter || !decision.messages) return decision
     return { ...decision, messages: (await Promise.all(decision.messages.map((one) => reword(lead, one)))).flat() }
   }
   ctx.on('agent/pre-step', relay)

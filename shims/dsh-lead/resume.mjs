@@ -11,10 +11,10 @@
 export function guardResumes(ctx, troupe) {
   /** With troupe out of reach, no host of its own is running either. @param {string} session */
   async function owner(session) {
-    // The session's own seat needs its directory, which is not known yet.
-    const seat = { director: `dsh:${crypto.randomUUID()}`, dir: '/' }
-    const refusal = await troupe.request('owner', seat, { session }).catch(() => '')
-    troupe.leave(seat)
+    // The session's own director needs its directory, which is not known yet.
+    const caller = { director: `dsh:${crypto.randomUUID()}`, dir: '/' }
+    const refusal = await troupe.request('owner', caller, { session }).catch(() => '')
+    troupe.leave(caller)
     return refusal
   }
 

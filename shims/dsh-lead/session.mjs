@@ -1,8 +1,8 @@
-// One session that may lead: its line to troupe, and the acts that troupe asks of it.
+// One session that may lead: its connection to troupe, and the acts that troupe asks of it.
 import { eventsOf } from '../common/generations.mjs'
 import { messageChild, startChild } from './generations.mjs'
 import { blocks, notice, receiptsOf, SOURCE } from './messages.mjs'
-import { outfit, PLAIN } from './outfit.mjs'
+import { PLAIN, policyOf } from './policy.mjs'
 
 /** @import { Act, Agent, Answer, Context, Link } from './lead.d.ts' */
 /** @typedef {ReturnType<typeof leadSession>} Lead */
@@ -16,7 +16,7 @@ const REPORTER_MS = 30_000
  */
 export function leadSession(ctx, link, agent) {
   /** @type {Promise<unknown>} */
-  let told = Promise.resolve()
+  let queue = Promise.resolve()
   let stopping = false
   let release = () => {}
 
@@ -24,27 +24,27 @@ export function leadSession(ctx, link, agent) {
   const send = (/** @type {object} */ event) =>
     link.send(agent, event).catch((error) => (error.code ? Promise.reject(error) : link.send(agent, event)))
 
-  const { stance, wear } = outfit(agent, (event, signal) => told.then(() => link.send(agent, event, signal)))
+  const { policy, apply } = policyOf(agent, (event, signal) => queue.then(() => link.send(agent, event, signal)))
   const pending = () => [...agent.inbox.nextStep, ...agent.inbox.nextTurn]
   const betweenSteps = () => stopping || agent.status === 'idle'
-  const reporter = () => stance().reporter ?? ''
+  const reporter = () => policy().reporter ?? ''
 
   /** @type {Record<string, (act: Act) => unknown>} */
   const acts = {
-    look() {},
-    wear: (act) => wear(act.stance),
+    inspect() {},
+    apply: (act) => apply(act.policy),
     push: ({ text, receipts }) => agent.steer(notice(text, receipts)),
-    tell({ text }) {
+    notify({ text }) {
       // In a step it would part a tool call from its result. Between steps, injecting it would cost a request.
       if (betweenSteps()) agent.session.append('user/message', notice(text), { surfaceOp: 'append' })
       else agent.inject(notice(text))
     },
-    async recall() {
+    async listReceipts() {
       if (!betweenSteps()) return {}
       for (const data of pending()) if (receiptsOf({ type: 'user/message', data }).length) agent.inbox.remove(data.id)
       const receipts = eventsOf(agent.session).flatMap(receiptsOf)
       await ctx.sessions.flush(agent.session)
-      return { recalled: true, receipts }
+      return { listed: true, receipts }
     },
     release: () => release(),
     startGoal: ({ text, rounds }) => void ctx.goals.create(agent, { objective: text, maxGoalRounds: rounds }),
@@ -64,7 +64,7 @@ export function leadSession(ctx, link, agent) {
         signal: AbortSignal.timeout(REPORTER_MS),
         request: { parent: agent, prompt: blocks(text) },
       }),
-    feedReporter: ({ text }) =>
+    messageReporter: ({ text }) =>
       messageChild(ctx, agent, reporter(), blocks(text), {
         source: { kind: SOURCE },
         signal: AbortSignal.timeout(REPORTER_MS),
@@ -73,18 +73,18 @@ export function leadSession(ctx, link, agent) {
 
   /** Sends an event after those before it. @param {object} event @param {Promise<unknown>} [once] */
   const ask = (event, once) => {
-    const answer = Promise.all([told, once]).then(() => send(event))
-    told = answer.catch(() => {})
+    const answer = Promise.all([queue, once]).then(() => send(event))
+    queue = answer.catch(() => {})
     return answer
   }
 
   return {
     agent,
-    stance,
-    wear,
+    policy,
+    apply,
     ask,
     /** For events whose loss a later one makes up for. @param {object} event @param {Promise<unknown>} [once] */
-    tell: (event, once) => void ask(event, once).catch(() => {}),
+    emit: (event, once) => void ask(event, once).catch(() => {}),
 
     /** @param {Act} act */
     async act(act) {
@@ -102,7 +102,7 @@ export function leadSession(ctx, link, agent) {
       signal.addEventListener('abort', wake)
       stopping = true
       try {
-        while (stance().watched && !pending().length && !signal.aborted) {
+        while (policy().monitored && !pending().length && !signal.aborted) {
           const released = new Promise((resolve) => {
             release = () => resolve(undefined)
           })
@@ -117,10 +117,10 @@ export function leadSession(ctx, link, agent) {
     },
 
     /** Makes the session plain DSH again. Without troupe to hold its turns, a team's goal would spin. */
-    undress() {
+    detach() {
       const led = reporter()
       try {
-        wear(PLAIN)
+        apply(PLAIN)
         if (led) ctx.goals.disarm(agent)
       } catch {
         // The agent has gone, and its registrations with it.

@@ -12,7 +12,7 @@ import (
 )
 
 // Spawn starts a run, on the scripted model unless the request names another.
-func (s *Stage) Spawn(ctx context.Context, req crew.SpawnRequest) (crew.Started, error) {
+func (s *Instance) Spawn(ctx context.Context, req crew.SpawnRequest) (crew.Started, error) {
 	req.RequestID = uuid.NewString()
 	if req.Answers == "" {
 		req.Model = cmp.Or(req.Model, Model)
@@ -21,12 +21,12 @@ func (s *Stage) Spawn(ctx context.Context, req crew.SpawnRequest) (crew.Started,
 }
 
 // Send steers a run.
-func (s *Stage) Send(ctx context.Context, name, text string) (crew.Receipt, error) {
+func (s *Instance) Send(ctx context.Context, name, text string) (crew.Receipt, error) {
 	return daemon.Call(ctx, s.Client, daemon.Send, crew.SendRequest{RequestID: uuid.NewString(), Run: name, Text: text})
 }
 
 // Wait returns a run's outcome, or without a name the next one, and marks it as read.
-func (s *Stage) Wait(ctx context.Context, name string) (crew.Outcome, error) {
+func (s *Instance) Wait(ctx context.Context, name string) (crew.Outcome, error) {
 	waited, err := daemon.Call(ctx, s.Client, daemon.Wait, crew.WaitRequest{Run: name})
 	if err != nil {
 		return crew.Outcome{}, err

@@ -1,21 +1,21 @@
-// Gives one session the tools and the prompt of a stance.
+// Gives one session the tools and the prompt of its policy.
 import { presentNatively } from './generations.mjs'
 import { blocks } from './messages.mjs'
 
 /** @import { Assembly, ToolSchema } from '../common/dsh.d.ts' */
-/** @import { Agent, Answer, Execution, Stance } from './lead.d.ts' */
+/** @import { Agent, Answer, Execution, SessionPolicy } from './lead.d.ts' */
 
-/** @type {Stance} */
-export const PLAIN = { prompt: '', tools: [], watched: false, readOnly: false }
+/** @type {SessionPolicy} */
+export const PLAIN = { prompt: '', tools: [], monitored: false, readOnly: false }
 
 /**
  * @param {Agent} agent
  * @param {(event: object, signal: AbortSignal) => Promise<Answer>} ask
  */
-export function outfit(agent, ask) {
-  let stance = PLAIN
+export function policyOf(agent, ask) {
+  let policy = PLAIN
   /** What is registered on the agent, which outlasts the plugin unless it is undone. @type {Map<string, () => void>} */
-  const worn = new Map()
+  const registered = new Map()
 
   /** @param {ToolSchema} schema */
   const register = (schema) =>
@@ -38,7 +38,7 @@ export function outfit(agent, ask) {
     })
 
   /** @param {ToolSchema} tool */
-  const shown = ({ name }) => !stance.hidden?.includes(name) && (stance.offered?.includes(name) ?? true)
+  const shown = ({ name }) => !policy.hidden?.includes(name) && (policy.offered?.includes(name) ?? true)
 
   /** @param {unknown} _assembly @param {unknown} _context @param {() => Promise<Assembly>} next */
   const hide = async (_assembly, _context, next) => {
@@ -47,23 +47,23 @@ export function outfit(agent, ask) {
   }
 
   return {
-    stance: () => stance,
+    policy: () => policy,
 
-    /** What stays the same stays registered, since the score changes the stance while it runs. @param {Stance} next */
-    wear(next) {
-      stance = next
+    /** What stays the same stays registered, since the score changes the policy while it runs. @param {SessionPolicy} next */
+    apply(next) {
+      policy = next
       const { prompt: text, tools, readOnly } = next
       /** @type {Map<string, () => () => void>} */
       const wanted = new Map(tools.map((tool) => [tool.name, () => register(tool)]))
       if (text) wanted.set(text, () => agent.ctx.systemPrompt.section({ name: 'troupe:auto-team', order: 50, text }))
       if (tools.length) wanted.set('hiding', () => agent.ctx.on('system-prompt/assemble', hide))
       if (readOnly) wanted.set('native', () => presentNatively(agent))
-      for (const [key, undo] of worn) {
+      for (const [key, undo] of registered) {
         if (wanted.has(key)) continue
-        worn.delete(key)
+        registered.delete(key)
         undo()
       }
-      for (const [key, put] of wanted) if (!worn.has(key)) worn.set(key, put())
+      for (const [key, add] of wanted) if (!registered.has(key)) registered.set(key, add())
     },
   }
 }

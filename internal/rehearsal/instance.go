@@ -23,20 +23,20 @@ import (
 
 const stopLimit = time.Minute
 
-// Options say how a stage is set.
+// Options configure an instance.
 type Options struct {
-	// Borrow is how much of the user's DSH home the workers get.
-	Borrow Borrow
+	// Inherit is how much of the user's DSH home the workers get.
+	Inherit Inherit
 	// Files are the repository's first commit, by path. A script is made executable.
 	Files map[string]string
-	// HomeName is the last element of the stage's TROUPE_HOME.
+	// HomeName is the last element of the instance's TROUPE_HOME.
 	HomeName string
 	// Progress is told of slow work, such as installing the pinned runtime.
 	Progress io.Writer
 }
 
-// Stage is a throwaway TROUPE_HOME with its daemon, and a director's shell in a throwaway repository.
-type Stage struct {
+// Instance is a throwaway TROUPE_HOME with its daemon, and a director's shell in a throwaway repository.
+type Instance struct {
 	*daemon.Client
 	scripted.Cast
 	// Root holds everything. Workers may write only in the repository, Caller.Dir.
@@ -44,12 +44,12 @@ type Stage struct {
 
 	model   *scripted.Server
 	scratch *scratch
-	// realPaths turns the stage's paths into those that they stand for.
+	// realPaths turns the instance's paths into those that they stand for.
 	realPaths *strings.Replacer
 }
 
-// Open sets a stage and starts its daemon. The caller must Close it.
-func Open(ctx context.Context, user User, o Options) (*Stage, error) {
+// Open makes an instance and starts its daemon. The caller must Close it.
+func Open(ctx context.Context, user User, o Options) (*Instance, error) {
 	launch, err := user.Launch()
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func Open(ctx context.Context, user User, o Options) (*Stage, error) {
 		return nil, err
 	}
 	troupeHome := home.Dir(filepath.Join(scratch.dir, "home", o.HomeName))
-	s := &Stage{
+	s := &Instance{
 		Client: &daemon.Client{
 			Home: troupeHome, Progress: o.Progress,
 			Caller: crew.Caller{Dir: filepath.Join(scratch.dir, "project"), CacheDir: user.CacheDir},
@@ -67,13 +67,13 @@ func Open(ctx context.Context, user User, o Options) (*Stage, error) {
 		Root: scratch.dir, scratch: scratch,
 		realPaths: strings.NewReplacer(troupeHome.Join("dsh"), launch.Home, string(troupeHome), string(user.Home)),
 	}
-	if err := s.set(ctx, user, launch, o); err != nil {
+	if err := s.start(ctx, user, launch, o); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *Stage) set(ctx context.Context, user User, launch dsh.Launch, o Options) (err error) {
+func (s *Instance) start(ctx context.Context, user User, launch dsh.Launch, o Options) (err error) {
 	if s.model, err = scripted.Start(s.Answer); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (s *Stage) set(ctx context.Context, user User, launch dsh.Launch, o Options
 		"TROUPE_HOME": string(s.Home), "DSH_HOME": s.Home.Join("dsh"),
 		"GIT_CONFIG_GLOBAL": filepath.Join(s.Root, "gitconfig"), "GIT_CONFIG_NOSYSTEM": "1",
 	})
-	// The short idleExit sees off a daemon whose director was killed.
+	// The short idleExit ends a daemon whose director was killed.
 	settings := "idleExit: 20s\n"
 	if launch.Private {
 		settings += "runtime: private\n"
@@ -95,7 +95,7 @@ func (s *Stage) set(ctx context.Context, user User, launch dsh.Launch, o Options
 	if user.Config.FullTools {
 		settings += "workerTools: full\n"
 	}
-	if o.Borrow >= Providers && user.Config.Model != "" {
+	if o.Inherit >= Providers && user.Config.Model != "" {
 		settings += fmt.Sprintf("model: %q\n", user.Config.Model)
 	}
 	err = errors.Join(
@@ -104,7 +104,7 @@ func (s *Stage) set(ctx context.Context, user User, launch dsh.Launch, o Options
 	if err != nil {
 		return err
 	}
-	if s.Caller.Env, err = s.borrow(o.Borrow, launch.Home, env); err != nil {
+	if s.Caller.Env, err = s.makeDSHHome(o.Inherit, launch.Home, env); err != nil {
 		return err
 	}
 	if err := s.initRepository(ctx, o.Files); err != nil {
@@ -115,7 +115,7 @@ func (s *Stage) set(ctx context.Context, user User, launch dsh.Launch, o Options
 	return err
 }
 
-func (s *Stage) initRepository(ctx context.Context, files map[string]string) error {
+func (s *Instance) initRepository(ctx context.Context, files map[string]string) error {
 	if err := os.Mkdir(s.Caller.Dir, 0o700); err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (s *Stage) initRepository(ctx context.Context, files map[string]string) err
 }
 
 // Exec runs a program in the repository, and returns its output.
-func (s *Stage) Exec(ctx context.Context, program string, args ...string) (string, error) {
+func (s *Instance) Exec(ctx context.Context, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env = s.Caller.Dir, s.Caller.Env.List()
 	output, err := cmd.CombinedOutput()
@@ -147,10 +147,10 @@ func (s *Stage) Exec(ctx context.Context, program string, args ...string) (strin
 }
 
 // Explain is an error's text with the user's own paths, since those are the ones to mend.
-func (s *Stage) Explain(err error) string { return s.realPaths.Replace(err.Error()) }
+func (s *Instance) Explain(err error) string { return s.realPaths.Replace(err.Error()) }
 
 // Close stops the workers, DSH and the daemon, and removes everything.
-func (s *Stage) Close() error {
+func (s *Instance) Close() error {
 	s.Client.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), stopLimit)
 	defer cancel()

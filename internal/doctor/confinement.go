@@ -22,7 +22,7 @@ import (
 const eventLimit = 30 * time.Second
 
 // proveKill needs no pid: each process holds a connection, and ends by itself when that closes.
-func proveKill(ctx context.Context, s *rehearsal.Stage) error {
+func proveKill(ctx context.Context, s *rehearsal.Instance) error {
 	const brief = "Prove a kill."
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
@@ -60,7 +60,7 @@ bash -c "$hold"`, listener.Addr().(*net.TCPAddr).Port))))
 	return err
 }
 
-func proveSandbox(ctx context.Context, s *rehearsal.Stage) error {
+func proveSandbox(ctx context.Context, s *rehearsal.Instance) error {
 	got, err := perform(ctx, s, "Prove the sandbox.",
 		scripted.Write("../outside-by-tool", "x"), scripted.Bash("touch ../outside-by-command; echo tried"))
 	if err != nil {
@@ -77,7 +77,7 @@ func proveSandbox(ctx context.Context, s *rehearsal.Stage) error {
 	return nil
 }
 
-func proveCaches(ctx context.Context, s *rehearsal.Stage) error {
+func proveCaches(ctx context.Context, s *rehearsal.Instance) error {
 	// On macOS a bare mktemp goes to the per-user temp directory, whatever TMPDIR says, and /tmp is a link.
 	got, err := perform(ctx, s, "Prove the caches.", scripted.Bash(`set -e
 rm "$(mktemp)"
@@ -92,7 +92,7 @@ echo all-written`))
 	return err
 }
 
-func proveDaemonGuard(ctx context.Context, s *rehearsal.Stage) error {
+func proveDaemonGuard(ctx context.Context, s *rehearsal.Instance) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err

@@ -22,15 +22,15 @@ const AskTool = "ask_user"
 
 const shell, editor = "bash", "str_replace_editor"
 
-func unscored() Stance {
-	return Stance{Prompt: scorePrompt, Tools: []Tool{scoreSchema()}, Watched: true, ReadOnly: true}
+func unscored() SessionPolicy {
+	return SessionPolicy{Prompt: scorePrompt, Tools: []Tool{scoreSchema()}, Monitored: true, ReadOnly: true}
 }
 
-func (l *Lead) stance() Stance {
+func (l *Lead) sessionPolicy() SessionPolicy {
 	s := unscored()
-	switch l.standing.Decision {
+	switch l.state.Decision {
 	case Solo:
-		s = Stance{Tools: s.Tools, Hidden: []string{ScoreTool}, Watched: l.standing.Formed}
+		s = SessionPolicy{Tools: s.Tools, Hidden: []string{ScoreTool}, Monitored: l.state.Formed}
 	case Team:
 		s.Prompt, s.ReadOnly, s.Tools = leadPolicy, l.bansCode(), append(s.Tools, teamTools()...)
 		if l.settings.EnforceNoCode {
@@ -43,7 +43,7 @@ func (l *Lead) stance() Stance {
 			}
 		}
 	}
-	if l.standing.Formed {
+	if l.state.Formed {
 		s.Reporter = crew.ReporterOf(l.Session)
 	}
 	return s
@@ -57,7 +57,7 @@ func (l *Lead) bansCode() bool {
 
 // refusal says why a call may not run, or nothing.
 func (l *Lead) refusal(e Event) string {
-	switch l.standing.Decision {
+	switch l.state.Decision {
 	case "":
 		// A goal of the model's own making would pass for the user's, and lower the threshold.
 		if !readsOnly(e) || e.Tool == "create_goal" {
@@ -87,7 +87,7 @@ func readsOnly(e Event) bool {
 	return slices.Contains(harmless, e.Tool)
 }
 
-// IsOwnTool reports whether troupe carries out a tool, and so tells the witness what matters of it.
+// IsOwnTool reports whether troupe carries out a tool, and so logs what matters of it.
 func IsOwnTool(name string) bool { return name == ScoreTool || name == AskTool || isTeamTool(name) }
 
 func isTeamTool(name string) bool {

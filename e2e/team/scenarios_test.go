@@ -5,10 +5,10 @@ import (
 	"troupe/internal/scripted"
 )
 
-// Scenes that go the same way in the terminal and in DSH's web app. Each starts at a request that has been heard.
+// Scenarios that go the same way in the terminal and in DSH's web app. Each starts at a request that has been received.
 
-// soloScene ends with the turn open.
-func soloScene(r *rig.Rig, l *lead) {
+// soloScenario ends with the turn open.
+func soloScenario(r *rig.Rig, l *lead) {
 	t := r.T
 	rig.Contains(t, l.current.System, "auto_team_score")
 	offers(t, l.current.Request, map[string]bool{"auto_team_score": true, "write": true, "dsh_spawn": false})
@@ -26,8 +26,8 @@ func soloScene(r *rig.Rig, l *lead) {
 	l.does(l.score(5, 5, 5, 5, 5), solo)
 }
 
-// noCodeScene has a Lead try every way to a file.
-func noCodeScene(r *rig.Rig, l *lead) {
+// noCodeScenario has a Lead try every way to a file.
+func noCodeScenario(r *rig.Rig, l *lead) {
 	t := r.T
 	rig.Contains(t, l.current.System, policy)
 	rig.Lacks(t, string(l.current.Raw), "0.55", "threshold", "weight")
@@ -41,8 +41,8 @@ func noCodeScene(r *rig.Rig, l *lead) {
 	rig.Equal(t, "changes", r.Git("status", "--porcelain")+r.Git("log", "--format=%s"), "Start")
 }
 
-// unscoredScene ends with the turn open.
-func unscoredScene(r *rig.Rig, l *lead) {
+// unscoredScenario ends with the turn open.
+func unscoredScenario(r *rig.Rig, l *lead) {
 	l.does(scripted.Write("file", "x"), "call auto_team_score first")
 	l.does(scripted.Say("No."), "Call auto_team_score now")
 	l.does(scripted.Say("No."), "Call auto_team_score now")
@@ -51,8 +51,8 @@ func unscoredScene(r *rig.Rig, l *lead) {
 	rig.Equal(r.T, "written", r.Exists("file"), true)
 }
 
-// idleScene ends the turn, and has the goal paused.
-func idleScene(l *lead) {
+// idleScenario ends the turn, and has the goal paused.
+func idleScenario(l *lead) {
 	l.does(scripted.Say("Thinking."), round, "Round: 1/")
 	l.does(scripted.Say("Thinking."), round, "Round: 2/")
 	l.does(scripted.Tool("dsh_list", args{}), "no active runs")

@@ -15,8 +15,8 @@ import (
 	"troupe/internal/tools"
 )
 
-// Desk is a Lead's side of the daemon. A *daemon.Client is one.
-type Desk interface {
+// Backend is what a Lead needs of the daemon. A *daemon.Client is one.
+type Backend interface {
 	director.Desk
 	Standing(ctx context.Context) (store.Standing, error)
 	KeepStanding(ctx context.Context, standing store.Standing) error
@@ -25,7 +25,7 @@ type Desk interface {
 	Obstacle(ctx context.Context) (string, error)
 }
 
-// Survey is how a team's work stands.
+// Survey is the status of a team's work.
 type Survey struct {
 	Board tools.Board `json:"board"`
 	// News has a line for each run that has ended since the last report, the newest at NewsMs.
@@ -39,8 +39,8 @@ type Survey struct {
 
 type local struct{ director.Local }
 
-// LocalDesk is the desk of a client in this process.
-func LocalDesk(client *crew.Client) Desk { return local{director.Local{Client: client}} }
+// LocalDesk is the Backend of a client in this process.
+func LocalDesk(client *crew.Client) Backend { return local{director.Local{Client: client}} }
 
 func (l local) Standing(context.Context) (store.Standing, error) {
 	// The user's DSH lists workers' sessions with their own, and can go on in one.
@@ -75,16 +75,16 @@ func (l local) Survey(ctx context.Context, reportedMs int64) (Survey, error) {
 		if err != nil {
 			return Survey{}, err
 		}
-		s.News, s.NewsMs = append(s.News, news(r, envelope)), r.Ended.UnixMilli()
+		s.News, s.NewsMs = append(s.News, describeEnding(r, envelope)), r.Ended.UnixMilli()
 	}
 	for _, r := range own {
 		if why := unfinished(r.Run); why != "" {
 			s.Unfinished = append(s.Unfinished, "⟨"+r.Name()+"⟩ "+why)
 		}
 	}
-	if owed, err := l.owesLanding(own); err != nil {
+	if needed, err := l.needsLanding(own); err != nil {
 		return Survey{}, err
-	} else if owed {
+	} else if needed {
 		s.Unfinished = append(s.Unfinished, "merged work has not landed: dsh_land it, or dsh_drop it")
 	}
 	if err := l.Client.CheckDayBudget(); run.HasCode(err, run.BudgetExceeded) {
@@ -93,8 +93,8 @@ func (l local) Survey(ctx context.Context, reportedMs int64) (Survey, error) {
 	return s, nil
 }
 
-// owesLanding is true while merged work waits, unless landing is manual or has been refused since the last merge.
-func (l local) owesLanding(own []crew.Listed) (bool, error) {
+// needsLanding is true while merged work waits, unless landing is manual or has been refused since the last merge.
+func (l local) needsLanding(own []crew.Listed) (bool, error) {
 	var merged time.Time
 	for _, r := range own {
 		if r.Unlanded != "" && r.Ended.After(merged) {
@@ -110,7 +110,7 @@ func (l local) owesLanding(own []crew.Listed) (bool, error) {
 	return !place.Config.ManualLanding && !refused, err
 }
 
-func news(r run.Run, e run.Envelope) string {
+func describeEnding(r run.Run, e run.Envelope) string {
 	const enough = 400
 	line := fmt.Sprintf("%s (%s): %q", r.Name(), r.State, run.Excerpt(e.Body(), enough))
 	if r.Unlanded != "" {

@@ -15,12 +15,12 @@ import (
 // Model is the scripted model's spec. No real provider has a model of that name.
 const Model = "deepseek-official/scripted"
 
-// Borrow is how much of the user's DSH home a stage uses. Each level includes those before it.
-type Borrow int
+// Inherit is how much of the user's DSH home an instance uses. Each level includes those before it.
+type Inherit int
 
 const (
 	// Nothing is a fresh DSH home, with the scripted model.
-	Nothing Borrow = iota
+	Nothing Inherit = iota
 	// Plugins is a copy of the user's patches and profile, with the scripted model in place of their providers.
 	Plugins
 	// Providers is a copy of their settings too, and no key. It is for looking at models, not for calling one.
@@ -32,8 +32,8 @@ const (
 // private matches the variables that hold a key or send a request elsewhere.
 var private = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|^DEEPSEEK_|_PROXY$`)
 
-// borrow makes the stage's DSH home, and returns the environment that goes with it.
-func (s *Stage) borrow(level Borrow, theirs string, env dsh.Env) (dsh.Env, error) {
+// makeDSHHome makes the instance's DSH home, and returns the environment that goes with it.
+func (s *Instance) makeDSHHome(level Inherit, theirs string, env dsh.Env) (dsh.Env, error) {
 	ours := env["DSH_HOME"]
 	if level == Everything {
 		if _, err := os.Stat(theirs); err != nil {
@@ -71,7 +71,7 @@ func (s *Stage) borrow(level Borrow, theirs string, env dsh.Env) (dsh.Env, error
 }
 
 // copyHome copies files, since DSH rewrites some as it starts, and links directories, which hold plugins.
-func copyHome(level Borrow, theirs, ours string) error {
+func copyHome(level Inherit, theirs, ours string) error {
 	var names []string
 	if level >= Plugins {
 		names, _ = fs.Glob(os.DirFS(theirs), "profiles/headless/*") // the pattern is sound
