@@ -17,13 +17,22 @@ export function onAgentStart(ctx, prepare) {
 }
 
 /**
+ * The tools that an agent can call.
+ * @param {lead.Agent} agent
+ */
+export function toolsOf(agent) {
+  const { tools } = agent.ctx
+  return tools.schemas?.(agent) ?? tools.getAll(agent)
+}
+
+/**
  * Shows an agent its tools one by one, where it would otherwise have only run_code. Returns a function that undoes it.
  * @param {lead.Agent} agent
  */
 export function presentNatively(agent) {
   const { tools } = agent.ctx
   if (tools.presentAs) return tools.presentAs('native')
-  if (tools.schemas(agent).some(({ name }) => name === 'run_code')) throw lacking('tools.presentAs')
+  if (toolsOf(agent).some(({ name }) => name === 'run_code')) throw lacking('tools.presentAs')
   return () => {}
 }
 
@@ -34,7 +43,8 @@ export function presentNatively(agent) {
  */
 export async function startChild({ subagents }, spec) {
   if (!subagents.startActivation) return void (await subagents.startContinuable(spec))
-  const { result } = await subagents.startActivation({ ...spec, delivery: 'parent' })
+  // DSH reads the parent and the prompt from `request`, or in later versions from the top level.
+  const { result } = await subagents.startActivation({ ...spec, ...spec.request, delivery: 'parent' })
   result?.catch(() => {}) // the parent is told
 }
 

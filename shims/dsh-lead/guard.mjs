@@ -1,5 +1,6 @@
 // Asks troupe before each tool call of a Lead and its sub-agents, and makes their commands read-only.
 import { wrap } from '../common/wrap.mjs'
+import { toolsOf } from './generations.mjs'
 
 /** @import { Agent, Context, Execution } from './lead.d.ts' */
 /** @import { Lead } from './session.mjs' */
@@ -23,7 +24,7 @@ export function guardTools(ctx, leadOf, fallBack) {
 
   /** Only a tool that DSH confines call by call can ask for more. A persistent shell keeps its first mode. */
   const confinable = (/** @type {Execution} */ exec, /** @type {Agent} */ agent) => {
-    const schema = ctx.tools.schemas(agent).find(({ name }) => name === exec.name)
+    const schema = toolsOf(agent).find(({ name }) => name === exec.name)
     if (!schema?.parameters.properties?.sandbox_permissions) return false
     confined.add(exec)
     const resolved = agent.ctx.get('sandboxPolicy')?.resolve({ session: agent.session })

@@ -1,5 +1,6 @@
 // Auto-team in the user's own DSH, where it reaches troupe through `troupe bridge`.
 import { bridge } from '../common/bridge.mjs'
+import { toolsOf } from './generations.mjs'
 import { mount, NEEDS } from './mount.mjs'
 import { guardResumes } from './resume.mjs'
 
@@ -65,7 +66,7 @@ function keepAliveBetweenRounds(ctx) {
     if (
       status !== 'idle' ||
       agent.status !== 'idle' ||
-      !agent.ctx.tools.schemas(agent).some(({ name }) => name === 'dsh_spawn') ||
+      !toolsOf(agent).some(({ name }) => name === 'dsh_spawn') ||
       !armed()
     )
       return
@@ -79,6 +80,7 @@ function keepAliveBetweenRounds(ctx) {
           resolve(undefined)
         }
       })
-    agent.runMaintenance(gap).catch(() => {})
+    // An agent that is closing throws at once.
+    new Promise((resolve) => resolve(agent.runMaintenance(gap))).catch(() => {})
   })
 }

@@ -39,7 +39,9 @@ export type Context = Omit<dsh.Context, 'agents' | 'tools' | 'inject'> & {
   agents: Pick<dsh.Context['agents'], 'resume'> & { list(): Agent[] }
   tools: {
     register(tool: object): () => void
-    schemas(agent: Agent): dsh.ToolSchema[]
+    restrict(filter: { allow: string[] }): () => void
+    schemas?(agent: Agent): dsh.ToolSchema[]
+    getAll(agent: Agent): dsh.ToolSchema[]
     presentAs?(mode: 'native'): () => void
   }
   systemPrompt: { section(section: { name: string; order: number; text: string }): () => void }
@@ -52,11 +54,13 @@ export type Context = Omit<dsh.Context, 'agents' | 'tools' | 'inject'> & {
     disarm(agent: Agent): unknown
   }
   subagents: {
-    listChildren(parent: string): Promise<{ id: string }[]>
+    listDescendants(root: string): Promise<{ id: string }[]>
     drainContinuableDescendants?(parents: unknown[]): Promise<void>
     drainDescendants?(parents: unknown[]): Promise<void>
     startContinuable(spec: ChildSpec): Promise<unknown>
-    startActivation?(spec: ChildSpec & { delivery: 'parent' }): Promise<{ result?: Promise<unknown> }>
+    startActivation?(
+      spec: ChildSpec & ChildSpec['request'] & { delivery: 'parent' },
+    ): Promise<{ result?: Promise<unknown> }>
     followup(parent: Agent, child: string, content: dsh.Block[], options: object): Promise<unknown>
     sendMessage?(parent: Agent, child: string, content: dsh.Block[], options: object): Promise<unknown>
   }

@@ -15,9 +15,9 @@ export const NEEDS = {
   goals: ['get', 'create', 'edit', 'pause', 'resume', 'disarm'],
   sandboxPolicy: ['resolve'],
   sessions: ['flush'],
-  subagents: ['listChildren', 'startActivation|startContinuable', 'sendMessage|followup'],
+  subagents: ['listDescendants', 'startActivation|startContinuable', 'sendMessage|followup'],
   systemPrompt: ['section'],
-  tools: ['register', 'schemas'],
+  tools: ['register', 'restrict', 'schemas|getAll'],
 }
 
 /**

@@ -13,6 +13,8 @@ export function stripReporter(agent) {
     const sections = assembly.sections.filter(({ name }) => !name.startsWith('tool:'))
     return { ...assembly, sections, ...(assembly.tools && { tools: [] }) }
   }
+  // DSH would tell a sub-agent that has send_message to answer with it. The listener hides what no filter reaches.
+  agent.ctx.tools.restrict({ allow: [] })
   presentNatively(agent)
   agent.ctx.on('system-prompt/assemble', strip)
 }

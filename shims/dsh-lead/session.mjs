@@ -54,7 +54,7 @@ export function leadSession(ctx, link, agent) {
       ctx.goals.resume(agent, ctx.goals.get(agent))
     },
     async findReporter() {
-      return { hasReporter: (await ctx.subagents.listChildren(agent.id)).some(({ id }) => id === reporter()) }
+      return { hasReporter: (await ctx.subagents.listDescendants(agent.id)).some(({ id }) => id === reporter()) }
     },
     startReporter: ({ text, reporter: { name, provider } }) =>
       startChild(ctx, {
