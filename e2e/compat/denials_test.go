@@ -17,7 +17,7 @@ func TestTheOutcomeOfARefusedWriteNamesWritable(t *testing.T) {
 	for _, call := range []scripted.Reply{scripted.Bash("touch " + outside + " 2>&1"), scripted.Write(outside, "x")} {
 		rig.Contains(t, outcome(call), "\ndenied: ", outside, "`writable` in "+r.State("config.yaml"))
 	}
-	// The words tell which sandbox DSH chose.
+	// The words tell which sandbox troupe chose.
 	refusal := "Permission denied"
 	if exec.Command("bwrap", "--ro-bind", "/", "/", "true").Run() == nil {
 		refusal = "Read-only file system"
@@ -45,4 +45,16 @@ func TestAFailedSetupOrCheckNamesTheSettingThatMendsIt(t *testing.T) {
 	rig.Lacks(t, attempt("b").Exits(1).Prints("[check_failed]", "cannot see REGISTRY_TOKEN", "`passEnv` in "+settings).Stdout, "writable")
 	r.Configure("writable: [~/tool]\npassEnv: [REGISTRY_TOKEN]\n")
 	attempt("c").Exits(0).Prints("check passed")
+}
+
+func TestACheckHasAWorkersEnvironmentAndShowsBothEndsOfItsOutput(t *testing.T) {
+	r := rig.Own(t).With("PLAIN", "from the shell", "MY_Token", "hidden", "DSH_OTHER", "hidden")
+	r.Write(r.State("dsh/.env"), "PLAIN=loses\r\nexport QUOTED=\"a # $b\"\r\nBARE=c d # note\r\nFILE_SECRET=hidden\r\n")
+	const show = `echo "[$PLAIN|$QUOTED|$BARE|$MY_Token$DSH_OTHER$FILE_SECRET$DEEPSEEK_API_KEY|$NO_COLOR$TERM$PAGER$GIT_PAGER|${GOCACHE:+cache}]"`
+	const want = "[from the shell|a # $b|c d||1dumbcatcat|cache]"
+	r.Write(".troupe.yaml", "repairs: 0\n")
+	r.Commit("No repairs")
+	w := r.Actor(scripted.Bash("touch made; "+show), scripted.Say("done"))
+	r.Troupe("run", "--check", show+"; seq 1000000; exit 3", w.Brief).Exits(1).Prints("exited with 3", want, "| 1000000")
+	rig.Contains(t, w.Last().LastResult(), want)
 }

@@ -86,14 +86,6 @@ func TestNoWorkerGetsADirectoryThatHoldsTroupesState(t *testing.T) {
 	}
 }
 
-func TestWithoutASandboxNothingRunsUnlessItIsOff(t *testing.T) {
-	r := rig.Own(t)
-	r.Write(r.State("dsh/cordis.patch.yml"), "- id: sandbox\n  config: { runnerCommand: [/missing], runnerFailureSignatures: [x] }\n")
-	r.Troupe("run", "x").Exits(1).Warns("[spawn_failed]", "no working sandbox", "sandbox: off")
-	r.Configure("sandbox: off\n")
-	rig.Contains(t, results(r, scripted.Bash("echo ran"))[0], "ran")
-}
-
 func TestTheUsersDSHSettingsCannotLiftTheSandbox(t *testing.T) {
 	r := rig.Own(t).UserDSH().With("DSH_PERMISSION_MODE", "danger-full-access", "DSH_TOOLS_MODE", "code")
 	got := results(r, scripted.Bash("touch ~/a; echo tried"), write(filepath.Join(r.Home, "a")))

@@ -2,6 +2,7 @@ package workers
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -46,6 +47,22 @@ func TestKillAndCompletionEndOnlyThatRunsProcesses(t *testing.T) {
 	turn.Reply(scripted.Say("done"))
 	r.Troupe("wait", completing).Exits(0)
 	checkAlive(t, spared, false)
+}
+
+func TestOneSupervisorStartsARunsCommandsAndNoneOfDSHsRunners(t *testing.T) {
+	r := rig.Own(t)
+	started := filepath.Join(r.Home, "systemd-run was started")
+	systemdRun := r.Write(r.Home+"/bin/systemd-run", "#!/bin/sh\ntouch '"+started+"'\n")
+	// A worker could have written this one.
+	planted := r.Write(".venv/bin/bwrap", "#!/bin/sh\ntouch '"+r.Home+"/planted'\n")
+	r.Write(r.State("dsh/cordis.patch.yml"), "- id: sandbox\n  config: { runnerCommand: [/missing], runnerFailureSignatures: [x] }\n")
+	r = r.With("PATH", filepath.Dir(planted)+":"+filepath.Dir(systemdRun)+":"+r.Env["PATH"], "XDG_RUNTIME_DIR", r.Home)
+	const session = "cut -d' ' -f6 /proc/$$/stat"
+	got := results(r,
+		scripted.Bash("sleep 600 >/dev/null 2>&1 & echo $! >pid; "+session),
+		scripted.Bash(`shm=$(mktemp -p /dev/shm) && rm "$shm" && kill "$(cat pid)" && `+session))
+	rig.Equal(t, "the second command's session", got[1], got[0])
+	rig.Equal(t, "systemd-run or the project's bwrap ran", r.Exists(started) || r.Exists(r.Home+"/planted"), false)
 }
 
 func TestTimeoutsEndTheRunAndItsRequest(t *testing.T) {

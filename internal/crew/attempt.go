@@ -62,13 +62,13 @@ func (l *liveRun) attempt() (run.Envelope, error) {
 	defer release()
 	l.show(func(s *liveStatus) { s.pid = host.PID() })
 
-	leash := l.crew.warden.New(l.ID)
-	bounds, err := l.place.Bounds(l.ticket.number, leash.Prefix())
+	leash, bounds, err := l.place.Confine(l.crew.leashes, l.ID, l.ticket.number)
 	if err != nil {
 		return run.Envelope{}, err
 	}
 	session, err := l.open(host, bounds)
 	if err != nil {
+		_ = leash.End(l.ctx) // it has had no command
 		return run.Envelope{}, err
 	}
 	talk := conversation{run: l, session: session}

@@ -24,7 +24,7 @@ type Crew struct {
 	home    home.Dir
 	store   *store.Store
 	hosts   *dsh.Pool
-	warden  *leash.Warden
+	leashes *leash.Manager
 	yard    *merge.Yard
 	slots   slots
 	gitLock gitLock
@@ -53,12 +53,12 @@ type Crew struct {
 }
 
 // New takes over a store. Runs that an earlier daemon left unfinished wait, interrupted, for their directors.
-func New(troupeHome home.Dir, st *store.Store, hosts *dsh.Pool, warden *leash.Warden) (*Crew, error) {
+func New(troupeHome home.Dir, st *store.Store, hosts *dsh.Pool, leashes *leash.Manager) (*Crew, error) {
 	if err := st.InterruptLive(); err != nil {
 		return nil, err
 	}
 	c := &Crew{
-		home: troupeHome, store: st, hosts: hosts, warden: warden, yard: merge.NewYard(troupeHome, st),
+		home: troupeHome, store: st, hosts: hosts, leashes: leashes, yard: merge.NewYard(troupeHome, st),
 		live: map[string]*liveRun{}, claims: map[string]*Client{},
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())

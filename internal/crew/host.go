@@ -8,17 +8,12 @@ import (
 	"troupe/internal/worker"
 )
 
-// acquire gets the place's host, unless that could not keep a worker in.
+// acquire gets the place's host, unless this machine could not keep a worker in.
 func (c *Crew) acquire(ctx context.Context, place worker.Place) (dsh.Host, func(), error) {
-	host, release, err := c.hosts.Acquire(ctx, place.Launch, place.Config.IdleExit)
-	if err == nil && place.Config.Sandbox && host.SandboxError() != "" {
-		release()
-		return nil, nil, run.Errorf(run.SpawnFailed,
-			"this machine has no working sandbox, so a worker could write anywhere. Install bubblewrap or use a kernel "+
-				"with Landlock, or accept that with `sandbox: off` in %s (DSH says: %s)",
-			c.home.Settings(), run.Excerpt(host.SandboxError(), 600))
+	if err := place.CheckSandbox(); err != nil {
+		return nil, nil, err
 	}
-	return host, release, err
+	return c.hosts.Acquire(ctx, place.Launch, place.Config.IdleExit)
 }
 
 // Host is the place's host, and the model that a spec means there.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"troupe/internal/dsh"
 	"troupe/internal/git"
 	"troupe/internal/leash"
 	"troupe/internal/merge"
@@ -26,8 +27,10 @@ func ReporterOf(session string) string {
 	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(session+"/reporter")).String()
 }
 
-// Leash is a new leash, which the caller must end.
-func (cl *Client) Leash(id string) *leash.Leash { return cl.crew.warden.New(id) }
+// Confine returns a Lead's leash, which the caller must end, and its session's bounds.
+func (cl *Client) Confine(place worker.Place, session string) (*leash.Leash, dsh.Bounds, error) {
+	return place.Confine(cl.crew.leashes, session, HostedSlot)
+}
 
 // CheckWorktrees says why this client's workers could have no worktree.
 func (cl *Client) CheckWorktrees(ctx context.Context) error {
@@ -54,11 +57,10 @@ func (cl *Client) Snapshot(ctx context.Context) (restore string, omitted []strin
 
 // CheckInPlace runs a check on the user's own files. It fails with run.CheckFailed if they do not pass.
 func (cl *Client) CheckInPlace(ctx context.Context, place worker.Place, check string) error {
-	ran, err := cl.crew.runCommand(ctx, place, HostedSlot, check, place.Config.CommandLimit)
+	ran, err := place.Run(ctx, cl.crew.leashes, HostedSlot, check, place.Config.CommandLimit)
 	if err != nil || ran.Failure == "" {
 		return err
 	}
-	ran.Output = place.Launch.Redactor()(ran.Output)
-	fault := merge.Fault{Code: run.CheckFailed, Command: store.Check{Command: check}, Ran: ran}
+	fault := merge.Fault{Code: run.CheckFailed, Command: store.Check{Command: check}, Ran: merge.Ran(ran)}
 	return fault.Explain("%s, with the Lead's changes in your files")
 }

@@ -40,7 +40,7 @@ type connection struct {
 func (s *server) serve(socket *net.UnixConn) {
 	pid, err := leash.PeerPID(socket)
 	c := &connection{
-		server: s, nonce: rand.Text(), leashed: err != nil || s.warden.Holds(pid),
+		server: s, nonce: rand.Text(), leashed: err != nil || s.leashes.Holds(pid),
 		cancels: map[jsonrpc2.ID]context.CancelFunc{}, inFlight: make(chan struct{}, maxInFlight),
 	}
 	conn := jsonrpc2.NewConn(context.Background(), newLineStream(socket, maxRequest, maxReply), c, quiet)

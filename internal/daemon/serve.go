@@ -19,14 +19,14 @@ import (
 )
 
 type server struct {
-	home   home.Dir
-	built  int64
-	store  *store.Store
-	crew   *crew.Crew
-	leads  *hosted.Leads
-	routes routeTable
-	hosts  *dsh.Pool
-	warden *leash.Warden
+	home    home.Dir
+	built   int64
+	store   *store.Store
+	crew    *crew.Crew
+	leads   *hosted.Leads
+	routes  routeTable
+	hosts   *dsh.Pool
+	leashes *leash.Manager
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -67,15 +67,15 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 	s := &server{home: troupeHome, built: built, store: st, visited: make(chan struct{}, 1)}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	defer s.stop()
-	if s.warden, err = leash.Listen(filepath.Join(sockets, leashSocket), self); err != nil {
+	if s.leashes, err = leash.Listen(filepath.Join(sockets, leashSocket), self); err != nil {
 		return err
 	}
-	defer func() { _ = s.warden.Close() }()
+	defer func() { _ = s.leashes.Close() }()
 	if s.hosts, err = dsh.NewPool(troupeHome); err != nil {
 		return err
 	}
 	defer s.hosts.Close()
-	if s.crew, err = crew.New(troupeHome, st, s.hosts, s.warden); err != nil {
+	if s.crew, err = crew.New(troupeHome, st, s.hosts, s.leashes); err != nil {
 		return st.Explain(err)
 	}
 	defer s.crew.Close()

@@ -15,8 +15,6 @@ var ErrHostLost = errors.New("the DSH process was lost")
 // Host runs agent sessions. It is all that the rest of troupe knows of DSH.
 type Host interface {
 	PID() int
-	// SandboxError says why commands cannot be confined here, and is empty if they can.
-	SandboxError() string
 	// Tools names the tools that a session has unless its Prompt denies them.
 	Tools() []string
 
@@ -29,8 +27,6 @@ type Host interface {
 	SessionDir(ctx context.Context, session string) (string, error)
 	// Open opens a session, which the caller must hold alone and close.
 	Open(o Opening) (Session, error)
-	// Run runs a command to its end, which the caller hastens by ending its leash.
-	Run(c Command) (Exit, error)
 
 	// MountLead starts auto-team's plugin in a host that was launched for a Lead, or changes who hears it. Act gives it an order.
 	MountLead(ctx context.Context, setup any, hear Hearer) error
@@ -77,8 +73,11 @@ type Bounds struct {
 	Sandbox bool `json:"sandbox"`
 	// Writable are canonical directories that exist.
 	Writable []string `json:"writable"`
-	// Prefix goes before every command, outside the sandbox.
-	Prefix []string `json:"prefix"`
+	// Prefix goes before a command, and confines it. ReadOnlyPrefix does for a Lead's that may write nowhere.
+	Prefix         []string `json:"prefix"`
+	ReadOnlyPrefix []string `json:"readOnlyPrefix"`
+	// Refusal is how a command words a write that the sandbox has refused.
+	Refusal string `json:"refusal"`
 	// Env is added to the host's environment, secret-looking names included.
 	Env              map[string]string `json:"env"`
 	DefaultTimeoutMs int64             `json:"defaultTimeoutMs"`

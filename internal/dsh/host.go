@@ -29,9 +29,8 @@ type host struct {
 	ear       *ear
 	conn      *jsonrpc2.Conn
 	handshake struct {
-		Protocol     int      `json:"protocol"`
-		Tools        []string `json:"tools"`
-		SandboxError string   `json:"sandboxError"`
+		Protocol int      `json:"protocol"`
+		Tools    []string `json:"tools"`
 	}
 
 	// hung is set when the watchdog ends the process.
@@ -172,6 +171,5 @@ func (h *host) Handle(ctx context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Re
 	}
 }
 
-func (h *host) PID() int             { return h.proc.cmd.Process.Pid }
-func (h *host) SandboxError() string { return h.handshake.SandboxError }
-func (h *host) Tools() []string      { return h.handshake.Tools }
+func (h *host) PID() int        { return h.proc.cmd.Process.Pid }
+func (h *host) Tools() []string { return h.handshake.Tools }

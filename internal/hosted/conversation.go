@@ -1,7 +1,6 @@
 package hosted
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -75,8 +74,8 @@ func (t *conversation) snapshot() error {
 }
 
 // hold opens the session, and follows it until it has nothing to do or must stop.
-func (t *conversation) hold(leashPrefix []string) (ending, error) {
-	if err := t.begin(leashPrefix); err != nil {
+func (t *conversation) hold(bounds dsh.Bounds) (ending, error) {
+	if err := t.begin(bounds); err != nil {
 		return ending{}, err
 	}
 	for {
@@ -120,11 +119,11 @@ func (t *conversation) conclude(rest team.Rest) (ending, error) {
 	return ending{state: Completed}, nil
 }
 
-func (t *conversation) begin(leashPrefix []string) error {
+func (t *conversation) begin(bounds dsh.Bounds) error {
 	st, host := t.client.Store(), t.stage.host
-	opening, openingErr := t.opening(t.stage, leashPrefix)
+	opening := t.opening(t.stage, bounds)
 	unread, err := st.UnreadLeadLines(t.row.Session)
-	if err := cmp.Or(openingErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := t.client.Recover(); err != nil {

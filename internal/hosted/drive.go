@@ -140,9 +140,12 @@ func (r redacted) Unwrap() error { return r.error }
 // attempt works in one host. When it returns, the session is free and the attempt's processes are gone.
 func (l *lead) attempt(s *stage) (ending, error) {
 	defer s.release()
-	leash := l.client.Leash(l.row.Session)
+	leash, bounds, err := l.client.Confine(s.place, l.row.Session)
+	if err != nil {
+		return ending{}, err
+	}
 	talk := newConversation(l, s)
-	end, err := talk.hold(leash.Prefix())
+	end, err := talk.hold(bounds)
 	stray := leash.EndDuring(talk.close)
 	return end, cmp.Or(err, stray)
 }

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"troupe/internal/config"
-	"troupe/internal/crew"
 	"troupe/internal/dsh"
 	"troupe/internal/run"
 	"troupe/internal/worker"
@@ -61,12 +60,11 @@ func (ls *Leads) takeBerth() (name string, vacate func()) {
 }
 
 // opening is a worker's, but for its persona, its goal tools and whom it asks.
-func (l *lead) opening(s *stage, leashPrefix []string) (dsh.Opening, error) {
-	bounds, err := s.place.Bounds(crew.HostedSlot, leashPrefix)
+func (l *lead) opening(s *stage, bounds dsh.Bounds) dsh.Opening {
 	prompt := worker.Prompt(s.place, s.host.Tools())
 	prompt.Sections = map[string]string{}
 	prompt.DeniedTools = slices.DeleteFunc(prompt.DeniedTools, func(tool string) bool { return tool == "create_goal" })
 	return dsh.Opening{
 		Session: l.row.Session, Resume: true, Dir: l.row.Dir, Model: s.model, Bounds: bounds, Prompt: prompt, Tools: []dsh.Tool{askTool},
-	}, err
+	}
 }

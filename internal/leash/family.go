@@ -45,8 +45,8 @@ func signalGroup(group int, sig syscall.Signal) {
 	}
 }
 
-// A family is what one command started: the children of root, the members of
-// root's session if it is a keeper's, the processes that carry the marker, and
+// A family is what one run started: the children of root, the members of
+// root's session if it is a supervisor's, the processes that carry the marker, and
 // the descendants of all those. It leaves out root itself.
 type family struct {
 	root   process

@@ -30,8 +30,11 @@ func TestMain(m *testing.M) {
 	}
 	// The race detector would hold each child's exit for a second.
 	check(os.Setenv("GORACE", "atexit_sleep_ms=0"))
+	raiseFileLimit() // as DSH does
 	os.Exit(m.Run())
 }
+
+var unconfined = Confinement{Off: true}
 
 func check(err error) {
 	if err != nil {
@@ -47,11 +50,11 @@ func self() string {
 
 // playDaemon prints a leash's prefix and lives until its stdin closes.
 func playDaemon(socket string) {
-	w, err := Listen(socket, self())
+	m, err := Listen(socket, self())
 	check(err)
-	fmt.Println(strings.Join(w.New("run").Prefix(), "\t"))
+	fmt.Println(strings.Join(m.New("run", unconfined).Prefix(), "\t"))
 	_, _ = io.Copy(io.Discard, os.Stdin)
-	check(w.Close())
+	check(m.Close())
 	os.Exit(0)
 }
 
@@ -76,14 +79,14 @@ func socketPath(t testing.TB) string {
 	return filepath.Join(dir, "s")
 }
 
-func newWarden(t testing.TB) *Warden {
-	w := must(Listen(socketPath(t), self()))
+func newManager(t testing.TB) *Manager {
+	m := must(Listen(socketPath(t), self()))
 	t.Cleanup(func() {
-		if err := w.Close(); err != nil {
+		if err := m.Close(); err != nil {
 			t.Error(err)
 		}
 	})
-	return w
+	return m
 }
 
 // command builds a command as DSH does, in a session of its own.

@@ -19,9 +19,9 @@ const escapee = `(env -i setsid sh -c "$idle" &); `
 
 func TestEndStopsItsOwnProcessesAndNoOthers(t *testing.T) {
 	t.Parallel()
-	w := newWarden(t)
-	l := w.New("run")
-	bystander := start(t, w.New("run").Prefix(), escapee).process()
+	m := newManager(t)
+	l := m.New("run", unconfined)
+	bystander := start(t, m.New("run", unconfined).Prefix(), escapee).process()
 	processes := map[string]process{}
 	for _, script := range []string{
 		`sh -c "$idle"`, `sh -c "$idle" &`, `setsid sh -c "$stubborn" &`, escapee,
@@ -39,7 +39,7 @@ func TestEndStopsItsOwnProcessesAndNoOthers(t *testing.T) {
 }
 
 func TestEndLetsACommandCleanUp(t *testing.T) {
-	l := newWarden(t).New("run")
+	l := newManager(t).New("run", unconfined)
 	j := start(t, l.Prefix(), `trap 'echo bye; exit 3' TERM; sh -c "$idle" & wait; wait`)
 	j.process()
 	end(t, l)
@@ -48,7 +48,7 @@ func TestEndLetsACommandCleanUp(t *testing.T) {
 
 func TestEndCatchesAProcessThatKeepsChangingPid(t *testing.T) {
 	t.Parallel()
-	l := newWarden(t).New("run")
+	l := newManager(t).New("run", unconfined)
 	j := start(t, l.Prefix(), `trap '' TERM; hop() { (($1 > 0)) && hop $(($1 - 1)) & }; hop 3000; echo started`)
 	j.line()
 	end(t, l)
@@ -56,25 +56,25 @@ func TestEndCatchesAProcessThatKeepsChangingPid(t *testing.T) {
 }
 
 func TestLaterCommandsAreRefused(t *testing.T) {
-	w := newWarden(t)
+	m := newManager(t)
 	refused := func(l *Leash, reason string) {
 		j := start(t, l.Prefix(), "echo executed")
 		out := j.rest()
 		equal(t, out, strings.Contains(out, reason) && !strings.Contains(out, "executed"), true)
 		equal(t, "ending", j.ending(), "exit status 125")
 	}
-	ended, open := w.New("ended"), w.New("open")
+	ended, open := m.New("ended", unconfined), m.New("open", unconfined)
 	end(t, ended)
 	refused(ended, "its run has ended")
 	p := start(t, open.Prefix(), escapee).process()
-	check(w.Close())
+	check(m.Close())
 	equal(t, "alive after Close", alive(p), false)
 	refused(open, "can't reach the daemon")
-	end(t, w.New("late"))
+	end(t, m.New("late", unconfined))
 }
 
 func TestCommandsThatRaceEndAreRefusedOrEnded(t *testing.T) {
-	l := newWarden(t).New("run")
+	l := newManager(t).New("run", unconfined)
 	var jobs []*job
 	for range 12 {
 		jobs = append(jobs, start(t, l.Prefix(), escapee+"read"))
@@ -93,7 +93,7 @@ func TestCommandsThatRaceEndAreRefusedOrEnded(t *testing.T) {
 
 func TestEndReportsSurvivorsWhenCancelled(t *testing.T) {
 	t.Parallel()
-	l := newWarden(t).New("run")
+	l := newManager(t).New("run", unconfined)
 	p := start(t, l.Prefix(), `sh -c "$stubborn"`).process()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -102,9 +102,9 @@ func TestEndReportsSurvivorsWhenCancelled(t *testing.T) {
 	equal(t, "alive", alive(p), false)
 }
 
-func TestCommandThatStopsItsKeeper(t *testing.T) {
+func TestCommandThatStopsItsSupervisor(t *testing.T) {
 	t.Parallel()
-	l := newWarden(t).New("run")
+	l := newManager(t).New("run", unconfined)
 	equal(t, "ending", start(t, l.Prefix(), "kill -STOP $PPID; exit 4").ending(), "exit status 4")
 	j := start(t, l.Prefix(), `(trap '' TERM; echo $BASHPID; read <&3; while kill -STOP $PPID; do :; done) 3<&0 &`)
 	p := j.process()
@@ -113,27 +113,29 @@ func TestCommandThatStopsItsKeeper(t *testing.T) {
 	equal(t, "alive", alive(p), false)
 }
 
-func TestFrontCleansUpAfterAKilledKeeper(t *testing.T) {
-	l := newWarden(t).New("run")
+func TestReaperCleansUpAfterAKilledSupervisor(t *testing.T) {
+	l := newManager(t).New("run", unconfined)
 	j := start(t, l.Prefix(), escapee+"read; kill -KILL $PPID; read")
 	p := j.process()
 	must(io.WriteString(j.in, "\n"))
 	equal(t, "ending", j.ending(), "exit status 125")
 	equal(t, "alive", alive(p), false)
+	equal(t, "the next command", start(t, l.Prefix(), "exit 4").ending(), "exit status 4")
 	end(t, l)
 }
 
-func TestKeeperKilledAfterItsFrontLeftIsSweptAndReported(t *testing.T) {
-	w := newWarden(t)
-	l := w.New("run")
-	bystander := start(t, w.New("other").Prefix(), `sh -c "$idle" &`).process()
+func TestSupervisorKilledWithItsReaperIsSweptAndReported(t *testing.T) {
+	m := newManager(t)
+	l := m.New("run", unconfined)
+	bystander := start(t, m.New("other", unconfined).Prefix(), `sh -c "$idle" &`).process()
 	j := start(t, l.Prefix(), `echo $PPID; setsid sh -c 'env -i sh -c "$0" & wait' "$idle" &`)
-	keeper := j.process()
+	supervisor := j.process()
 	j.process()
 	j.ending()
-	keeper.signal(syscall.SIGKILL)
+	must(inspect(supervisor.parent)).signal(syscall.SIGKILL)
+	supervisor.signal(syscall.SIGKILL)
 	for range 2 {
-		equal(t, "errKeeperLost", errors.Is(l.End(t.Context()), errKeeperLost), true)
+		equal(t, "errSupervisorLost", errors.Is(l.End(t.Context()), errSupervisorLost), true)
 	}
 	equal(t, "output", j.rest(), "")
 	equal(t, "the other run's process alive", alive(bystander), true)
@@ -161,7 +163,7 @@ func TestDaemonThatIsDeletedAndThenKilled(t *testing.T) {
 }
 
 func TestHoldsTellsWorkersFromOtherClients(t *testing.T) {
-	w := newWarden(t)
+	m := newManager(t)
 	socket := socketPath(t)
 	listener := must(net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: socket}))
 	defer func() { _ = listener.Close() }()
@@ -170,8 +172,8 @@ func TestHoldsTellsWorkersFromOtherClients(t *testing.T) {
 		prefix []string
 		want   bool
 	}{
-		{"worker", w.New("run").Prefix(), true},
-		{"another daemon's worker", newWarden(t).New("run").Prefix(), false},
+		{"worker", m.New("run", unconfined).Prefix(), true},
+		{"another daemon's worker", newManager(t).New("run", unconfined).Prefix(), false},
 		{"user", []string{"env"}, false},
 	} {
 		j := launch(t, command(c.prefix, "bash", "-c", `env -i setsid "$@" & echo $!`, "bash", self(), "client", socket))
@@ -179,11 +181,11 @@ func TestHoldsTellsWorkersFromOtherClients(t *testing.T) {
 		j.ending()
 		conn := must(listener.AcceptUnix())
 		equal(t, c.name, must(PeerPID(conn)), client.pid)
-		equal(t, c.name, w.Holds(client.pid), c.want)
-		equal(t, "a process that is gone", w.Holds(j.Process.Pid), true)
+		equal(t, c.name, m.Holds(client.pid), c.want)
+		equal(t, "a process that is gone", m.Holds(j.Process.Pid), true)
 		check(conn.Close())
 	}
-	equal(t, "the daemon", w.Holds(os.Getpid()), false)
+	equal(t, "the daemon", m.Holds(os.Getpid()), false)
 }
 
 // Where nothing adopts orphans, the session and the marker have to find them.

@@ -12,42 +12,36 @@ import (
 const Command = "_leash"
 
 const (
-	roleFront  = "--"
-	roleKeeper = "--keep"
+	roleClient         = "client"
+	roleReadOnlyClient = "read-only-client"
+	roleReaper         = "reaper"
+	roleSupervisor     = "supervisor"
 
 	exitRefused     = 125
 	exitNotRunnable = 126
 	exitNotFound    = 127
 )
 
-// relayed are the signals that the front passes on and the keeper ignores.
+// relayed are the signals that a client passes on, and that the supervisor and the reaper ignore.
 var relayed = []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT}
 
-// An invocation is the arguments of a front or a keeper.
-type invocation struct {
-	socket, token string
-	command       []string
-}
-
-// Main runs the process that a Leash's prefix starts, given os.Args[2:], and
-// returns its exit code. It overwrites those strings, so pass no others.
+// Main runs a client, a reaper or a supervisor, given os.Args[2:], and returns its exit code. The arguments are the
+// manager's socket and the role, and for a client the token and the command. It overwrites those strings, so pass no others.
 func Main(args []string) int {
-	if len(args) < 4 || args[2] != roleFront && args[2] != roleKeeper {
-		return complain(exitRefused, fmt.Errorf("%s is for troupe's own use: see troupe --help", Command))
+	switch {
+	case len(args) == 2 && args[1] == roleReaper:
+		return runReaper(args[0])
+	case len(args) == 2 && args[1] == roleSupervisor:
+		return runSupervisor()
+	case len(args) > 3 && (args[1] == roleClient || args[1] == roleReadOnlyClient):
+		return runClient(args[0], args[2], concealed(args[3:]), args[1] == roleReadOnlyClient)
 	}
-	call := invocation{socket: args[0], token: args[1], command: concealed(args[3:])}
-	if err := becomeSubreaper(); err != nil {
-		return complain(exitRefused, err)
-	}
-	if args[2] == roleKeeper {
-		return keep(call)
-	}
-	return front(call)
+	return complain(exitRefused, fmt.Errorf("%s is for troupe's own use: see troupe --help", Command))
 }
 
 // concealed copies the command and blanks it in this process's command line.
 // Otherwise a worker that looks for its server by name would find, and kill,
-// the front and the keeper as well.
+// the client as well.
 func concealed(command []string) []string {
 	copies := make([]string, len(command))
 	for i, arg := range command {

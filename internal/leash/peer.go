@@ -12,13 +12,13 @@ import (
 func PeerPID(conn *net.UnixConn) (int, error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
-		return 0, fmt.Errorf("identify the socket's peer: %w", err)
+		return 0, fmt.Errorf("identify the socket's peer: %m", err)
 	}
 	var pid int
 	var optionErr error
 	err = raw.Control(func(fd uintptr) { pid, optionErr = socketPeer(int(fd)) })
 	if err = errors.Join(err, optionErr); err != nil {
-		return 0, fmt.Errorf("identify the socket's peer: %w", err)
+		return 0, fmt.Errorf("identify the socket's peer: %m", err)
 	}
 	return pid, nil
 }
@@ -26,16 +26,16 @@ func PeerPID(conn *net.UnixConn) (int, error) {
 // Holds reports whether the process descends from a leashed command, also one
 // of an earlier daemon on the same socket. It is true for a process that no
 // longer exists, which may have left its connection to a child.
-func (w *Warden) Holds(pid int) bool {
+func (m *Manager) Holds(pid int) bool {
 	// An ancestor that exits during the walk gives its children a new parent.
 	const walks = 8
 	for range walks {
 		p, err := inspect(pid)
-		if err != nil || w.claims(p.session) {
+		if err != nil || m.claims(p.session) {
 			return true
 		}
 		for {
-			if w.claims(p.pid) {
+			if m.claims(p.pid) {
 				return true
 			}
 			parent, err := inspect(p.parent)
@@ -53,12 +53,12 @@ func (w *Warden) Holds(pid int) bool {
 	return true
 }
 
-// claims reports whether the process is a front or keeper, or carries a marker.
-func (w *Warden) claims(pid int) bool {
-	if args := arguments(pid); len(args) > 2 && args[1] == Command && args[2] == w.socket {
+// claims reports whether the process is a client, reaper or supervisor, or carries a marker.
+func (m *Manager) claims(pid int) bool {
+	if args := arguments(pid); len(args) > 2 && args[1] == Command && args[2] == m.socket {
 		return true
 	}
 	return slices.ContainsFunc(environment(pid), func(entry string) bool {
-		return strings.HasPrefix(entry, w.variable+"=")
+		return strings.HasPrefix(entry, m.variable+"=")
 	})
 }

@@ -6,11 +6,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// adoptsOrphans is false because orphans go to launchd. A keeper finds them by
+// adoptsOrphans is false because orphans go to launchd. A supervisor finds them by
 // their session or their marker, and so misses one that has dropped both.
 const adoptsOrphans = false
 
 func becomeSubreaper() error { return nil }
+
+// forbidTracing has nothing to do, since no thread of a supervisor is ever in a sandbox.
+func forbidTracing() error { return nil }
 
 // pinExecutable copies self next to the socket, where an upgrade leaves it alone.
 func pinExecutable(self, socket string) (string, error) {

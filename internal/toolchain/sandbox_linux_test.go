@@ -1,7 +1,6 @@
 package toolchain_test
 
 import (
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,28 +8,20 @@ import (
 	"strings"
 	"testing"
 
-	"troupe/internal/pinned"
+	"troupe/internal/sandbox"
 )
 
-// A machine is a scratch home, a project and a build cache, with DSH's Landlock launcher.
+// A machine is a scratch home, a project and a build cache.
 type machine struct {
-	t                                    *testing.T
-	launcher, home, project, cache, temp string
-	env                                  []string
+	t                          *testing.T
+	home, project, cache, temp string
+	env                        []string
 }
 
 func newMachine(t *testing.T) *machine {
 	t.Helper()
 	t.Parallel()
-	userCache, err := os.UserCacheDir()
-	must(t, err)
-	dsh, err := pinned.Install(t.Context(), filepath.Join(userCache, "troupe"), io.Discard)
-	must(t, err)
-	launchers, err := filepath.Glob(filepath.Join(dsh.Script, "../../../node-addon-landlock-run-linux-*/bin/landlock-run"))
-	if err != nil || len(launchers) == 0 {
-		t.Fatalf("no Landlock launcher beside %s: %v", dsh.Script, err)
-	}
-	m := &machine{t: t, launcher: launchers[0], home: filepath.Join(t.TempDir(), "Doe, J"), project: t.TempDir(), cache: t.TempDir(), temp: t.TempDir()}
+	m := &machine{t: t, home: filepath.Join(t.TempDir(), "Doe, J"), project: t.TempDir(), cache: t.TempDir(), temp: t.TempDir()}
 	must(t, os.Mkdir(m.home, 0o700))
 	m.env = []string{"HOME=" + m.home, "TMPDIR=" + m.temp, "PATH=" + os.Getenv("PATH")}
 	return m
@@ -44,7 +35,12 @@ func (m *machine) run(env []string, argv ...string) (string, error) {
 }
 
 func (m *machine) sandboxed(env []string, script string) (string, error) {
-	return m.run(env, m.launcher, "--ro", "/", "--rw", "/dev/null", "--rw", m.temp, "--rw", m.project, "--rw", m.cache, "--", "sh", "-ec", script)
+	var out strings.Builder
+	cmd := exec.CommandContext(m.t.Context(), "sh", "-ec", script)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = m.project, env, &out, &out
+	must(m.t, sandbox.Sandbox{Kind: sandbox.Landlock}.Start(cmd, sandbox.Policy{Writable: []string{m.temp, m.project, m.cache}}))
+	err := cmd.Wait()
+	return strings.TrimSpace(out.String()), err
 }
 
 func (m *machine) tryAsWorker(script string) (string, error) {

@@ -12,7 +12,9 @@ import (
 	"troupe/internal/config"
 	"troupe/internal/dsh"
 	"troupe/internal/home"
+	"troupe/internal/leash"
 	"troupe/internal/run"
+	"troupe/internal/sandbox"
 	"troupe/internal/toolchain"
 )
 
@@ -43,13 +45,32 @@ func (p Place) Check() error {
 	return nil
 }
 
-// Bounds confines commands that run in the place under a slot, behind a leash's prefix.
-func (p Place) Bounds(slot int, prefix []string) (dsh.Bounds, error) {
+// Confine returns a leash for commands that run in the place under a slot, which the caller must end,
+// and the bounds that put a session's commands on it. The id names the leash in errors.
+func (p Place) Confine(leashes *leash.Manager, id string, slot int) (*leash.Leash, dsh.Bounds, error) {
+	chosen, err := p.sandbox()
+	if err != nil {
+		return nil, dsh.Bounds{}, err
+	}
+	b, err := p.bounds(slot)
+	if err != nil {
+		return nil, b, err
+	}
+	for i, dir := range b.Writable {
+		if b.Writable[i], err = home.Canonical(dir); err != nil {
+			return nil, b, err
+		}
+	}
+	held := leashes.New(id, leash.Confinement{Sandbox: chosen, Policy: sandbox.Policy{Writable: b.Writable}, Off: !b.Sandbox})
+	b.Prefix, b.ReadOnlyPrefix, b.Refusal = held.Prefix(), held.ReadOnlyPrefix(), chosen.Refusal()
+	return held, b, nil
+}
+
+func (p Place) bounds(slot int) (dsh.Bounds, error) {
 	env := p.Launch.Env.Only(p.passes)
 	env["TROUPE_SLOT"], env["TMPDIR"] = strconv.Itoa(slot), p.Launch.Env["TMPDIR"]
 	b := dsh.Bounds{
 		Sandbox:          p.Config.Sandbox,
-		Prefix:           prefix,
 		Env:              env,
 		DefaultTimeoutMs: defaultCommandTime.Milliseconds(),
 		MaxTimeoutMs:     max(1, p.Config.CommandLimit.Milliseconds()),

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	// hiddenName matches the variables that DSH keeps from commands.
+	// hiddenName matches the variables that DSH keeps from a worker's commands, and Run from setups and checks.
 	hiddenName = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASSWORD|^DSH_`)
 	word       = regexp.MustCompile(`\w+`)
 	// turnedAway is how a failure reads when a registry or a database got no credential.

@@ -1,7 +1,6 @@
 // DSH has no setting for what one session may write, sees in its environment or runs its commands under.
 // These wrappers apply the bounds that the daemon gives for each, and proof.mjs shows that they do.
-import { basename, sep } from 'node:path'
-import { whenReady } from '../common/generations.mjs'
+import { sep } from 'node:path'
 import { wrap } from '../common/wrap.mjs'
 
 /** @import { Context } from '../common/dsh.d.ts' */
@@ -10,7 +9,9 @@ import { wrap } from '../common/wrap.mjs'
  * @typedef {object} Bounds
  * @property {boolean} sandbox
  * @property {string[]} writable
- * @property {string[]} prefix Arguments that go before the sandbox runner's.
+ * @property {string[]} prefix Arguments that go before a command's.
+ * @property {string[]} readOnlyPrefix
+ * @property {string} refusal How a command words a refused write.
  * @property {Record<string, string>} env
  * @property {number} defaultTimeoutMs
  * @property {number} maxTimeoutMs
@@ -45,17 +46,23 @@ export function confine(ctx) {
     }
   })
 
-  wrap(ctx.sandbox, 'confine', (confineArgv) => (argv, policy, signal) => {
-    const { sandbox, writable, prefix } = boundsOf(policy.sessionId)
+  // The prefix hands the command to troupe, which confines it. DSH's own runner is never called.
+  wrap(ctx.sandbox, 'confine', () => (argv, policy) => {
+    const { sandbox, prefix, readOnlyPrefix, refusal } = boundsOf(policy.sessionId)
     const readOnly = policy.mode === 'read-only' // only a Lead's commands
-    if (!sandbox && !readOnly) {
-      return { argv: [...prefix, ...argv], enforcement: 'none', denialSignatures: [], runnerFailureRules: [] }
+    const confined = sandbox || readOnly
+    return {
+      argv: [...(readOnly ? readOnlyPrefix : prefix), ...argv],
+      enforcement: confined ? 'full' : 'none',
+      denialSignatures: confined && refusal ? [refusal] : [],
+      runnerFailureRules: [],
     }
-    return whenReady(confineArgv(argv, { ...policy, mode: 'read-only' }, signal), (confined) => {
-      const runner = confined.argv.slice(0, -argv.length - 1)
-      return { ...confined, argv: [...prefix, ...grant(runner, readOnly ? [] : writable), '--', ...argv] }
-    })
   })
+
+  // Under a systemd user session, newer DSH starts its whole executable again to put each command in a scope.
+  // That would hold only troupe's client.
+  const subprocess = ctx.get('subprocess')
+  if (subprocess?.selectContainmentMode) subprocess.selectContainmentMode = () => 'fallback'
 
   wrap(ctx.fs, 'checkedTarget', () => async (target, policy) => {
     const { sandbox, writable, denial, onDenied } = boundsOf(policy?.sessionId)
@@ -70,26 +77,4 @@ export function confine(ctx) {
   ctx.on('approval/request', () => 'rejected')
 
   return { bounds }
-}
-
-/**
- * Adds writable directories to a read-only runner's arguments.
- * @param {string[]} runner
- * @param {string[]} dirs
- */
-function grant(runner, dirs) {
-  const [program = '', ...args] = runner
-  switch (basename(program)) {
-    case 'landlock-run':
-      return [...runner, ...dirs.flatMap((dir) => ['--rw', dir])]
-    case 'sandbox-exec': {
-      // /dev/fd reaches only what is already open. `>/dev/stderr` and `>(…)` need it.
-      const allowed = [...dirs, '/dev/fd'].map(
-        (dir) => ` (allow file-write* (subpath "${dir.replace(/["\\]/g, '\\$&')}"))`,
-      )
-      return [program, ...args.slice(0, -1), args.at(-1) + allowed.join('')]
-    }
-    default: // bubblewrap, or a runner of the user's own, to which DSH gives the same arguments
-      return [...runner, ...dirs.flatMap((dir) => ['--bind', dir, dir])]
-  }
 }

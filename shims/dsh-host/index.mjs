@@ -4,7 +4,6 @@ import { setFlagsFromString } from 'node:v8'
 import { lacking, requireMethods } from '../common/generations.mjs'
 import { connect } from '../common/rpc.mjs'
 import { withServices } from '../common/services.mjs'
-import { commandMethods } from './commands.mjs'
 import { confine } from './confine.mjs'
 import { modelMethods } from './models.mjs'
 import { proveConfinement, proveMetering } from './proof.mjs'
@@ -67,10 +66,10 @@ export function apply(root) {
     const tools = ctx.tools.schemas().map((tool) => tool.name)
     if (tools.includes('run_code')) throw lacking('native tool mode')
     await proveMetering(ctx)
-    const sandboxError = await proveConfinement(ctx, confinement)
+    await proveConfinement(ctx, confinement)
     const known = await shortenSearches(ctx)
-    Object.assign(methods, modelMethods(ctx), commandMethods(ctx, confinement))
+    Object.assign(methods, modelMethods(ctx))
     Object.assign(methods, sessionMethods(ctx, peer, confinement, known, eager))
-    return { protocol: PROTOCOL, tools, sandboxError }
+    return { protocol: PROTOCOL, tools }
   }
 }

@@ -1,6 +1,6 @@
 // A DSH that went round one of troupe's wrappers would lift the sandbox or the leash and say nothing.
 // So before a host takes work, each wrapper is seen to act.
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { lacking, runCommand } from '../common/generations.mjs'
@@ -14,7 +14,6 @@ const SESSION = 'proof'
  * Throws the name of a wrapper that has no effect.
  * @param {Context} ctx
  * @param {Confinement} confinement
- * @returns {Promise<string>} Why this machine cannot confine commands, or nothing.
  */
 export async function proveConfinement(ctx, { bounds }) {
   const resolved = ctx.sandboxPolicy.resolve({ mode: 'danger-full-access' })
@@ -27,6 +26,8 @@ export async function proveConfinement(ctx, { bounds }) {
     sandbox: true,
     writable: [join(dir, 'granted')],
     prefix: ['env', 'TROUPE_PROOF_PREFIX=prefixed'],
+    readOnlyPrefix: ['false'],
+    refusal: '',
     env: { TROUPE_PROOF_ENV: 'resolved' },
     denial: '',
     defaultTimeoutMs: 30_000,
@@ -36,28 +37,22 @@ export async function proveConfinement(ctx, { bounds }) {
     mkdirSync(join(dir, 'granted'))
     bounds.set(SESSION, ours)
     await proveFileTools(ctx, policy)
-    const sandboxError = await proveCommands(ctx, policy)
-    if (!sandboxError) return existsSync(join(dir, 'by-command')) ? 'its runner let a forbidden write through' : ''
-    // `sandbox: off` still needs the leash.
-    bounds.set(SESSION, { ...ours, sandbox: false })
-    const error = await proveCommands(ctx, policy)
-    if (error) throw lacking(`shell (${error})`)
-    return sandboxError
+    await proveCommands(ctx, policy)
   } finally {
     bounds.delete(SESSION)
     rmSync(dir, { recursive: true, force: true })
   }
 }
 
-/** @param {Context} ctx @param {Policy} policy @returns {Promise<string>} Why the command did not run, or nothing. */
+/** @param {Context} ctx @param {Policy} policy */
 async function proveCommands(ctx, policy) {
-  const command = 'echo "$TROUPE_PROOF_ENV $TROUPE_PROOF_PREFIX"; echo >by-command; echo >granted/by-command'
+  const command = 'echo "$TROUPE_PROOF_ENV $TROUPE_PROOF_PREFIX"'
   const result = await runCommand(ctx, { command, workdir: policy.workspaceRoot, sandboxPolicy: policy }).catch(String)
-  if (typeof result === 'string') return result
-  if (result.exitCode !== 0) return `its runner exited with ${result.exitCode}: ${result.stderr.text}`
+  // Where DSH has no runner of its own, going round the wrapper is an error too.
+  if (typeof result === 'string') throw lacking(`sandbox.confine (${result})`)
+  if (result.exitCode !== 0) throw lacking(`shell (a command exited with ${result.exitCode}: ${result.stderr.text})`)
   if (!result.stdout.text.includes('resolved')) throw lacking('shell.resolve')
   if (!result.stdout.text.includes('prefixed')) throw lacking('sandbox.confine')
-  return ''
 }
 
 /** @param {Context} ctx @param {Policy} policy */

@@ -1,7 +1,6 @@
 package leash
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -14,14 +13,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 )
 
-// A Warden is the daemon's side of all leashes.
-type Warden struct {
+// A Manager is the daemon's side of all leashes.
+type Manager struct {
 	socket   string
 	self     string
 	variable string // Names the marker in each command's environment.
@@ -31,23 +29,23 @@ type Warden struct {
 	leashes map[string]*Leash // Those not ended, by token; nil after Close.
 }
 
-// Listen starts a warden. self is the troupe executable. A socket left at
+// Listen starts a manager. self is the troupe executable. A socket left at
 // socketPath is replaced, so the caller must hold the daemon's lock.
-func Listen(socketPath, self string) (*Warden, error) {
+func Listen(socketPath, self string) (*Manager, error) {
 	socket, err := filepath.Abs(socketPath)
 	if err != nil {
-		return nil, fmt.Errorf("locate %s: %w", socketPath, err)
+		return nil, fmt.Errorf("locate %s: %m", socketPath, err)
 	}
 	if limit := len(syscall.RawSockaddrUnix{}.Path) - 1; len(socket) > limit {
 		return nil, fmt.Errorf("socket path %s is longer than %d bytes: use a shorter directory", socket, limit)
 	}
 	if self, err = pinExecutable(self, socket); err != nil {
-		return nil, fmt.Errorf("find the troupe executable: %w", err)
+		return nil, fmt.Errorf("find the troupe executable: %m", err)
 	}
 	if info, err := os.Lstat(socket); err == nil && info.Mode().Type() == fs.ModeSocket {
 		_ = os.Remove(socket) // If it stays, listening fails and says so.
 	}
-	awaitEarlierKeepers(socket)
+	awaitEarlierSupervisors(socket)
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: socket})
 	if err != nil {
 		return nil, err
@@ -58,34 +56,40 @@ func Listen(socketPath, self string) (*Warden, error) {
 	// Named after the socket, the marker means the same to the next daemon, and
 	// a troupe with another home that runs inside a command doesn't overwrite it.
 	sum := sha256.Sum256([]byte(socket))
-	w := &Warden{
+	m := &Manager{
 		socket:   socket,
 		self:     self,
 		variable: fmt.Sprintf("TROUPE_LEASH_%X", sum[:6]),
 		listener: listener,
 		leashes:  map[string]*Leash{},
 	}
-	go w.accept()
-	return w, nil
+	go m.accept()
+	return m, nil
 }
 
-// New returns a fresh leash, whatever its id, which only names it in errors.
-func (w *Warden) New(id string) *Leash {
-	l := &Leash{warden: w, id: id, token: rand.Text(), tethers: map[*tether]struct{}{}}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.leashes != nil {
-		w.leashes[l.token] = l
+// New returns a fresh leash, whatever its id, which only names it in errors. It has no process until its first command.
+func (m *Manager) New(id string, confinement Confinement) *Leash {
+	l := &Leash{manager: m, id: id, token: rand.Text(), confinement: confinement}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if l.ended = m.leashes == nil; !l.ended {
+		m.leashes[l.token] = l
 	}
 	return l
 }
 
+func (m *Manager) forget(l *Leash) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.leashes, l.token)
+}
+
 // Close ends all leashes and stops listening.
-func (w *Warden) Close() error {
-	w.mu.Lock()
-	leashes := slices.Collect(maps.Values(w.leashes))
-	w.leashes = nil
-	w.mu.Unlock()
+func (m *Manager) Close() error {
+	m.mu.Lock()
+	leashes := slices.Collect(maps.Values(m.leashes))
+	m.leashes = nil
+	m.mu.Unlock()
 
 	errs := make([]error, len(leashes))
 	var ending sync.WaitGroup
@@ -93,18 +97,18 @@ func (w *Warden) Close() error {
 		ending.Go(func() { errs[i] = l.End(context.Background()) })
 	}
 	ending.Wait()
-	if err := w.listener.Close(); !errors.Is(err, net.ErrClosed) {
+	if err := m.listener.Close(); !errors.Is(err, net.ErrClosed) {
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
 }
 
-func (w *Warden) accept() {
+func (m *Manager) accept() {
 	for {
-		conn, err := w.listener.AcceptUnix()
+		conn, err := m.listener.AcceptUnix()
 		switch {
 		case err == nil:
-			go w.serve(conn)
+			go m.serve(conn)
 		case errors.Is(err, net.ErrClosed):
 			return
 		default: // Out of descriptors, until some command ends.
@@ -113,46 +117,34 @@ func (w *Warden) accept() {
 	}
 }
 
-// serve follows one command from its keeper's greeting until it is gone.
-// Hanging up without an answer refuses the command.
-func (w *Warden) serve(conn *net.UnixConn) {
+// serve gives one client's command to its run's supervisor. It writes only to say why the command has no exit.
+func (m *Manager) serve(conn *net.UnixConn) {
 	defer func() { _ = conn.Close() }()
-	const longestGreeting = 128
-	token, err := bufio.NewReader(io.LimitReader(conn, longestGreeting)).ReadString('\n')
+	const longestToken = 128
+	token, files, err := receiveFiles(conn, longestToken, 1+commandFiles)
 	if err != nil {
 		return
 	}
-	pid, err := PeerPID(conn)
+	defer closeAll(files...)
+	m.mu.Lock()
+	l := m.leashes[token]
+	m.mu.Unlock()
+	switch {
+	case len(files) != 1+commandFiles:
+		err = errors.New("command not run: the daemon has too many open files")
+	case !provesUnconfined(files[0], m.socket):
+		err = errConfined
+	case l == nil:
+		err = errEnded
+	default:
+		left := make(chan struct{})
+		go func() {
+			_, _ = io.Copy(io.Discard, conn)
+			close(left)
+		}()
+		err = l.serve(files[1:], left)
+	}
 	if err != nil {
-		return
+		_, _ = io.WriteString(conn, err.Error()) // The client may have left.
 	}
-	keeper, err := inspect(pid)
-	if err != nil {
-		return
-	}
-	marker := w.variable + "=" + rand.Text()
-	t := &tether{conn: conn, family: family{root: keeper, marker: marker}, done: make(chan struct{})}
-
-	w.mu.Lock()
-	l := w.leashes[strings.TrimSuffix(token, "\n")]
-	if l != nil {
-		l.tethers[t] = struct{}{}
-	}
-	w.mu.Unlock()
-	if l == nil {
-		return
-	}
-
-	// Unless the answer arrives, the keeper starts nothing.
-	var failure error
-	if _, err := io.WriteString(conn, marker+"\n"); err == nil {
-		failure = t.watch()
-	}
-	w.mu.Lock()
-	delete(l.tethers, t)
-	if failure != nil {
-		l.failure = failure
-	}
-	w.mu.Unlock()
-	close(t.done)
 }

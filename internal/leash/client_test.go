@@ -12,7 +12,7 @@ import (
 )
 
 func TestCommandEndsAsItWouldWithoutALeash(t *testing.T) {
-	l := newWarden(t).New("run")
+	l := newManager(t).New("run", unconfined)
 	for _, script := range []string{
 		"echo out; echo err >&2", "exit 1", "exit 143", "exit 255",
 		"kill -TERM $$", "kill -KILL $$", "kill -INT $$", "kill -PIPE $$", "kill -USR1 $$", "ulimit -c 0; kill -SEGV $$",
@@ -26,7 +26,7 @@ func TestCommandEndsAsItWouldWithoutALeash(t *testing.T) {
 }
 
 func TestStdinAndArgumentsPassThrough(t *testing.T) {
-	l := newWarden(t).New("run")
+	l := newManager(t).New("run", unconfined)
 	j := launch(t, command(l.Prefix(), "sh", "-c", `printf '[%s]' "$@"; cat`, "sh", "", "--keep", "a\xff\n$b"))
 	must(io.WriteString(j.in, "input"))
 	check(j.in.Close())
@@ -34,7 +34,7 @@ func TestStdinAndArgumentsPassThrough(t *testing.T) {
 }
 
 func TestCommandThatCannotStart(t *testing.T) {
-	l := newWarden(t).New("run")
+	l := newManager(t).New("run", unconfined)
 	for program, want := range map[string]string{"no-such-program": "exit status 127", os.DevNull: "exit status 126"} {
 		j := launch(t, command(l.Prefix(), program))
 		equal(t, "names "+program, strings.Contains(j.rest(), program), true)
@@ -45,7 +45,7 @@ func TestCommandThatCannotStart(t *testing.T) {
 }
 
 func TestServerOutlivesItsCommandWithoutHoldingItsPipes(t *testing.T) {
-	l := newWarden(t).New("run")
+	l := newManager(t).New("run", unconfined)
 	j := start(t, l.Prefix(), `sleep 100 >/dev/null 2>&1 & echo $!`)
 	server := j.process()
 	equal(t, "output", j.rest(), "")
@@ -56,9 +56,9 @@ func TestServerOutlivesItsCommandWithoutHoldingItsPipes(t *testing.T) {
 	equal(t, "server alive after End", alive(server), false)
 }
 
-func TestSignalToTheFrontsGroupStopsTheCommandsGroup(t *testing.T) {
+func TestSignalToTheClientsGroupStopsTheCommandsGroup(t *testing.T) {
 	for sig, want := range map[syscall.Signal]string{syscall.SIGTERM: "exit status 9", syscall.SIGKILL: "signal: killed"} {
-		j := start(t, newWarden(t).New("run").Prefix(), `trap 'exit 9' TERM; sh -c "$stubborn" & wait`)
+		j := start(t, newManager(t).New("run", unconfined).Prefix(), `trap 'exit 9' TERM; sh -c "$stubborn" & wait`)
 		j.process()
 		signalGroup(j.Process.Pid, sig)
 		equal(t, "ending", j.ending(), want)
@@ -66,17 +66,17 @@ func TestSignalToTheFrontsGroupStopsTheCommandsGroup(t *testing.T) {
 	}
 }
 
-func TestCommandTextIsNotInTheFrontOrKeeper(t *testing.T) {
-	j := start(t, newWarden(t).New("run").Prefix(), `echo $PPID; read needle`)
-	keeper := must(inspect(must(strconv.Atoi(j.line()))))
-	for _, pid := range []int{j.Process.Pid, keeper.pid} {
+func TestCommandTextIsNotInTheClientOrSupervisor(t *testing.T) {
+	j := start(t, newManager(t).New("run", unconfined).Prefix(), `echo $PPID; read needle`)
+	supervisor := must(inspect(must(strconv.Atoi(j.line()))))
+	for _, pid := range []int{j.Process.Pid, supervisor.pid} {
 		line := strings.Join(arguments(pid), " ")
 		equal(t, line, strings.Contains(line, Command) && !strings.Contains(line, "needle"), true)
 	}
 }
 
 func BenchmarkCommand(b *testing.B) {
-	l := newWarden(b).New("run")
+	l := newManager(b).New("run", unconfined)
 	b.Run("plain", func(b *testing.B) {
 		for b.Loop() {
 			check(exec.Command("bash", "-c", ":").Run())
@@ -90,8 +90,8 @@ func BenchmarkCommand(b *testing.B) {
 }
 
 func BenchmarkEndIdle(b *testing.B) {
-	w := newWarden(b)
+	m := newManager(b)
 	for b.Loop() {
-		check(w.New("run").End(context.Background()))
+		check(m.New("run", unconfined).End(context.Background()))
 	}
 }

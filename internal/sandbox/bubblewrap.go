@@ -1,0 +1,11 @@
+package sandbox
+
+// bubblewrapOptions leave the process ids shared, so that what a command starts with & outlives it
+// and a later command can end it.
+func bubblewrapOptions(policy Policy) []string {
+	options := []string{"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}
+	for _, dir := range policy.Writable {
+		options = append(options, "--bind", dir, dir)
+	}
+	return options
+}

@@ -1,0 +1,122 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 4 && os.Args[1] == "-p" {
+		if err := playSandboxExec(os.Args[2], os.Args[4:]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		os.Exit(0)
+	}
+	os.Exit(m.Run())
+}
+
+// playSandboxExec refuses a Seatbelt profile that it cannot read whole, and has Landlock enforce the rest.
+func playSandboxExec(profile string, command []string) error {
+	var policy Policy
+	grant := regexp.MustCompile(` \(allow file-write\* \(subpath ("(?:[^"\\]|\\.)*")\)\)`)
+	for _, match := range grant.FindAllStringSubmatch(profile, -1) {
+		dir, err := strconv.Unquote(match[1])
+		if err != nil {
+			return err
+		}
+		policy.Writable = append(policy.Writable, dir)
+	}
+	if rest := grant.ReplaceAllString(profile, ""); rest != `(version 1) (allow default) (deny file-write*) (allow file-write* (literal "/dev/null"))` {
+		return fmt.Errorf("cannot read %s", rest)
+	}
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	if err := (Sandbox{Kind: Landlock}).Start(cmd, policy); err != nil {
+		return err
+	}
+	return cmd.Wait()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func succeeds(t *testing.T, s Sandbox, policy Policy, dir, script string) (bool, string) {
+	t.Helper()
+	var output strings.Builder
+	cmd := exec.Command("bash", "-ec", script)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
+	must(t, s.Start(cmd, policy))
+	return cmd.Wait() == nil, output.String()
+}
+
+// checkConfines holds a sandbox to what every one must do.
+func checkConfines(t *testing.T, s Sandbox, refusal string) {
+	outside := t.TempDir()
+	own := filepath.Join(outside, `a "quoted\ dir")) (allow default`)
+	nested := filepath.Join(own, "nested")
+	must(t, os.MkdirAll(nested, 0o700))
+	must(t, os.WriteFile(filepath.Join(outside, "kept"), []byte("kept"), 0o600))
+	policy := Policy{Writable: []string{own, filepath.Join(outside, "gone")}}
+	for _, script := range []string{
+		"echo >file; echo >file; mkdir a b; echo >a/f; ln a/f b/f; mv a b; rm -r b; mkfifo fifo", "cat ../kept",
+		"echo >/dev/null; echo >/dev/stderr; echo >/dev/stdout; echo > >(cat)", "rmdir nested; ln -s .. nested",
+	} {
+		if ok, output := succeeds(t, s, policy, own, script); !ok {
+			t.Errorf("%s failed: %s", script, output)
+		}
+	}
+	policy.Writable = append(policy.Writable, nested)
+	for _, script := range []string{
+		"echo >../new", "echo >>../kept", "rm ../kept", "mkdir ../dir", "mv file ..", "echo >nested/new",
+		`perl -e 'truncate "../kept", 0 or die $!'`,
+	} {
+		if ok, output := succeeds(t, s, policy, own, script); ok || !strings.Contains(strings.ToLower(output), refusal) {
+			t.Errorf("%s was not refused with %q: %s", script, refusal, output)
+		}
+	}
+	if ok, _ := succeeds(t, s, policy.ReadOnly(), own, "echo >file"); ok {
+		t.Error("a read-only command wrote")
+	}
+	must(t, s.prove(outside))
+	must(t, os.WriteFile(filepath.Join(outside, "by-the-caller"), nil, 0o600))
+}
+
+func TestLandlockConfines(t *testing.T) {
+	s := Sandbox{Kind: Landlock}
+	checkConfines(t, s, s.Refusal())
+}
+
+func TestASeatbeltProfileGrantsThePolicyAndNoMore(t *testing.T) {
+	self, err := os.Executable()
+	must(t, err)
+	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	checkConfines(t, Sandbox{Kind: Seatbelt, Program: self}, Sandbox{Kind: Landlock}.Refusal())
+}
+
+func TestABwrapThatConfinesNothingIsPassedOver(t *testing.T) {
+	for _, script := range []string{`while [ "$1" != -- ]; do shift; done; shift; exec "$@"`, "exit 0", "exit 1"} {
+		bwrap := filepath.Join(t.TempDir(), "bwrap")
+		must(t, os.WriteFile(bwrap, []byte("#!/bin/sh\n"+script), 0o700))
+		if s, err := Choose(bwrap, t.TempDir()); err != nil || s.Kind != Landlock {
+			t.Errorf("%s: chose %v, %v", script, s, err)
+		}
+	}
+}
+
+func TestNoSandboxStartsNothing(t *testing.T) {
+	cmd := exec.Command("true")
+	if err := (Sandbox{}).Start(cmd, Policy{}); err == nil || cmd.Process != nil {
+		t.Error("the command started")
+	}
+}
