@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"encoding/json"
 	"os/exec"
 	"strconv"
@@ -65,7 +66,7 @@ func (p *Process) Wait() Result {
 // Background starts troupe.
 func (r *Rig) Background(args ...string) *Process {
 	r.T.Helper()
-	return r.Start(r.Command(Binary, args...))
+	return r.Start(r.Command(cmp.Or(r.program, Binary), args...))
 }
 
 // Troupe runs troupe to its end.
@@ -77,7 +78,7 @@ func (r *Rig) Troupe(args ...string) Result {
 // Pipe runs troupe with input on its standard input.
 func (r *Rig) Pipe(input string, args ...string) Result {
 	r.T.Helper()
-	cmd := r.Command(Binary, args...)
+	cmd := r.Command(cmp.Or(r.program, Binary), args...)
 	cmd.Stdin = strings.NewReader(input)
 	return r.Start(cmd).Wait()
 }

@@ -50,13 +50,19 @@ func NPMInstall(t testing.TB, name string, manifests fs.FS, needs ...string) str
 //go:embed oldest
 var oldest embed.FS
 
+func oldestDir(t testing.TB) string {
+	t.Helper()
+	manifests, err := fs.Sub(oldest, "oldest")
+	Must(t, err)
+	return NPMInstall(t, "oldest-dsh", manifests, oldestNode)
+}
+
+const oldestNode = "node_modules/node-*/bin/node"
+
 // OldestCommand is the command that runs the oldest DSH that troupe supports: a Node, and DSH's script.
 func OldestCommand(t testing.TB) []string {
 	t.Helper()
-	const node = "node_modules/node-*/bin/node"
-	manifests, err := fs.Sub(oldest, "oldest")
-	Must(t, err)
-	dir := NPMInstall(t, "oldest-dsh", manifests, node)
-	nodes, _ := fs.Glob(os.DirFS(dir), node) // the pattern is sound
+	dir := oldestDir(t)
+	nodes, _ := fs.Glob(os.DirFS(dir), oldestNode) // the pattern is sound
 	return []string{filepath.Join(dir, nodes[0]), filepath.Join(dir, "node_modules/@deepseek-ai/dsh/lib/bin.js")}
 }

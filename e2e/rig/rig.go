@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -70,6 +71,8 @@ type Rig struct {
 	Home, Dir string
 	Env       dsh.Env
 	stage     *stage
+	// program is a troupe other than Binary.
+	program string
 }
 
 // Shared is a rig on the daemon and host that the package's tests share, which saves a DSH boot.
@@ -202,6 +205,8 @@ func (r *Rig) OldestDSH() *Rig {
 
 func (r *Rig) withDSH(argv ...string) *Rig {
 	bin := filepath.Join(r.Home, "bin")
-	r.Write(filepath.Join(bin, "dsh"), fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", strings.Join(argv, "' '")))
+	// Tests that share a home may be running it, so it is replaced, not rewritten.
+	draft := r.Write(filepath.Join(bin, rand.Text()), fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", strings.Join(argv, "' '")))
+	Must(r.T, os.Rename(draft, filepath.Join(bin, "dsh")))
 	return r.With("PATH", bin+":"+r.Env["PATH"])
 }

@@ -40,6 +40,10 @@ func startProcess(troupeHome home.Dir, launch Launch, dir string) (*process, err
 	if err != nil {
 		return nil, err
 	}
+	compat, err := writeCompatPatch(troupeHome, dir, launch, overlay)
+	if err != nil {
+		return nil, err
+	}
 	lock, err := lockHostDir(dir)
 	if err != nil {
 		return nil, err
@@ -52,10 +56,10 @@ func startProcess(troupeHome home.Dir, launch Launch, dir string) (*process, err
 	defer func() { _ = theirs.Close() }()
 
 	env := maps.Clone(launch.Env)
-	maps.Copy(env, nodeTuning(troupeHome, launch.Env))
+	maps.Copy(env, nodeTuning(troupeHome, dir, launch.Env))
 	env["DSH_HOME"], env["TMPDIR"], env["DSH_TELEMETRY_DISABLED"] = launch.Home, tmp, "1"
 	argv := slices.Concat(launch.Command, []string{"--profile", "headless"})
-	for _, patch := range append(filepath.SplitList(env[PatchVariable]), overlay) {
+	for _, patch := range append(filepath.SplitList(env[PatchVariable]), overlay, compat) {
 		argv = append(argv, "--patch", patch)
 	}
 	p := &process{cmd: exec.Command(argv[0], argv[1:]...), pipe: ours, exited: make(chan struct{})}

@@ -23,7 +23,7 @@ var (
 	// interactiveProfiles are those with a settings page, where users choose their models.
 	interactiveProfiles = []string{"web", "desktop"}
 	// modelRows are what that page writes, besides providersRow.
-	modelRows = []string{"llm-deepseek", "agent-default-model"}
+	modelRows = []string{"llm-deepseek", "llm-deepseek-account", "agent-default-model"}
 	// credentialRows serve stored keys and sign-ins. Newer DSH turns them off in its headless profile.
 	credentialRows = []string{"credentials", "authorization", "deepseek-account"}
 )
@@ -31,9 +31,7 @@ var (
 // providerRows give workers what the user has set up in other profiles, since newer DSH keeps settings
 // for each. Whatever the user has set for the headless profile itself wins.
 func providerRows(launch Launch) []row {
-	inProfile := func(name string) string { return filepath.Join(launch.Home, "profiles", name, PatchFile) }
-	own, ok := readPatches(slices.Concat(
-		[]string{inProfile("headless"), filepath.Join(launch.Home, PatchFile)}, filepath.SplitList(launch.Env[PatchVariable]))...)
+	own, ok := readPatches(launch.headlessPatches()...)
 	if !ok {
 		return nil // DSH says what is wrong with it
 	}
@@ -52,7 +50,7 @@ func providerRows(launch Launch) []row {
 	}
 	providers := map[string]any{}
 	for _, name := range names {
-		theirs, _ := readPatches(inProfile(name)) // one broken profile must not stop workers
+		theirs, _ := readPatches(launch.profilePatch(name)) // one broken profile must not stop workers
 		for _, id := range modelRows {
 			if own[id].Config == nil && theirs[id].Config != nil && slices.Contains(interactiveProfiles, name) {
 				own[id] = row{ID: id, Config: theirs[id].Config}
@@ -65,6 +63,15 @@ func providerRows(launch Launch) []row {
 		rows = append(rows, row{ID: providersRow, Config: overlaid(own[providersRow].Config, map[string]any{"providers": all})})
 	}
 	return rows
+}
+
+func (l Launch) profilePatch(name string) string {
+	return filepath.Join(l.Home, "profiles", name, PatchFile)
+}
+
+// headlessPatches are the user's patch files that DSH applies to a host, in its order.
+func (l Launch) headlessPatches() []string {
+	return slices.Concat([]string{l.profilePatch("headless"), filepath.Join(l.Home, PatchFile)}, filepath.SplitList(l.Env[PatchVariable]))
 }
 
 func providersOf(rows map[string]row) map[string]any {

@@ -33,7 +33,7 @@ func (l Launch) bare() bool {
 	if !l.Private || l.Env[PatchVariable] != "" {
 		return false
 	}
-	if _, err := os.Stat(filepath.Join(l.Home, "settings.yaml")); err == nil {
+	if _, err := os.Stat(filepath.Join(l.Home, settingsFile)); err == nil {
 		return false
 	}
 	patches, _ := fs.Glob(os.DirFS(l.Home), "profiles/*/"+PatchFile) // the pattern is sound
@@ -58,7 +58,7 @@ func hasPlugins(manifest string) bool {
 }
 
 // nodeTuning is the variables that make a host smaller and quicker to boot. The user's own heap settings win.
-func nodeTuning(troupeHome home.Dir, user Env) Env {
+func nodeTuning(troupeHome home.Dir, hostDir string, user Env) Env {
 	return Env{
 		"NODE_OPTIONS":     strings.TrimSpace("--max-semi-space-size=8 " + user["NODE_OPTIONS"]),
 		"MALLOC_ARENA_MAX": cmp.Or(user["MALLOC_ARENA_MAX"], "1"),
@@ -66,8 +66,9 @@ func nodeTuning(troupeHome home.Dir, user Env) Env {
 		"MALLOC_MMAP_THRESHOLD_": cmp.Or(user["MALLOC_MMAP_THRESHOLD_"], "1048576"),
 		// Node runs what it finds there, so it must be where no worker can write.
 		"NODE_COMPILE_CACHE": troupeHome.Join("shims", "compiled"),
-		// So must the native addons, which DSH's wheel unpacks before it loads them.
-		"PKG_NATIVE_CACHE_PATH": troupeHome.Join("shims", "native"),
+		// So must the native addons, which DSH's wheel unpacks before it loads them. It writes them in place,
+		// so hosts that shared them could load one half written.
+		"PKG_NATIVE_CACHE_PATH": filepath.Join(hostDir, "native"),
 	}
 }
 
@@ -85,7 +86,7 @@ type greeting struct {
 func newGreeting(troupeHome home.Dir, launch Launch) greeting {
 	// Left to itself, V8 lets the heap grow to four times what is live before it collects.
 	g := greeting{Restore: map[string]*string{}, Eager: !launch.Lead, V8: "--heap-growing-percent=50"}
-	for name := range nodeTuning(troupeHome, launch.Env) {
+	for name := range nodeTuning(troupeHome, "", launch.Env) {
 		g.Restore[name] = nil
 		if value, set := launch.Env[name]; set {
 			g.Restore[name] = &value

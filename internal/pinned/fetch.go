@@ -90,8 +90,13 @@ func fetchWithPip(ctx context.Context, p platform, pip []string, s stage) error 
 
 // fetchWithUV installs into a directory, since uv has no command that only downloads.
 func fetchWithUV(ctx context.Context, p platform, uv []string, s stage) error {
-	return s.run(ctx, []string{"MACOSX_DEPLOYMENT_TARGET=14.0"}, slices.Concat(uv, []string{
-		"pip", "install", "--quiet", "--no-cache", "--no-deps", "--only-binary=:all:",
+	env := []string{"MACOSX_DEPLOYMENT_TARGET=14.0"}
+	if s.run(ctx, nil, slices.Concat(uv, []string{"python", "find", "--no-cache"})...) != nil {
+		// uv downloads a Python when there is none. That one is needed only now.
+		env = append(env, "UV_PYTHON_INSTALL_DIR="+s.path("tmp/python"))
+	}
+	return s.run(ctx, env, slices.Concat(uv, []string{
+		"pip", "install", "--quiet", "--no-cache", "--link-mode=hardlink", "--no-deps", "--only-binary=:all:",
 		"--python-platform", p.uvTarget, "--python-version", minPython, "--require-hashes", "-r", requirementsFile, "--target", "wheel",
 	})...)
 }

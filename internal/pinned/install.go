@@ -27,6 +27,10 @@ func Install(ctx context.Context, cacheDir string, progress io.Writer) (Runtime,
 	if err != nil {
 		return Runtime{}, err
 	}
+	return s.ensure(ctx, progress)
+}
+
+func (s site) ensure(ctx context.Context, progress io.Writer) (Runtime, error) {
 	if rt, ok := s.find(); ok && len(stages(s.parent())) == 0 {
 		return rt, nil
 	}

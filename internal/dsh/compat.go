@@ -1,0 +1,38 @@
+package dsh
+
+import (
+	"encoding/json"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"troupe/internal/home"
+	"troupe/shims"
+)
+
+// compatPlugins keep the sessions and keys of older DSH working in a host.
+var compatPlugins = []string{"migration", "credentials"}
+
+// writeCompatPatch puts into dir the patch that keeps an older DSH's home working. It applies after overlay, and returns its path.
+func writeCompatPatch(troupeHome home.Dir, dir string, launch Launch, overlay string) (string, error) {
+	plugins, err := shims.Unpack(troupeHome, shims.DSHHost)
+	if err != nil {
+		return "", err
+	}
+	patched, _ := readPatches(slices.Concat(launch.headlessPatches(), []string{overlay})...) // DSH says what is wrong with one
+	rows, err := settingsRows(launch, patched)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range compatPlugins {
+		plugin := url.URL{Scheme: "file", Path: filepath.Join(plugins, "dsh-host", name+".mjs")}
+		rows = append(rows, row{Insert: []row{{ID: "troupe-" + name, Name: plugin.String()}}})
+	}
+	patch, err := json.Marshal(rows)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "compat.yml")
+	return path, os.WriteFile(path, patch, 0o600)
+}
