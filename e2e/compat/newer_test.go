@@ -1,11 +1,14 @@
 package compat
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"troupe/e2e/rig"
+	"troupe/internal/pinned"
 	"troupe/internal/run"
 	"troupe/internal/scripted"
 )
@@ -13,10 +16,9 @@ import (
 // newerDSH is a user's DSH with the stand-in for newer versions in its headless profile.
 func newerDSH(t *testing.T) *rig.Rig {
 	r := rig.Own(t).UserDSH()
-	profile := filepath.Join(r.Home, ".dsh", "profiles", "headless")
-	rig.Must(t, os.CopyFS(filepath.Join(profile, "node_modules", "newer-dsh"), os.DirFS("testdata/newer-dsh")))
-	r.Write(filepath.Join(profile, "package.json"),
-		`{"dsh":{"profile":{"bundles":["@deepseek-ai/dsh-base","@deepseek-ai/dsh-headless","newer-dsh"]}}}`)
+	plugin, err := filepath.Abs("testdata/newer-dsh/index.mjs")
+	rig.Must(t, err)
+	r.Write(r.Home+"/.dsh/profiles/headless/cordis.patch.yml", fmt.Sprintf("- insert: [{id: newer-dsh, name: %q}]\n", plugin))
 	return r
 }
 
@@ -55,6 +57,35 @@ func TestANewerDSHRunsWorkersOnAProviderOfAnotherProfile(t *testing.T) {
 func TestADSHThatLacksOrBypassesAFeatureIsRefusedByItsName(t *testing.T) {
 	r := newerDSH(t)
 	for _, method := range []string{"sandbox.confine", "fs.checkedTarget"} {
-		r.With("NEWER_DSH_BYPASS", method).Troupe("run", "x").Exits(1).Warns("[spawn_failed]", "needs DSH's "+method, "runtime: private")
+		r.With("NEWER_DSH_FAULT", method).Troupe("run", "x").Exits(1).Warns("[spawn_failed]", "needs DSH's "+method, "runtime: private")
 	}
+}
+
+func TestADSHIsTriedOnceAndAgainWhenItChanges(t *testing.T) {
+	r := rig.Own(t).UserDSH()
+	plugin := r.Write(r.Home+"/change.mjs", `export const apply = (ctx) => {
+		ctx.on('system-prompt/assemble', () => { throw new Error('a section needs an order') }) }`)
+	// Neither a plugin for the web profile nor one of DSH's own that workers do without is in the way.
+	panel := r.Write(r.Home+"/panel.mjs", "export const inject = ['webserver']\nexport function apply() {}\n")
+	patch := fmt.Sprintf("- insert: [{id: change, name: %q}, {id: panel, name: %q}, {id: extra, name: '@deepseek-ai/dsh-gone'}]\n", plugin, panel)
+	r.Write(r.Home+"/.dsh/cordis.patch.yml", patch)
+	refused := r.Troupe("run", "x").Exits(1).Warns("[spawn_failed]", "DSH "+pinned.Version+" (", "a section needs an order",
+		"`runtime: private`", "keeps your runs' history", "sessions, stored keys, providers or plugins in "+r.Home+"/.dsh")
+	rig.Lacks(t, refused.Stderr, "resume the run")
+
+	r.Write(plugin, "export function apply() {}\n")
+	for range 2 {
+		r.Troupe("models").Exits(0)
+		r.Troupe("daemon", "stop").Exits(0)
+	}
+	rig.Equal(t, "trials passed", strings.Count(r.Read(r.State("daemon.log")), "passed its trial"), 1)
+	left, _ := filepath.Glob(r.Home + "/.dsh/sessions/*")
+	summaries, _ := filepath.Glob(r.Home + "/.dsh/storages/*/sessions/*")
+	rig.Equal(t, "what the trials left", strings.Join(append(left, summaries...), " "), "")
+
+	r.Write(plugin, "export const apply = (ctx) => { ctx.on('system-prompt/assemble', () => { throw new Error('upgraded') }) }\n")
+	r.Troupe("run", "x").Exits(1).Warns("[spawn_failed]", "upgraded")
+	r.Write(plugin, "export function apply() {}\n")
+	r.Write(r.Home+"/.dsh/cordis.patch.yml", "- {id: agent-instructions, config: {maxBytes: many}}\n")
+	r.Troupe("run", "x").Exits(1).Warns("[spawn_failed]", "row agent-instructions", "maxBytes")
 }

@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -74,17 +75,17 @@ func TestAMissingKeyIsNamedBeforeAnyInstall(t *testing.T) {
 func TestTheRuntimeInstallSurvivesAnInterruptionAndATwin(t *testing.T) {
 	r := rig.Own(t)
 	hanging := r.Tether()
-	modules, _, _ := strings.Cut(rig.Runtime.Script, "/@deepseek-ai/")
-	// A real `npm ci` takes half a minute, and made the tree that this one links to.
-	npm := r.Write(filepath.Join(r.Home, "bin", "npm"), "#!/usr/bin/env bash\n"+hanging.Command+"\n")
-	r = r.With("XDG_CACHE_HOME", filepath.Join(r.Home, "cache"), "PATH", filepath.Dir(npm)+":"+r.Env["PATH"])
+	// A real uv downloads 95 MB, and made the files that this one links to.
+	uv := r.Write(filepath.Join(r.Home, "bin", "uv"), "#!/usr/bin/env bash\n"+hanging.Command+"\n")
+	r = r.With("XDG_CACHE_HOME", filepath.Join(r.Home, "cache"), "PATH", filepath.Dir(uv)+":"+r.Env["PATH"])
 	interrupted := r.Background("run", "x")
 	hanging.Started()
 	rig.Must(t, interrupted.Process.Signal(os.Interrupt))
 	interrupted.Wait().Exits(1).Warns("nstalling")
 	hanging.Ended()
 
-	r.Write(npm, "#!/bin/sh\necho >> "+r.Path("installs")+"\ncp -al '"+modules+"' node_modules\n")
+	const unpacked = "wheel/deepseek_harness_runtime"
+	r.Write(uv, fmt.Sprintf("#!/bin/sh\ntest $1 = pip || exit 0\necho >> %s\nmkdir -p %s\ncp -al '%s' %[2]s/runtime\n", r.Path("installs"), unpacked, filepath.Dir(rig.Runtime.Program)))
 	first, second := r.Background("run", r.Actor(scripted.Say("ok")).Brief), r.Background("run", r.Actor(scripted.Say("ok")).Brief)
 	first.Wait().Exits(0)
 	second.Wait().Exits(0)

@@ -1,6 +1,7 @@
 package dsh
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,10 +60,7 @@ func bootHost(ctx context.Context, troupeHome home.Dir, launch Launch, dir strin
 
 	ctx, cancel := context.WithTimeoutCause(ctx, bootLimit, fmt.Errorf("it was not ready after %s", bootLimit))
 	defer cancel()
-	err = h.call(ctx, "hello", newGreeting(troupeHome, launch), &h.handshake)
-	if err == nil && h.handshake.Protocol != protocolVersion {
-		err = run.Errorf(run.MalformedOutput, "its plugin speaks protocol %d, not %d", h.handshake.Protocol, protocolVersion)
-	}
+	err = h.greet(ctx, troupeHome, launch)
 	if err == nil {
 		go h.endIfHung()
 		return h, nil
@@ -83,6 +81,24 @@ func bootHost(ctx context.Context, troupeHome home.Dir, launch Launch, dir strin
 		}
 	}
 	return nil, err
+}
+
+// greet returns nil once the host has been seen to work.
+func (h *host) greet(ctx context.Context, troupeHome home.Dir, launch Launch) error {
+	err := h.call(ctx, "hello", newGreeting(troupeHome, launch), &h.handshake)
+	if _, thrown := errors.AsType[*pluginError](err); err != nil && !thrown {
+		return err
+	}
+	// A row that did not load explains a missing service better than the service's name does.
+	var found inspection
+	inspectErr := h.call(ctx, "inspect", nil, &found)
+	if err := cmp.Or(found.check(launch.Redactor()), err, inspectErr); err != nil {
+		return err
+	}
+	if h.handshake.Protocol != protocolVersion {
+		return run.Errorf(run.MalformedOutput, "its plugin speaks protocol %d, not %d", h.handshake.Protocol, protocolVersion)
+	}
+	return h.tryOnce(ctx, troupeHome, launch, found.Build)
 }
 
 // watch tells every session when the host has gone: only then may another host open them.

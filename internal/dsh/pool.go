@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"troupe/internal/home"
-	"troupe/internal/run"
 )
 
 // maxBoots is how often in a row a host may be killed before it is ready.
@@ -144,12 +143,7 @@ func (p *Pool) boot(launch Launch) (*host, error) {
 			break
 		}
 	}
-	remedy := "repair it, or set `runtime: private` in " + p.home.Settings() + " to use troupe's own"
-	if launch.Private {
-		remedy = "check the settings in " + launch.Home + ", or run `troupe doctor`"
-	}
-	return nil, run.Errorf(run.AsError(err, run.SpawnFailed).Code,
-		"DSH (%s) did not start: %s; %s", launch.Command[len(launch.Command)-1], launch.Redactor()(err.Error()), remedy)
+	return nil, p.explainBoot(launch, err)
 }
 
 // drop takes an entry out of use. The caller holds mu.

@@ -7,10 +7,12 @@ import { withServices } from '../common/services.mjs'
 import { confine } from './confine.mjs'
 import { modelMethods } from './models.mjs'
 import { proveConfinement, proveMetering } from './proof.mjs'
+import { inspectRows } from './rows.mjs'
 import { sessionMethods } from './sessions.mjs'
 import { shortenSearches } from './storage.mjs'
+import { trialMethods } from './trial.mjs'
 
-/** @import { Context } from '../common/dsh.d.ts' */
+/** @import { Context, ToolSchema } from '../common/dsh.d.ts' */
 
 const PROTOCOL = 1
 
@@ -26,7 +28,7 @@ const NEEDS = {
   sessionPersistence: ['stat|list'],
   sessions: ['flush'],
   shell: ['resolve', 'execute|run'],
-  tools: ['schemas', 'register', 'restrict'],
+  tools: ['schemas|getAll', 'register', 'restrict'],
 }
 
 /** @param {Context} root */
@@ -34,7 +36,7 @@ export function apply(root) {
   const socket = new Socket({ fd: 3 })
   const exit = root.get('appExit')
   /** @type {Record<string, (params: any) => unknown>} */
-  const methods = { ping: () => null, hello, mountLead }
+  const methods = { ping: () => null, hello, inspect: () => inspectRows(root), mountLead }
   const peer = connect(socket, socket, methods, () => exit(0))
 
   /** @param {import('../dsh-lead/lead.d.ts').Setup} setup */
@@ -63,12 +65,14 @@ export function apply(root) {
     })
 
     const confinement = confine(ctx)
-    const tools = ctx.tools.schemas().map((tool) => tool.name)
+    const registry = root.get('tools')
+    /** @type {string[]} */
+    const tools = (registry.schemas?.() ?? registry.getAll()).map((/** @type {ToolSchema} */ tool) => tool.name)
     if (tools.includes('run_code')) throw lacking('native tool mode')
     await proveMetering(ctx)
     await proveConfinement(ctx, confinement)
     const known = await shortenSearches(ctx)
-    Object.assign(methods, modelMethods(ctx))
+    Object.assign(methods, modelMethods(ctx), trialMethods(ctx, peer))
     Object.assign(methods, sessionMethods(ctx, peer, confinement, known, eager))
     return { protocol: PROTOCOL, tools }
   }
