@@ -37,10 +37,15 @@ func teamLead(r *rig.Rig, worker *rig.Actor) *rig.Actor {
 			return scripted.Tool("dsh_spawn", args{"task": worker.Brief, "label": "part"})
 		case !req.Has("⟨part⟩ finished"):
 			return scripted.Say("Waiting for the worker.")
+		case !called("dsh_land"):
+			return scripted.Tool("dsh_land", args{})
+		case strings.Contains(req.LastResult(), `"phase":"complete"`):
+		case json.Unmarshal([]byte(req.LastResult()), &got) == nil && got.Goal != nil:
+			return scripted.Tool("update_goal", args{"goal_id": got.Goal["id"], "revision": got.Goal["revision"], "action": "complete"})
 		case !called("get_goal"):
 			return scripted.Tool("get_goal", args{})
-		case !strings.Contains(req.LastResult(), `"phase":"complete"`) && json.Unmarshal([]byte(req.LastResult()), &got) == nil:
-			return scripted.Tool("update_goal", args{"goal_id": got.Goal["id"], "revision": got.Goal["revision"], "action": "complete"})
+		default:
+			return scripted.Say("Refused: " + req.LastResult())
 		}
 		return scripted.Say("All done.")
 	})

@@ -37,7 +37,7 @@ func TestAllThatTheLastReleaseStoredGoesOn(t *testing.T) {
 	old.Troupe("daemon", "stop").Exits(0)
 
 	for name, w := range workers {
-		r.Troupe("run", "--resume", name, "Go on.").Exits(0).Prints("second", "model: "+name+"/big")
+		r.Troupe("run", "--resume", name, "--model", name+"/big", "Go on.").Exits(0).Prints("second", "model: "+name+"/big")
 		rig.Equal(t, "the key of "+name, w.Last().Key, keys[name])
 		rig.Contains(t, w.Last().LastResult(), "before the upgrade")
 	}
