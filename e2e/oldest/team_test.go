@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -14,9 +15,12 @@ import (
 
 type args = map[string]any
 
-// teamLead forms a team, asks its user a question, has one worker do the work, and completes its goal.
-func teamLead(r *rig.Rig, worker *rig.Actor) *rig.Actor {
-	reporter := r.Scripted(func(context.Context, scripted.Request) scripted.Reply { return scripted.Say("The team is at work.") })
+// teamLead forms a team, hears from the reporter, asks its user a question, has one worker make part.txt, and completes its goal.
+func teamLead(r *rig.Rig) *rig.Actor {
+	worker := r.Actor(scripted.Write("part.txt", "made\n"), scripted.Say("Made it."))
+	reporter := r.Scripted(func(_ context.Context, req scripted.Request) scripted.Reply {
+		return scripted.Say(fmt.Sprintf("Update %d.", req.Step()+1))
+	})
 	return r.Scripted(func(_ context.Context, req scripted.Request) scripted.Reply {
 		called := func(tool string) bool {
 			return slices.ContainsFunc(req.Messages, func(m scripted.Message) bool {
@@ -29,13 +33,15 @@ func teamLead(r *rig.Rig, worker *rig.Actor) *rig.Actor {
 			return scripted.Tool("auto_team_score", args{
 				"objective": "Build it " + reporter.Brief, "scope": 5, "parallelism": 5, "ambiguity": 5, "risk": 5, "expected_steps": 5,
 			})
+		case !req.Has("Update 1."):
+			return scripted.Say("Waiting for the reporter.")
 		case !called("ask_user"):
 			return scripted.Tool("ask_user", args{"question": "Tabs or spaces?"})
 		case !req.Has("Use tabs."):
 			return scripted.Say("Waiting for the answer.")
 		case !called("dsh_spawn"):
 			return scripted.Tool("dsh_spawn", args{"task": worker.Brief, "label": "part"})
-		case !req.Has("⟨part⟩ finished"):
+		case !req.Has("⟨part⟩ finished") || !req.Has("Update 2."):
 			return scripted.Say("Waiting for the worker.")
 		case !called("dsh_land"):
 			return scripted.Tool("dsh_land", args{})
@@ -53,7 +59,7 @@ func teamLead(r *rig.Rig, worker *rig.Actor) *rig.Actor {
 
 func TestATeam(t *testing.T) {
 	r := rig.Own(t).OldestDSH()
-	lead := teamLead(r, r.Actor(scripted.Write("part.txt", "made\n"), scripted.Say("Made it.")))
+	lead := teamLead(r)
 	p := r.Command(rig.Binary, "team", "--check", "test -e part.txt", lead.Brief)
 	answer, err := p.StdinPipe()
 	rig.Must(t, err)
@@ -61,6 +67,6 @@ func TestATeam(t *testing.T) {
 	team.Out.Await("Tabs or spaces?")
 	_, err = answer.Write([]byte("Use tabs.\n"))
 	rig.Must(t, errors.Join(err, answer.Close()))
-	team.Wait().Exits(0).Prints("decision  team", "The team is at work.", "result    done")
+	team.Wait().Exits(0).Prints("decision  team", "Update 2.", "the goal is complete")
 	rig.Equal(t, "the team's work", r.Read("part.txt"), "made\n")
 }

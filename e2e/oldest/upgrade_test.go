@@ -32,7 +32,7 @@ func TestAllThatTheLastReleaseStoredGoesOn(t *testing.T) {
 	asker := r.Actor(scripted.Write("asked.txt", "kept\n"), rig.Ask("Which one?"), scripted.Say("answered"))
 	old.Troupe("run", "--label", "asker", "--worktree", "--check", "test -e asked.txt", asker.Brief).Exits(3)
 	teamDir := r.Project().Dir
-	lead := teamLead(r, r.Actor(scripted.Write("part.txt", "made\n"), scripted.Say("Made it.")))
+	lead := teamLead(r)
 	old.In(teamDir).Troupe("team", "--check", "test -e part.txt", lead.Brief).Exits(3).Prints("decision  team", "Tabs or spaces?")
 	old.Troupe("daemon", "stop").Exits(0)
 
@@ -47,7 +47,7 @@ func TestAllThatTheLastReleaseStoredGoesOn(t *testing.T) {
 	rig.Equal(t, "the effort", asker.Last().Effort, "low")
 	r.Troupe("land").Exits(0)
 	rig.Equal(t, "the work from before the question", r.Read("asked.txt"), "kept\n")
-	r.In(teamDir).Troupe("team", "--resume", "Use tabs.").Exits(0).Prints("result    done")
+	r.In(teamDir).Troupe("team", "--resume", "Use tabs.").Exits(0).Prints("Update 2.", "the goal is complete")
 	rig.Equal(t, "the team's work", r.In(teamDir).Read("part.txt"), "made\n")
 	rig.Equal(t, "the settings file", r.Read(r.State("dsh/settings.yaml")), settings)
 }

@@ -13,14 +13,19 @@ import (
 	"troupe/internal/home"
 )
 
-// idleRows do nothing for any session of troupe's on DeepSeek, and leanIdleRows nothing for a lean worker.
-// Together they take nearly half of a boot. Most of that is providersRow.
+// idleRows do nothing for any session of troupe's on DeepSeek with a key from the environment, and leanIdleRows nothing
+// for a lean worker. Together they take about half of a boot.
 var (
-	idleRows     = []string{providersRow, "typert", "typert-loader", "typert-gateway", "session-title", "workflow-worker-thread", "code-runtime"}
+	idleRows = slices.Concat(credentialRows, []string{
+		providersRow, "llm-deepseek-account", "typert", "typert-loader", "typert-gateway", "remote-access", "session-title",
+		"plugin-manager", "config-editor", "settings", "otel", "session-telemetry-otel", "ptc-runtime", "workflow-ptc",
+	})
 	leanIdleRows = []string{
-		"attachment-local", "session-query-sqlite", "user-questions", "skill", "skill-filesystem", "commands", "command-feedback",
-		"command-goal", "command-compact", "goal", "subagent", "subagent-spawn-in-process", "subagent-fork-in-process",
-		"tool-subagent-report", "web", "web-search-deepseek",
+		"attachment-local", "image-offload", "session-query-sqlite", "user-questions", "skill", "skill-filesystem", "mcp-resources",
+		"commands", "command-feedback", "command-goal", "command-compact", "goal",
+		"subagent", "subagent-spawn-in-process", "subagent-fork-in-process",
+		"web", "web-search-deepseek", "web-deepseek-api", "web-fetch-http",
+		"storage", "storage-json", "storage-domain", "session-projection-cache",
 	}
 )
 
@@ -33,8 +38,10 @@ func (l Launch) bare() bool {
 	if !l.Private || l.Env[PatchVariable] != "" {
 		return false
 	}
-	if _, err := os.Stat(filepath.Join(l.Home, settingsFile)); err == nil {
-		return false
+	for _, name := range []string{settingsFile, ".credentials.yaml"} {
+		if _, err := os.Stat(filepath.Join(l.Home, name)); err == nil {
+			return false
+		}
 	}
 	patches, _ := fs.Glob(os.DirFS(l.Home), "profiles/*/"+PatchFile) // the pattern is sound
 	for _, name := range append(patches, PatchFile) {

@@ -16,6 +16,7 @@ func TestAnythingOfTheUsersGetsAHostWithEveryRow(t *testing.T) {
 		{manifest, `{"dsh":{"profile":{"bundles":[` + stock + `]}}}`, true},
 		{manifest, `{"dsh":{"profile":{"bundles":[` + stock + `,"theirs"]}}}`, false},
 		{"settings.yaml", "llm-pi-ai: {}\n", false},
+		{".credentials.yaml", "version: 1\n", false},
 		{PatchFile, "- insert: [{name: theirs}]\n", false},
 		{"profiles/web/" + PatchFile, "- {id: llm-pi-ai, config: {}}\n", false},
 		{"profiles/headless/" + PatchFile, "- [", false},

@@ -28,8 +28,6 @@ const (
 type Runtime struct {
 	// Program is the absolute path of its executable.
 	Program string
-	// Script is unused.
-	Script string
 }
 
 // platform is one system's wheel.
