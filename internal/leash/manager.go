@@ -34,13 +34,13 @@ type Manager struct {
 func Listen(socketPath, self string) (*Manager, error) {
 	socket, err := filepath.Abs(socketPath)
 	if err != nil {
-		return nil, fmt.Errorf("locate %s: %m", socketPath, err)
+		return nil, fmt.Errorf("locate %s: %w", socketPath, err)
 	}
 	if limit := len(syscall.RawSockaddrUnix{}.Path) - 1; len(socket) > limit {
 		return nil, fmt.Errorf("socket path %s is longer than %d bytes: use a shorter directory", socket, limit)
 	}
 	if self, err = pinExecutable(self, socket); err != nil {
-		return nil, fmt.Errorf("find the troupe executable: %m", err)
+		return nil, fmt.Errorf("find the troupe executable: %w", err)
 	}
 	if info, err := os.Lstat(socket); err == nil && info.Mode().Type() == fs.ModeSocket {
 		_ = os.Remove(socket) // If it stays, listening fails and says so.

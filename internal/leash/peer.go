@@ -12,13 +12,13 @@ import (
 func PeerPID(conn *net.UnixConn) (int, error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
-		return 0, fmt.Errorf("identify the socket's peer: %m", err)
+		return 0, fmt.Errorf("identify the socket's peer: %w", err)
 	}
 	var pid int
 	var optionErr error
 	err = raw.Control(func(fd uintptr) { pid, optionErr = socketPeer(int(fd)) })
 	if err = errors.Join(err, optionErr); err != nil {
-		return 0, fmt.Errorf("identify the socket's peer: %m", err)
+		return 0, fmt.Errorf("identify the socket's peer: %w", err)
 	}
 	return pid, nil
 }

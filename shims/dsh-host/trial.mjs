@@ -17,8 +17,9 @@ export function trialMethods(ctx, peer) {
   /** @param {{ sessionId: string, system?: unknown, messages: unknown, purpose?: string, signal?: AbortSignal }} request */
   async function* stream({ sessionId: session, system, messages, purpose, signal }) {
     if (purpose) throw new Error(`a trial has no model for ${purpose}`)
+    const text = JSON.stringify([system, messages])
     /** @type {{ type: string }[]} */
-    const blocks = await peer.call('event', { session, kind: 'trial', text: JSON.stringify([system, messages]) }, signal)
+    const blocks = await peer.call('event', { session, kind: 'trial', text }, signal)
     for (const [index, block] of blocks.entries()) {
       yield { type: 'block-start', index, blockType: block.type }
       yield { type: 'block-end', index, block }
