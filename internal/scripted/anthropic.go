@@ -1,15 +1,19 @@
 package scripted
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+)
 
 var anthropic = dialect{parse: parseAnthropic, stream: streamAnthropic}
 
 func parseAnthropic(body []byte) (Request, error) {
 	var wire struct {
-		Model    string   `json:"model"`
-		System   content  `json:"system"`
-		Thinking thinking `json:"thinking"`
-		Output   struct {
+		Model     string   `json:"model"`
+		MaxTokens int      `json:"max_tokens"`
+		System    content  `json:"system"`
+		Thinking  thinking `json:"thinking"`
+		Output    struct {
 			Effort string `json:"effort"`
 		} `json:"output_config"`
 		Tools []struct {
@@ -23,11 +27,15 @@ func parseAnthropic(body []byte) (Request, error) {
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return Request{}, err
 	}
-	req := Request{Model: wire.Model, Effort: wire.Thinking.effort(wire.Output.Effort), System: wire.System.text()}
+	req := Request{Model: wire.Model, MaxTokens: wire.MaxTokens, Effort: wire.Thinking.effort(wire.Output.Effort), System: wire.System.text()}
 	for _, tool := range wire.Tools {
 		req.Tools = append(req.Tools, tool.Name)
 	}
 	for _, m := range wire.Messages {
+		if m.Role == "system" { // it replaces the prompt, and leaves the cached start of the request alone
+			req.System = cmp.Or(m.Content.text(), req.System)
+			continue
+		}
 		message := Message{Role: m.Role, Text: m.Content.text()}
 		for _, b := range m.Content {
 			switch b.Type {
@@ -51,7 +59,11 @@ func streamAnthropic(a answer) (content, ending []event) {
 		return event{name, data}
 	}
 	usage := func(output int) object {
-		return object{"input_tokens": a.usage.Input, "cache_read_input_tokens": a.usage.Cached, "output_tokens": output}
+		counts := object{"input_tokens": a.usage.Input, "cache_read_input_tokens": a.usage.Cached, "output_tokens": output}
+		if a.nullCount {
+			counts["cache_creation_input_tokens"] = nil
+		}
+		return counts
 	}
 	content = []event{typed("message_start", object{"message": object{
 		"id": a.id, "type": "message", "role": roleAssistant, "model": a.model, "content": []object{}, "usage": usage(0),

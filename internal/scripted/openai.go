@@ -17,11 +17,13 @@ type openAIFunction struct {
 
 func parseOpenAI(body []byte) (Request, error) {
 	var wire struct {
-		Model    string           `json:"model"`
-		Effort   string           `json:"reasoning_effort"`
-		Thinking thinking         `json:"thinking"`
-		Tools    []openAIFunction `json:"tools"`
-		Messages []struct {
+		Model               string           `json:"model"`
+		MaxTokens           int              `json:"max_tokens"`
+		MaxCompletionTokens int              `json:"max_completion_tokens"`
+		Effort              string           `json:"reasoning_effort"`
+		Thinking            thinking         `json:"thinking"`
+		Tools               []openAIFunction `json:"tools"`
+		Messages            []struct {
 			Role    string           `json:"role"`
 			Content content          `json:"content"`
 			Calls   []openAIFunction `json:"tool_calls"`
@@ -30,7 +32,7 @@ func parseOpenAI(body []byte) (Request, error) {
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return Request{}, err
 	}
-	req := Request{Model: wire.Model, Effort: wire.Thinking.effort(wire.Effort)}
+	req := Request{Model: wire.Model, MaxTokens: max(wire.MaxTokens, wire.MaxCompletionTokens), Effort: wire.Thinking.effort(wire.Effort)}
 	for _, tool := range wire.Tools {
 		req.Tools = append(req.Tools, tool.Function.Name)
 	}

@@ -10,6 +10,8 @@ type Reply struct {
 	Text   string
 	Calls  []Call
 	CutOff bool // the answer stopped at the token limit
+	// StopReason is sent in place of the dialect's own.
+	StopReason string
 
 	Status int // when set, an HTTP error with Body instead of an answer
 	Body   string
@@ -18,7 +20,8 @@ type Reply struct {
 	Stall bool // open the stream, then send nothing
 	Drop  bool // drop the connection after Text and Calls, before the answer ends
 
-	Usage Usage // estimated from the sizes of request and reply when zero
+	Usage     Usage // estimated from the sizes of request and reply when zero
+	NullCount bool  // Messages reports cache writes as null, as the protocol allows
 }
 
 // Usage is a call's token count. Input excludes Cached, as in troupe's envelopes.

@@ -7,13 +7,14 @@ import (
 
 // Request is one model call, whichever dialect it arrived in.
 type Request struct {
-	Model    string
-	Effort   string // "off" when the client disabled thinking, empty when it named no effort
-	Key      string
-	System   string
-	Tools    []string
-	Messages []Message
-	Raw      []byte
+	Model     string
+	Effort    string // "off" when the client disabled thinking, empty when it named no effort
+	MaxTokens int
+	Key       string
+	System    string // the prompt in force
+	Tools     []string
+	Messages  []Message
+	Raw       []byte
 }
 
 // Message is one entry of the conversation. Each tool result is a message of its own.
@@ -27,6 +28,8 @@ type Message struct {
 type Call struct {
 	Name string
 	Args map[string]any
+	// RawArgs, in a reply, is sent in place of Args, and need not be JSON.
+	RawArgs string
 }
 
 const (

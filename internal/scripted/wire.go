@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -24,10 +25,10 @@ type event struct {
 
 // An answer is a Reply made ready for the wire.
 type answer struct {
-	id, model, text string
-	calls           []encodedCall
-	cutOff          bool
-	usage           Usage
+	id, model, text, stop string
+	calls                 []encodedCall
+	cutOff, nullCount     bool
+	usage                 Usage
 }
 
 type encodedCall struct{ id, name, args string }
@@ -35,7 +36,10 @@ type encodedCall struct{ id, name, args string }
 const bytesPerToken = 4
 
 func newAnswer(req Request, reply Reply) (answer, error) {
-	a := answer{id: "msg_" + rand.Text(), model: req.Model, text: reply.Text, cutOff: reply.CutOff, usage: reply.Usage}
+	a := answer{
+		id: "msg_" + rand.Text(), model: req.Model, text: reply.Text,
+		stop: reply.StopReason, cutOff: reply.CutOff, usage: reply.Usage, nullCount: reply.NullCount,
+	}
 	size := len(reply.Text)
 	for _, call := range reply.Calls {
 		if call.Args == nil {
@@ -46,7 +50,7 @@ func newAnswer(req Request, reply Reply) (answer, error) {
 			return answer{}, fmt.Errorf("encode the arguments of %s: %w", call.Name, err)
 		}
 		// Random, not counted: a resumed session holds the ids of an earlier server.
-		a.calls = append(a.calls, encodedCall{"call_" + rand.Text(), call.Name, string(args)})
+		a.calls = append(a.calls, encodedCall{"call_" + rand.Text(), call.Name, cmp.Or(call.RawArgs, string(args))})
 		size += len(args)
 	}
 	if a.usage == (Usage{}) {
@@ -58,6 +62,8 @@ func newAnswer(req Request, reply Reply) (answer, error) {
 // stopReason picks among a dialect's names for the three ways an answer ends.
 func (a answer) stopReason(done, calling, cutOff string) string {
 	switch {
+	case a.stop != "":
+		return a.stop
 	case a.cutOff:
 		return cutOff
 	case len(a.calls) > 0:
