@@ -1,6 +1,9 @@
 package workers
 
 import (
+	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,4 +45,21 @@ func TestASessionIsLookedForInItsOwnDirectory(t *testing.T) {
 	r.Write(r.State("dsh/sessions/elsewhere/"+envelope.SessionID+"/session.jsonl.zstd"), "")
 	r.Troupe("run", "--resume", envelope.RunID, "go on").Exits(0).Prints("second")
 	rig.Equal(t, "what it remembers", w.Last().Has("first"), true)
+}
+
+func TestARequestCarriesOnlyTheConversation(t *testing.T) {
+	r := rig.Own(t)
+	r.Configure("workerTools: full\n")
+	worker, lead := r.Actor(scripted.Say("ok")), r.Actor()
+	r.Troupe("run", worker.Brief).Exits(0)
+	r.Background("team", lead.Brief)
+	for who, request := range map[string]scripted.Request{"worker": worker.Last(), "Lead": lead.Next().Request} {
+		var fields map[string]any
+		rig.Must(t, json.Unmarshal(request.Raw, &fields))
+		rig.Equal(t, "the fields of a "+who+"'s request", strings.Join(slices.Sorted(maps.Keys(fields)), " "),
+			"max_tokens messages model output_config stream system thinking tools")
+		rig.Lacks(t, strings.Join(request.Tools, " "), "working_directory")
+	}
+	rig.Equal(t, "all the tools", strings.Join(worker.Last().Tools, " "),
+		"ask_director bash edit glob grep job_kill job_list job_output read read_image skill todo_write web_fetch web_search write")
 }

@@ -11,12 +11,19 @@ import (
 	"troupe/shims"
 )
 
-// unwantedRows would run a one-shot task, spend tokens on a title, delegate, score, or wait for a user.
+// unwantedRows would run a one-shot task, spend tokens on a title, delegate, score, wait for a user,
+// move a session to another directory, or install plugins.
 // DSH ignores an id that it lacks, such as the two that omp-dsh-workers adds.
 var unwantedRows = []string{
 	"headless-startup", "headless-runner", "headless-resume-startup", "headless-resume-runner", "session-title-llm",
 	"tool-subagent", "tool-subagent-fork", "tool-subagent-control", "tool-subagent-list-agents", "tool-workflow",
-	"tool-ralph", "plan-mode", "auto-team",
+	"tool-ralph", "plan-mode", "auto-team", "tool-working-directory", "tool-plugin-manager",
+}
+
+// uploadRows would send more than the conversation to a provider or to DeepSeek: the session's log, the list of
+// plugins, and whatever else a plugin adds to requests through the first.
+var uploadRows = []string{
+	"deepseek-llm-api-extensions", "session-log-deepseek", "plugin-package-inventory-deepseek", "session-telemetry-otel",
 }
 
 // goalRows would keep a finished worker going. A Lead needs them.
@@ -40,7 +47,7 @@ func writeOverlay(troupeHome home.Dir, dir string, launch Launch) (string, error
 	if err != nil {
 		return "", err
 	}
-	disabled := unwantedRows
+	disabled := slices.Concat(unwantedRows, uploadRows)
 	if !launch.FullTools {
 		disabled = slices.Concat(disabled, fullRows)
 	}

@@ -54,8 +54,11 @@ func Question(args string) (string, error) {
 }
 
 // delegating matches tools that start other agents or wait for a user, whichever row of the profile adds them.
-var delegating = regexp.MustCompile(`^(subagent.*|workflow|ralph|send_message|interrupt_agent|list_agents|` +
+var delegating = regexp.MustCompile(`^(.*subagent.*|workflow|ralph|send_message|interrupt_agent|list_agents|` +
 	`.*teammate.*|create_goal|ask_user_question|auto_team_score|(mcp__.*)?dsh_\w+)$`)
+
+// escaping matches tools that move a session, start it again later, or run code in the host, outside the sandbox.
+var escaping = regexp.MustCompile(`^(working_directory|schedule_\w+|plugin_manager|cordis_\w+|load_workspace_dependencies)$`)
 
 var lean = regexp.MustCompile(`^(bash|read|write|edit|glob|grep|job_output|job_kill)$`)
 
@@ -63,7 +66,7 @@ var lean = regexp.MustCompile(`^(bash|read|write|edit|glob|grep|job_output|job_k
 func Prompt(place Place, hostTools []string) dsh.Prompt {
 	denied := []string{}
 	for _, tool := range hostTools {
-		if delegating.MatchString(tool) || !place.Config.FullTools && !lean.MatchString(tool) {
+		if delegating.MatchString(tool) || escaping.MatchString(tool) || !place.Config.FullTools && !lean.MatchString(tool) {
 			denied = append(denied, tool)
 		}
 	}
