@@ -30,7 +30,7 @@ func TestBudgetsEndALoopAndSurviveARestart(t *testing.T) {
 	rig.Equal(t, "requests over the day's budget", len(other.Requests()), 0)
 
 	usage := strings.Join(strings.Fields(r.Troupe("usage").Exits(0).Stdout), " ")
-	rig.Contains(t, usage, r.Dir+" 450 25000 50", "loop 450 25000 50", "deepseek-official/deepseek-v4-flash 450 25000 50",
+	rig.Contains(t, usage, r.Dir+" 450 25000 50", "loop 450 25000 50", "deepseek-official/deepseek-flash 450 25000 50",
 		"today: 500 of a budget of 450")
 	r.Configure("budget: {run: 0, day: 0}\n")
 	r.Troupe("run", other.Brief).Exits(0)

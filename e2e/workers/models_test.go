@@ -11,9 +11,10 @@ import (
 func TestTheModelAndEffortReachTheProvider(t *testing.T) {
 	r := rig.Shared(t)
 	for spec, want := range map[string][2]string{
-		"deepseek-official/deepseek-v4-pro:max": {"deepseek-v4-pro", "max"},
-		"deepseek-official/deepseek-v4-pro:off": {"deepseek-v4-pro", "off"},
-		"deepseek-official/org/model:8b":        {"org/model:8b", "high"},
+		"deepseek-official/deepseek-v4-pro:max":   {"deepseek-v4-pro", "max"},
+		"deepseek-official/deepseek-v4-pro:off":   {"deepseek-v4-pro", "off"},
+		"deepseek-official/org/model:8b":          {"org/model:8b", "high"},
+		"deepseek-official/deepseek-v4-flash:low": {"deepseek-v4-flash", "low"},
 	} {
 		w := r.Actor(scripted.Say("ok"))
 		r.Troupe("run", "--model", spec, w.Brief).Exits(0).Warns(" model=" + spec).
@@ -21,7 +22,7 @@ func TestTheModelAndEffortReachTheProvider(t *testing.T) {
 		rig.Equal(t, spec, [2]string{w.Last().Model, w.Last().Effort}, want)
 	}
 	r.Troupe("models").Exits(0).
-		Prints("deepseek-official/deepseek-v4-pro efforts=off,low,high,max", "default: deepseek-official/deepseek-v4-flash:high")
+		Prints("deepseek-official/deepseek-v4-pro efforts=off,low,high,max", "default: deepseek-official/deepseek-flash:high")
 }
 
 func TestABadModelIsRefusedBeforeAnythingStarts(t *testing.T) {

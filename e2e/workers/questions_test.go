@@ -32,7 +32,7 @@ func TestAnswerAndResumeKeepTheHistoryAcrossDaemons(t *testing.T) {
 
 	r.Write("sub/file", "")
 	r.In("sub").Troupe("run", "--resume", asked.RunID, "more").Exits(0).
-		Prints("resumed", "deepseek-v4-flash:high", asked.SessionID).Warns("label=w")
+		Prints("resumed", "deepseek-flash:high", asked.SessionID).Warns("label=w")
 	rig.Equal(t, "steps in the history", w.Last().Step(), 3)
 	rig.Lacks(t, string(w.Last().Raw), r.Path("sub"))
 	r.Troupe("list").Prints("no active runs")
@@ -86,4 +86,23 @@ func TestADamagedOrMissingSessionIsNamed(t *testing.T) {
 	rig.Equal(t, "damaged", r.Outcome(r.Spawn("--resume", "w", "x")).Error.Code, run.ResumeCorrupt)
 	rig.Must(t, os.RemoveAll(filepath.Dir(log)))
 	rig.Equal(t, "missing", r.Outcome(r.Spawn("--resume", "w", "x")).Error.Code, run.ResumeNotFound)
+}
+
+func TestAnAnswerToASessionThatAnotherDSHHasOpenKeepsTheQuestion(t *testing.T) {
+	r := rig.Own(t).UserDSH()
+	w := r.Actor(rig.Ask("which?"))
+	asked := rig.Decode[run.Envelope](r.Troupe("run", "--json", w.Brief).Exits(3))
+	other := r.Start(r.With("DSH_TELEMETRY_DISABLED", "1").
+		Command(rig.Runtime.Program, "--profile", "headless", "--session-id", asked.SessionID, "have a look"))
+	looking := w.Next()
+
+	r.Troupe("answer", asked.RunID, "too early").Exits(1).Warns("[resume_busy]", "dsh web", asked.SessionID)
+	r.Troupe("list").Prints("state=need_input")
+	looking.Reply(scripted.Say("looked"))
+	other.Wait().Exits(0)
+
+	r.Troupe("answer", asked.RunID, "the left one").Exits(0)
+	turn := w.Next()
+	rig.Contains(t, turn.Since(), "the left one")
+	rig.Equal(t, "the refused answer is there", turn.Has("too early"), false)
 }

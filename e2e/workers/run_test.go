@@ -21,7 +21,7 @@ func TestRunEditsTheCheckoutAndReports(t *testing.T) {
 		scripted.Reply{Text: "all done", Usage: scripted.Usage{Input: 200, Cached: 800, Output: 7}})
 	out := r.Troupe("run", "--label", "a b", w.Brief).Exits(0).Warns("started ", `label="a b"`).Stdout
 
-	want := `^all done\nchanged: a.txt\nmodel: deepseek-official/deepseek-v4-flash:high\nsession: session-[0-9a-f-]{36}\n$`
+	want := `^all done\nchanged: a.txt\nmodel: deepseek-official/deepseek-flash:high\nsession: session-[0-9a-f-]{36}\n$`
 	if !regexp.MustCompile(want).MatchString(out) {
 		t.Fatalf("stdout is %q", out)
 	}
@@ -134,7 +134,7 @@ func TestEnvelope(t *testing.T) {
 	got := r.Outcome(id[:8])
 	rig.Equal(t, "the envelope", fmt.Sprint(got), fmt.Sprint(run.Envelope{
 		V: 1, RunID: id, SessionID: got.SessionID, Status: "completed", Result: "a\x1b[2Jb",
-		Model: run.Model{Provider: "deepseek-official", Name: "deepseek-v4-flash", Effort: "high"},
+		Model: run.Model{Provider: "deepseek-official", Name: "deepseek-flash", Effort: "high"},
 		Usage: run.Usage{Input: 3, Cached: 2, Output: 1},
 	}))
 	rig.Lacks(t, r.Troupe("wait", id).Exits(0).Stdout+r.Troupe("logs", id).Stdout, "\x1b")

@@ -19,8 +19,10 @@ const (
 	EventResult  EventKind = "result"  // Text: a tool has returned
 	EventTool    EventKind = "tool"    // Tool, its arguments in Text, and Reply, which takes a ToolResult
 	EventDenied  EventKind = "denied"  // ExitCode, and Text: what a failed call printed, which may tell of a refused write
-	EventIdle    EventKind = "idle"    // Reason and Failure: the turn is over and on disk
+	EventIdle    EventKind = "idle"    // Reason, Failure, and in Text why a plugin aborted it: the turn is over and on disk
 	EventLost    EventKind = "lost"    // Err: the host has gone
+
+	eventLimits EventKind = "limits" // Limits, and Reply, which takes a contextPlan. The session answers it.
 )
 
 // Event is something that happened in a session.
@@ -36,7 +38,8 @@ type Event struct {
 	Failure  Failure   `json:"failure"`
 	ExitCode int       `json:"exitCode"`
 	// Child is set for a model request that a sub-agent of the session makes.
-	Child bool `json:"child"`
+	Child  bool        `json:"child"`
+	Limits ModelLimits `json:"limits"`
 
 	Err   error            `json:"-"`
 	Reply func(any, error) `json:"-"`
@@ -50,6 +53,10 @@ type ToolResult struct {
 
 // TurnError is why an idle event's turn failed, or nil if it ran to its end.
 func (e Event) TurnError() *run.Error {
+	if e.Reason == "aborted" && e.Text == "deepseek-account/signed-out" {
+		// One refused request does this to all of the account's turns.
+		return Failure{Code: "ACCOUNT_TOKEN_INVALID", Message: "DSH has signed out"}.explain()
+	}
 	switch e.Reason {
 	case "completed":
 		return nil

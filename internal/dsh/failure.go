@@ -22,6 +22,18 @@ const (
 	Stalled     = "TIMEOUT"
 )
 
+const (
+	baseURLVariable = "DEEPSEEK_BASE_URL"
+
+	malformed    = "MALFORMED_RESPONSE"
+	streamClosed = "STREAM_CLOSED"
+	// unreadableRetries is how often in a row a request is sent again for an unreadable answer. Each is paid for.
+	unreadableRetries = 3
+)
+
+// unreadable reports an answer that DSH rejects and would not ask for again, such as a tool call with invalid JSON.
+func (f Failure) unreadable() bool { return f.Code == malformed || f.Code == streamClosed }
+
 // RetryAfter is how long the provider asked to be left alone, or zero.
 func (f Failure) RetryAfter() time.Duration {
 	const year = 365 * 24 * float64(time.Hour)
@@ -58,6 +70,22 @@ func (f Failure) explain() *run.Error {
 		what, remedy = "the provider refused the API key", "correct the key ("+keyVariable+" for DeepSeek), then resume the run"
 	case "QUOTA", "HTTP_402":
 		what, remedy = "the provider's quota or balance is used up", "top it up, then resume the run"
+	case "ACCOUNT_SIGN_IN_REQUIRED":
+		what, remedy = "DSH has no DeepSeek sign-in for this address",
+			"sign in with `dsh web`, and unset "+baseURLVariable+" if it names a gateway; then resume the run"
+	case "ACCOUNT_TOKEN_INVALID":
+		what, remedy = "DeepSeek refused the account's sign-in", "sign in again with `dsh web`, then resume the run"
+	case "ACCOUNT_QUOTA":
+		what, remedy = "the DeepSeek account's quota or balance is used up", "top it up, then resume the run"
+	case "CLIENT_UPGRADE_REQUIRED", "MODEL_UNSUPPORTED":
+		what, remedy = "this DSH cannot use the model", "upgrade DSH, or pick another from `troupe models`"
+	case "REFUSAL":
+		what, remedy = "the model refused to answer", "reword the brief, or use another model"
+	case malformed, streamClosed:
+		what, remedy = "the model's answers kept being unreadable", "resume the run, with another model if it happens again"
+	case "CONTEXT_WINDOW_EXCEEDED":
+		what, remedy = "the conversation does not fit the model's context window",
+			"check the model's `contextWindow` in DSH's settings, or resume the run with a larger model"
 	case RateLimited:
 		what, remedy = "the provider is limiting requests", "resume the run later"
 		if wait := f.RetryAfter(); wait > 0 {
@@ -69,7 +97,10 @@ func (f Failure) explain() *run.Error {
 		what, remedy = "the provider's server kept failing", "resume the run later"
 	case "TRANSPORT":
 		what, remedy = "the provider could not be reached", "check the network and the provider's URL, then resume the run"
-	case "INVALID_REQUEST", "HTTP_404":
+	case "HTTP_404", "HTTP_405":
+		what, remedy = "the provider rejected the request", "check the model's name with `troupe models`, and the provider's URL: "+
+			baseURLVariable+" must serve /v1/messages (Anthropic Messages) or /chat/completions"
+	case "INVALID_REQUEST":
 		what, remedy = "the provider rejected the request", "check the model's name with `troupe models`"
 	case "EMPTY_RESPONSE":
 		what = "the model's answer was empty"

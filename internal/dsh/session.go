@@ -23,6 +23,8 @@ type session struct {
 	mu     sync.Mutex
 	events []Event
 	ready  chan struct{}
+	// unreadable counts answers in a row that DSH could not read, by Event.Child.
+	unreadable map[bool]int
 }
 
 type sessionParams struct {
@@ -32,7 +34,7 @@ type sessionParams struct {
 }
 
 func (h *host) Open(o Opening) (Session, error) {
-	s := &session{host: h, id: o.Session, ready: make(chan struct{}, 1)}
+	s := &session{host: h, id: o.Session, ready: make(chan struct{}, 1), unreadable: map[bool]int{}}
 	h.mu.Lock()
 	_, taken := h.sessions[s.id]
 	if !taken {
@@ -98,9 +100,24 @@ func (s *session) forget() {
 	delete(s.host.sessions, s.id)
 }
 
+// post queues an event, and never waits.
 func (s *session) post(e Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	switch {
+	case e.Kind == eventLimits:
+		go e.Reply(e.Limits.plan(), nil)
+		return
+	case e.Kind == EventUsage && e.Failure.Code == "":
+		s.unreadable[e.Child] = 0
+	case e.Kind == EventFailed && e.Failure.unreadable():
+		if s.unreadable[e.Child]++; s.unreadable[e.Child] > unreadableRetries {
+			s.unreadable[e.Child] = 0
+			break
+		}
+		go e.Reply(Retry, nil) // it is admitted like any request, so budgets still hold
+		e = Event{Session: e.Session, Kind: EventRetry, Failure: e.Failure, Child: e.Child}
+	}
 	s.events = append(s.events, e)
 	select {
 	case s.ready <- struct{}{}:

@@ -21,10 +21,12 @@ export interface SessionEvent {
 
 export interface Session {
   id: string
-  header: { cwd: string; origin?: string }
+  header: { cwd: string; origin?: string; parentSession?: string }
   seq: number
   events?: SessionEvent[]
   eventAt?(seq: number): SessionEvent | undefined
+  append(type: string, data: unknown, ...options: unknown[]): unknown
+  requestHeader(): { config: Route } | undefined
 }
 
 export interface Agent {
@@ -114,7 +116,7 @@ export interface Tool extends ToolSchema {
 }
 
 export interface Assembly {
-  sections: { name: string; text: string }[]
+  sections: { name: string; text: string; order?: number }[]
   contexts: { name: string; text: string }[]
   tools?: ToolSchema[]
   variables: Record<string, string>
@@ -143,7 +145,11 @@ export interface Context {
     resolveModelInfo(
       provider: string,
       model: string,
-    ): Promise<{ reasoning?: { efforts: { id: string }[]; defaultEffort?: string } }>
+    ): Promise<{
+      reasoning?: { efforts: { id: string }[]; defaultEffort?: string }
+      context?: { contextWindow: number }
+      defaultMaxTokens?: number
+    }>
   }
   tools: {
     register(tool: Tool): () => void

@@ -13,7 +13,7 @@
  */
 export function reporter(peer, session, flush, eager) {
   let queue = Promise.resolve()
-  /** @type {{ kind: string, error?: Failure } | undefined} */
+  /** @type {{ kind: string, error?: Failure, reason?: { reason?: unknown } } | undefined} */
   let ending
 
   /** @param {object} event */
@@ -68,7 +68,8 @@ export function reporter(peer, session, flush, eager) {
 
     idle() {
       eager = false
-      emitDurable({ kind: 'idle', reason: ending?.kind, failure: ending?.error })
+      const text = typeof ending?.reason?.reason === 'string' ? ending.reason.reason : undefined
+      emitDurable({ kind: 'idle', reason: ending?.kind, failure: ending?.error, text })
       ending = undefined
     },
   }

@@ -23,19 +23,20 @@ export function shapePrompt(agentCtx, prompt) {
     const assembly = await next()
     const variables = { ...assembly.variables }
     // A part's text is a template, while a variable's value stays as it is.
-    /** @param {string} name @param {string} text */
-    const ours = (name, text) => {
+    /** @param {string} name @param {string} text @param {number} order Newer DSH stores it with a section. */
+    const ours = (name, text, order) => {
       const variable = `troupe_${Object.keys(variables).length}`
       variables[variable] = text
       // Under DSH's own name, newer DSH would put its text back.
-      return text ? [{ name: `troupe:${name}`, text: `{{${variable}}}` }] : []
+      return text ? [{ name: `troupe:${name}`, text: `{{${variable}}}`, order }] : []
     }
     /** @param {Assembly['sections']} parts @param {Record<string, string>} texts Those that replace nothing go last. */
     const replace = (parts, texts) => {
       const names = parts.map((part) => promptPart(part.name))
       return [...new Set([...names, ...Object.keys(texts)])].flatMap((name) => {
         const text = texts[name]
-        return text === undefined ? parts.filter((_, i) => names[i] === name) : ours(name, text)
+        const theirs = parts.filter((_, i) => names[i] === name)
+        return text === undefined ? theirs : ours(name, text, theirs[0]?.order ?? 0)
       })
     }
     return {

@@ -1,4 +1,5 @@
 // Puts every model request, retries and compaction included, to the daemon first, and reports how it went.
+import { watchMessages } from './wire.mjs'
 
 /** @import { Agent, Context, Failure, Route } from '../common/dsh.d.ts' */
 /** @import { Reporter } from './events.mjs' */
@@ -8,6 +9,8 @@
  * @param {(sessionId: string) => Pick<Reporter, 'ask' | 'emit'> | undefined} reporterOf
  */
 export function meterRequests(ctx, reporterOf) {
+  const watched = watchMessages(ctx)
+
   /**
    * @param {Route & { sessionId: string, purpose?: string, signal?: AbortSignal }} call
    * @param {() => AsyncIterable<any>} next
@@ -20,17 +23,24 @@ export function meterRequests(ctx, reporterOf) {
     if (!purpose) report.emit({ kind: 'request', model: route })
     let usage
     let failure
+    /** @type {import('./wire.mjs').Seen} */
+    const seen = {}
+    watched.set(sessionId, seen)
     try {
       for await (const chunk of next()) {
         if (chunk.type === 'usage') {
           const { inputTokens, cacheWriteTokens = 0, cacheReadTokens, outputTokens } = chunk.usage
           usage = { input: inputTokens + cacheWriteTokens, cached: cacheReadTokens, output: outputTokens }
         }
-        if (chunk.type === 'finish') failure = chunk.reason.failure
-        yield chunk
+        failure = chunk.type === 'finish' ? chunk.reason.failure : failure
+        if (failure && seen.stopReason === 'refusal') {
+          failure = { code: 'REFUSAL', message: 'stop reason: refusal' }
+          yield { ...chunk, reason: { ...chunk.reason, failure } }
+        } else yield chunk
       }
     } finally {
-      report.emit({ kind: 'usage', model: route, usage, failure })
+      watched.delete(sessionId)
+      report.emit({ kind: 'usage', model: route, usage: usage ?? seen.usage, failure })
     }
   }
   ctx.on('llm/stream', meter)

@@ -1,16 +1,65 @@
 import { readFile, writeFile } from 'node:fs/promises'
+import { wrap } from '../common/wrap.mjs'
 
-/** @import { Block, Context, ShellResult } from '../common/dsh.d.ts' */
+/** @import { Block, Context, Session, ShellResult } from '../common/dsh.d.ts' */
+
+/** @typedef {(text: string) => string} Masker */
+
+/** @param {Record<string, string>} [replacements] @returns {Masker} */
+export function masker(replacements = {}) {
+  // One secret may hold another.
+  const longestFirst = Object.entries(replacements).sort(([a], [b]) => b.length - a.length)
+  return (text) => longestFirst.reduce((so, [secret, mask]) => so.replaceAll(secret, mask), text)
+}
+
+// The fields of an event that quote the outside. Others must stay: a local server's key may be its provider's name.
+const QUOTING = new Set(['text', 'summary', 'meta', 'error', 'failure'])
+// The model's own words stay too, since a provider signs them.
+const QUOTING_IN_REPLIES = new Set(['failure'])
 
 /**
- * Keeps texts out of what tools return, and so out of the model's context and the session's log.
- * @param {Context} agentCtx
- * @param {Record<string, string>} replacements
+ * Masks all that enters a session's log, from which its model's context is made: tool results with their `meta`,
+ * notices, instruction files and providers' errors.
+ * @param {Session} session
+ * @param {Masker} masked
  */
-export function hideInResults(agentCtx, replacements) {
-  /** @param {string} text */
-  const masked = (text) =>
-    Object.entries(replacements).reduce((so, [secret, mask]) => so.replaceAll(secret, mask), text)
+export function hideInLog(session, masked) {
+  /** @param {unknown} value @param {Set<string>} fields @param {boolean} quoted @returns {unknown} */
+  function hide(value, fields, quoted) {
+    if (typeof value === 'string') return quoted ? masked(value) : value
+    if (typeof value !== 'object' || value === null) return value
+    if (Array.isArray(value)) return value.map((item) => hide(item, fields, quoted))
+    return Object.fromEntries(
+      Object.entries(value).map(([name, item]) => [name, hide(item, fields, quoted || fields.has(name))]),
+    )
+  }
+  wrap(session, 'append', (append) => (type, data, ...options) => {
+    return append(type, hide(data, type.startsWith('assistant/') ? QUOTING_IN_REPLIES : QUOTING, false), ...options)
+  })
+}
+
+/**
+ * Masks the files in which DSH keeps a result that is too long for the context, such as a search's.
+ * @param {Context} ctx
+ * @param {(sessionId: string) => Masker} maskerOf
+ */
+export function hideInSpills(ctx, maskerOf) {
+  /** @type {{ saveText(spill: { owner: { sessionId: string }, content: string }): unknown } | undefined} */
+  const store = ctx.get('spillStore')
+  if (!store?.saveText) return
+  wrap(
+    store,
+    'saveText',
+    (save) => (spill) => save({ ...spill, content: maskerOf(spill.owner.sessionId)(spill.content) }),
+  )
+}
+
+/**
+ * Masks what tools return before DSH shortens it, which could cut a secret in two.
+ * @param {Context} agentCtx
+ * @param {Masker} masked
+ */
+export function hideInResults(agentCtx, masked) {
   /** @param {Block} block */
   const hide = (block) => {
     const text = block.text && masked(block.text)

@@ -1,12 +1,13 @@
 import { eventsOf, selectModel, stopChildren, storedHeader } from '../common/generations.mjs'
+import { fitCompaction } from './compaction.mjs'
 import { watchDenials } from './denials.mjs'
 import { listen, reporter, skipEarlyFlushes } from './events.mjs'
 import { isBusy, probeLock, retryWhileBusy } from './locks.mjs'
 import { shapePrompt } from './prompt.mjs'
 import { meterRequests } from './requests.mjs'
-import { hideInResults } from './secrets.mjs'
+import { hideInLog, hideInResults, hideInSpills, masker } from './secrets.mjs'
 
-/** @import { AgentHandle, AgentSetup, Context, Route, ToolExecution, ToolSchema } from '../common/dsh.d.ts' */
+/** @import { Agent, AgentHandle, AgentSetup, Context, Route, ToolExecution, ToolSchema } from '../common/dsh.d.ts' */
 /** @import { Peer } from '../common/rpc.mjs' */
 /** @import { Bounds, Confinement } from './confine.mjs' */
 /** @import { Reporter } from './events.mjs' */
@@ -38,7 +39,18 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
   const reporterOf = (id) => sessions.get(id)?.report
   listen(ctx, reporterOf)
   const flush = skipEarlyFlushes(ctx, reporterOf)
-  meterRequests(ctx, (id) => reporterOf(id) ?? forChild(id))
+  /** @param {string} id */
+  const reporterOrParents = (id) => reporterOf(id) ?? forChild(id)
+  meterRequests(ctx, reporterOrParents)
+  fitCompaction(ctx, reporterOrParents)
+
+  /** @param {string} id */
+  const maskerOf = (id) => masker(known.get(id)?.bounds.masks)
+  hideInSpills(ctx, maskerOf)
+  ctx.on('agent/created', (/** @type {{ agent: Agent }} */ { agent: { session } }) => {
+    const parent = session.header.parentSession
+    if (parent && sessions.has(parent)) hideInLog(session, maskerOf(parent))
+  })
 
   /** A Lead's reporter is metered through the Lead's session. @param {string} id */
   function forChild(id) {
@@ -73,11 +85,11 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
     })
 
   /** @param {Opening} opening @returns {AgentSetup} */
-  const agentSetup = ({ session, model, prompt, tools, holdTools, bounds: { masks } }) => ({
+  const agentSetup = ({ session, model, prompt, tools, holdTools }) => ({
     agentOptions: { provider: model.provider, model: model.model },
     setup(agentCtx) {
       shapePrompt(agentCtx, prompt)
-      hideInResults(agentCtx, masks ?? {})
+      hideInResults(agentCtx, maskerOf(session))
       /** @type {Promise<unknown> | undefined} */
       let held
       agentCtx.on('tools/pre-execute', async (/** @type {ToolExecution} */ exec, /** @type {() => unknown} */ next) => {
@@ -119,6 +131,7 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
       const onDenied = (text, exitCode) => reporterOf(id)?.emit({ kind: 'denied', text, exitCode })
       bounds.set(id, { ...opening.bounds, onDenied })
       watchDenials(agent.ctx, onDenied)
+      hideInLog(agent.session, maskerOf(id))
       selectModel(agent, opening.model)
       sessions.set(id, { agent, dispose, report: reporter(peer, agent.session, flush, eager) })
       // The daemon knows which parked messages still count, and sends those again.

@@ -14,7 +14,7 @@ import { basename, dirname, join } from 'node:path'
  * @property {() => Promise<void>} ensureRootEncoding
  */
 
-/** @typedef {Map<string, { dir: string, resume: boolean }>} Known The open sessions, by id. */
+/** @typedef {Map<string, import('./sessions.mjs').Opening>} Known The open sessions, by id. */
 
 const METHODS = ['findLog', 'locate', 'listProjectDirs', 'listSessionDirs', 'ensureRootEncoding']
 const SAMPLE = 3
