@@ -91,6 +91,8 @@ func (u usersDSH) proveMounts(ctx context.Context, rows string) error {
 	type object = map[string]any
 	overlay, _ := json.Marshal([]object{ // JSON is YAML, and strings always encode
 		{"id": "headless-startup", "disabled": true}, {"id": "headless-runner", "disabled": true},
+		// Newer DSH would move settings.yaml into the first profile that boots, and start the user's tasks that are due.
+		{"id": "settings", "disabled": true}, {"id": "schedule", "disabled": true},
 		{"id": "sandbox-policy", "inject": []string{}}, // in newer DSH it would wait for headless-startup
 		{"insert": []object{{"id": "auto-team-probe", "name": (&url.URL{Scheme: "file", Path: probe}).String(), "config": object{"proof": proof}}}},
 	})
