@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -51,6 +52,8 @@ type turn struct {
 
 const reportIntro = "The reporter has an update"
 
+var onlyAReport = regexp.MustCompile(`^` + reportIntro + `.*\n  (.*)$`)
+
 func newLead(r *rig.Rig) *lead {
 	l := &lead{t: r.T, turns: make(chan turn, 64)}
 	l.reporter = r.Scripted(func(_ context.Context, req scripted.Request) scripted.Reply {
@@ -60,13 +63,12 @@ func newLead(r *rig.Rig) *lead {
 		return scripted.Say("News: " + strings.Join(strings.Fields(req.Since()), " "))
 	})
 	l.Actor = r.Scripted(func(ctx context.Context, req scripted.Request) scripted.Reply {
-		last := req.Messages[len(req.Messages)-1]
-		switch {
+		req = withNewestPrompt(req)
+		switch report := onlyAReport.FindStringSubmatch(req.Since()); {
 		case len(req.Tools) == 0:
 			return scripted.Say("A title")
-		case strings.HasPrefix(last.Text, reportIntro) && last.Text == req.Since():
-			_, report, _ := strings.Cut(last.Text, "\n  ")
-			return scripted.Say(report)
+		case report != nil:
+			return scripted.Say(report[1])
 		}
 		next := turn{req, make(chan scripted.Reply, 1)}
 		l.turns <- next
@@ -78,6 +80,17 @@ func newLead(r *rig.Rig) *lead {
 		}
 	})
 	return l
+}
+
+// withNewestPrompt treats a later system message as the model does: it replaces the system prompt.
+func withNewestPrompt(req scripted.Request) scripted.Request {
+	req.Messages = slices.DeleteFunc(slices.Clone(req.Messages), func(m scripted.Message) bool {
+		if m.Role == "system" && m.Text != "" {
+			req.System = m.Text
+		}
+		return m.Role == "system"
+	})
+	return req
 }
 
 // receives waits for the next request, whose new messages must have each text.

@@ -9,7 +9,54 @@ import (
 	"troupe/internal/scripted"
 )
 
-// One install and one `dsh web` serve these in turn, and that is then restarted.
+const withAgentTeams = `{"private": true, "dsh": {"profile": {"bundles":
+	["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app", "@deepseek-ai/dsh-experimental-agent-team-profile"]}}}`
+
+// isRefused sees a sub-agent's write and command fail, and lets it finish, since DSH starts no round until then.
+func isRefused(r *rig.Rig, child *rig.Actor, l *lead) {
+	last := child.Next()
+	rig.Contains(r.T, last.Since(), "writes no code", "touch: cannot touch")
+	last.Reply(scripted.Say("I cannot write."))
+	l.until("I cannot write.")
+}
+
+// teammateScenario has a session start a teammate while it is solo, and then lead a team.
+func teammateScenario(r *rig.Rig, s *session, l *lead) {
+	t, teammate := r.T, r.Actor()
+	start := func(name string) scripted.Reply {
+		return scripted.Tool("spawn_teammate", args{"name": name, "description": "x", "prompt": teammate.Brief})
+	}
+	s.prompt(l.Brief)
+	offers(t, l.receives(), map[string]bool{"spawn_teammate": true})
+	rig.Contains(t, l.current.System, "spawn_teammate")
+	l.does(start("early"), "call auto_team_score first")
+	l.does(l.small(), solo)
+	l.does(start("mate"), "mate")
+	teammate.Next().Reply(scripted.Write("while-solo", "x"))
+	held := teammate.Next()
+	rig.Equal(t, "a solo session's teammate writes", r.Exists("while-solo"), true)
+	r.Git("clean", "-fq")
+	l.says("Done.")
+	s.awaitIdle("Done.")
+
+	s.command("/auto-team-reset now a large task")
+	l.receives("now a large task")
+	offers(t, l.does(l.large(), formed), map[string]bool{"spawn_teammate": false, "send_message": false, "dsh_spawn": true})
+	rig.Lacks(t, l.current.System, "spawn_teammate")
+	l.does(start("second"), "writes no code")
+	l.does(scripted.Tool("send_message", args{"target": "mate", "message": "Write it."}), "writes no code")
+	l.does(scripted.Tool("team_task_create", args{"subject": "Write it.", "description": "x"}), "writes no code")
+	held.Reply(together(scripted.Write("code", "x"), scripted.Bash("touch code")))
+	isRefused(r, teammate, l)
+	rig.Equal(t, "changes", r.Git("status", "--porcelain"), "")
+	l.does(scripted.Say("Thinking."), round)
+	rig.Contains(t, string(l.current.Raw), reportIntro, "The team has started.")
+	rig.Equal(t, "the reporter's tools", len(l.reporter.Last().Tools), 0)
+	rig.Lacks(t, string(l.reporter.Last().Raw), "send_message", "Team Lead")
+	l.finishes()
+}
+
+// One install and one `dsh web` serve these in turn, and that is then restarted with agentTeams.
 func TestInDSHWeb(t *testing.T) {
 	shell := usersDSH(t)
 	installScenario(shell)
@@ -41,7 +88,7 @@ func TestInDSHWeb(t *testing.T) {
 			l.does(scripted.Tool(tool, args{"description": "x", "prompt": "write"}), "writes no code")
 		}
 		childTurn.Reply(together(scripted.Write("code", "x"), scripted.Bash("touch code")))
-		rig.Contains(r.T, child.Next().Since(), "writes no code", "touch: cannot touch")
+		isRefused(r, child, l)
 		s.command("/permission danger-full-access")
 		l.does(scripted.Bash("touch code"))
 		rig.Equal(r.T, "written", r.Exists("code"), false)
@@ -54,7 +101,7 @@ func TestInDSHWeb(t *testing.T) {
 		rig.Equal(r.T, "the earlier permissions", r.Exists("code") && r.Exists("../outside"), true)
 		l.finishes()
 	})
-	inWeb("the user's goal lowers the threshold, in the code preset", "code", func(r *rig.Rig, s *session, l *lead) {
+	inWeb("the user's goal lowers the threshold, in the ptc preset", "ptc", func(r *rig.Rig, s *session, l *lead) {
 		s.command("/goal " + l.Brief)
 		l.receives(round)
 		l.does(l.score(3, 3, 3, 3, 3), `{"decision":"team","goal":"reused","reporter":"reporter"}`)
@@ -113,7 +160,7 @@ func TestInDSHWeb(t *testing.T) {
 	l.does(together(spawn("first", first), spawn("second", second)), "started")
 	l.says("Waiting.")
 	firstTurn, secondTurn := first.Next(), second.Next()
-	s.call("session.cancel", args{"sessionId": s.id})
+	s.call("session/cancel", request(args{"sessionId": s.id}))
 	s.awaitIdle("")
 	workersSession := rig.Decode[[]run.Run](r.Troupe("list", "--json"))[0].Session
 	s.readsOnly(workersSession, "[part ", "a troupe worker's")
@@ -129,7 +176,9 @@ func TestInDSHWeb(t *testing.T) {
 	secondTurn.Reply(scripted.Say("Second result."))
 	r.Troupe("logs", "-f", "second").Exits(0)
 	r.Troupe("daemon", "stop").Exits(0)
-	s.web = startWeb(shell)
+	shell.Write(shell.Home+"/.dsh/profiles/web/package.json", withAgentTeams)
+	w = startWeb(shell)
+	s.web = w
 	s.prompt("I am back.")
 	back := l.receives()
 	rig.Contains(t, back.System, policy)
@@ -143,11 +192,16 @@ func TestInDSHWeb(t *testing.T) {
 	}
 	rig.Lacks(t, string(l.Last().Raw), "Round: 1/")
 
+	inWeb("beside agentTeams", "standard", teammateScenario)
+
 	s.readsOnly(workersSession, " result.", "a troupe worker's")
 	inPlace := r.Actor(scripted.Say("Done."))
 	s.id = rig.Decode[run.Envelope](r.Troupe("run", "--json", inPlace.Brief)).SessionID
 	s.prompt("One more thing.")
 	offers(t, inPlace.Next().Request, map[string]bool{"auto_team_score": false})
 	rig.Lacks(t, s.web.stop().Stderr, "auto-team has left", "auto-team is off")
-	uninstallScenario(shell)
+	// `dsh web` has moved the user's settings into the file that has troupe's row.
+	left := uninstallScenario(shell)
+	rig.Contains(t, left, "# mine", "# why", "maxTokens: 4321")
+	rig.Lacks(t, left, "auto-team")
 }

@@ -2,14 +2,21 @@ package team
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"net/http"
+	"net/http/cookiejar"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 	"github.com/shirou/gopsutil/v4/process"
 
@@ -19,7 +26,8 @@ import (
 // web is a running `dsh web`, driven as its browser app drives it.
 type web struct {
 	*rig.Process
-	url string
+	url    string
+	client *http.Client
 }
 
 const (
@@ -29,18 +37,45 @@ const (
 	quickBoot = "- {id: llm-pi-ai, disabled: true}\n"
 )
 
-func usersDSH(t *testing.T) *rig.Rig { return own(t).UserDSH().With("DSH_TELEMETRY_DISABLED", "1") }
-
-func launchWeb(r *rig.Rig) *rig.Process {
-	return r.Start(r.Command(r.Home+"/bin/dsh", "web", "--no-open", "--port", "0"))
+func usersDSH(t *testing.T) *rig.Rig {
+	r := own(t).UserDSH()
+	return r.With("DSH_TELEMETRY_DISABLED", "1", "PATH", r.Env["PATH"]+":"+filepath.Dir(bubblewrap(t)))
 }
 
+// bubblewrap is the program that the wheel needs on Linux for its own shell. It is fetched where scripts/test-bubblewrap keeps it.
+func bubblewrap(t *testing.T) string {
+	if path, err := exec.LookPath("bwrap"); err == nil || runtime.GOOS != "linux" {
+		return cmp.Or(path, "/usr/bin/sandbox-exec")
+	}
+	dir := filepath.Join(rig.DevCache, "bubblewrap")
+	lock := flock.New(dir + ".lock")
+	rig.Must(t, lock.Lock())
+	defer func() { _ = lock.Close() }()
+	path := filepath.Join(dir, "bin", "bwrap")
+	if _, err := os.Stat(path); err != nil {
+		fetch := exec.Command("micromamba", "create", "-q", "-y", "-p", dir, "--override-channels", "-c", "conda-forge", "bubblewrap")
+		if output, err := fetch.CombinedOutput(); err != nil {
+			t.Fatalf("install bubblewrap, or micromamba to fetch it: %v\n%s", err, output)
+		}
+	}
+	return path
+}
+
+// startWeb adds DSH's other editor, which no preset has.
 func startWeb(r *rig.Rig) *web {
 	r.T.Helper()
-	p := launchWeb(r)
+	editor := r.Write(r.Home+"/editor.yml", "- insert: [{id: editor, name: '@deepseek-ai/dsh-tool-str-replace-editor'}]\n")
+	p := r.Start(r.Command(r.Home+"/bin/dsh", "--profile", "web", "--patch", editor, "--no-open", "--port", "0"))
 	p.Out.Await("http://")
 	p.Out.Await("\n")
-	return &web{p, regexp.MustCompile(`http://\S+`).FindString(p.Out.String())}
+	link := regexp.MustCompile(`(http://[^/?\s]+)\S*`).FindStringSubmatch(p.Out.String())
+	jar, err := cookiejar.New(nil)
+	rig.Must(r.T, err)
+	w := &web{p, link[1], &http.Client{Jar: jar}}
+	response, err := w.client.Get(link[0]) // the link's token sets a cookie
+	rig.Must(r.T, err)
+	rig.Must(r.T, response.Body.Close())
+	return w
 }
 
 func (w *web) stop() rig.Result {
@@ -77,8 +112,8 @@ func (s *session) call(method string, payload args) json.RawMessage {
 
 func (s *session) try(method string, payload args) (value json.RawMessage, refusal string) {
 	s.t.Helper()
-	body, _ := json.Marshal(args{"type": "client-request", "rpcId": uuid.NewString(), "method": method, "payload": payload})
-	response, err := http.Post(s.web.url+"/api/"+method, "application/json", bytes.NewReader(body))
+	body, _ := json.Marshal(args{"type": "client-request", "rpcId": uuid.NewString(), "method": method, "payload": args{"args": payload}})
+	response, err := s.web.client.Post(s.web.url+"/api/"+method, "application/json", bytes.NewReader(body))
 	rig.Must(s.t, err)
 	defer response.Body.Close()
 	var reply struct {
@@ -92,32 +127,44 @@ func (w *web) session(r *rig.Rig, preset string) *session {
 	r.T.Helper()
 	s := &session{t: r.T, web: w}
 	var created struct{ SessionID string }
-	rig.Must(r.T, json.Unmarshal(s.call("session.create", args{"cwd": r.Dir, "agentPreset": preset}), &created))
+	rig.Must(r.T, json.Unmarshal(s.call("session/create", request(args{"cwd": r.Dir, "agentPreset": preset})), &created))
 	s.id = created.SessionID
 	return s
 }
 
 func (s *session) prompt(text string) {
 	s.t.Helper()
-	s.call("session.prompt", promptOf(s.id, text))
+	s.call("session/prompt", promptOf(s.id, text))
 }
 
 func promptOf(session, text string) args {
-	return args{"sessionId": session, "mode": "steer", "content": []args{{"type": "text", "text": text}}}
+	return request(args{"sessionId": session, "requestId": uuid.NewString(), "mode": "steer", "content": []args{{"type": "text", "text": text}}})
+}
+
+func request(fields args) args { return args{"request": fields} }
+
+// history is a session's events, and its projections such as the goal.
+func (s *session) history(id string) string {
+	s.t.Helper()
+	projections := s.call("session/projections", request(args{"sessionId": id}))
+	var cursor struct{ AsOfSeq int }
+	rig.Must(s.t, json.Unmarshal(projections, &cursor))
+	page := s.call("session/page", request(args{"address": args{"kind": "session", "sessionId": id}, "throughSeq": cursor.AsOfSeq, "maxMessages": 500}))
+	return string(page) + string(projections)
 }
 
 // readsOnly checks that DSH shows another session, and refuses to write in it.
 func (s *session) readsOnly(other, has, refusal string) {
 	s.t.Helper()
-	rig.Contains(s.t, string(s.call("session.history", args{"sessionId": other, "maxMessages": 500})), has)
-	_, got := s.try("session.prompt", promptOf(other, "An intrusion."))
+	rig.Contains(s.t, s.history(other), has)
+	_, got := s.try("session/prompt", promptOf(other, "An intrusion."))
 	rig.Contains(s.t, got, refusal)
 }
 
 func (s *session) command(line string) string {
 	s.t.Helper()
 	var reply struct{ Result json.RawMessage }
-	rig.Must(s.t, json.Unmarshal(s.call("commands/execute", args{"args": args{"agentId": s.id, "line": line, "images": []any{}}}), &reply))
+	rig.Must(s.t, json.Unmarshal(s.call("commands/execute", args{"agentId": s.id, "line": line, "submittedAttachments": []any{}}), &reply))
 	return string(reply.Result)
 }
 
@@ -126,9 +173,9 @@ func (s *session) awaitIdle(text string) (history string) {
 	s.t.Helper()
 	running := regexp.MustCompile(`"sessionId":"` + s.id + `"[^{}]*"running":true`)
 	for tick, expired := time.Tick(100*time.Millisecond), time.After(rig.Patience); ; {
-		if !running.Match(s.call("session.list", args{})) {
-			history = string(s.call("session.history", args{"sessionId": s.id, "maxMessages": 500}))
-			if strings.Contains(history, text) && !running.Match(s.call("session.list", args{})) {
+		if !running.Match(s.call("session/list", args{"_request": args{}})) {
+			history = s.history(s.id)
+			if strings.Contains(history, text) && !running.Match(s.call("session/list", args{"_request": args{}})) {
 				return history
 			}
 		}

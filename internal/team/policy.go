@@ -22,6 +22,9 @@ const AskTool = "ask_user"
 
 const shell, editor = "bash", "str_replace_editor"
 
+// teammatesSection is where DSH's agentTeams tells a session to edit files and start teammates.
+const teammatesSection = "team:policy"
+
 func unscored() SessionPolicy {
 	return SessionPolicy{Prompt: scorePrompt, Tools: []Tool{scoreSchema()}, Monitored: true, ReadOnly: true}
 }
@@ -38,6 +41,7 @@ func (l *Lead) sessionPolicy() SessionPolicy {
 		}
 		if s.ReadOnly {
 			s.Prompt, s.Offered = s.Prompt+readOnlyShell, append([]string{shell}, harmless...)
+			s.HiddenSections = []string{teammatesSection}
 			for _, tool := range s.Tools {
 				s.Offered = append(s.Offered, tool.Name)
 			}

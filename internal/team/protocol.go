@@ -125,6 +125,8 @@ type SessionPolicy struct {
 	Tools   []Tool   `json:"tools"`
 	Offered []string `json:"offered,omitempty"`
 	Hidden  []string `json:"hidden,omitempty"`
+	// HiddenSections are left out of DSH's prompt.
+	HiddenSections []string `json:"hiddenSections,omitempty"`
 	// Monitored has the plugin report events, and send EventAllow before every tool call.
 	Monitored bool `json:"monitored"`
 	// ReadOnly keeps the commands of the session and its sub-agents from writing.

@@ -72,6 +72,7 @@ export interface SessionPolicy {
   tools: dsh.ToolSchema[]
   offered?: string[]
   hidden?: string[]
+  hiddenSections?: string[]
   monitored: boolean
   readOnly: boolean
   reporter?: string

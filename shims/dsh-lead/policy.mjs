@@ -43,7 +43,8 @@ export function policyOf(agent, ask) {
   /** @param {unknown} _assembly @param {unknown} _context @param {() => Promise<Assembly>} next */
   const hide = async (_assembly, _context, next) => {
     const assembly = await next()
-    return assembly.tools ? { ...assembly, tools: assembly.tools.filter(shown) } : assembly
+    const sections = assembly.sections.filter(({ name }) => !policy.hiddenSections?.includes(name))
+    return { ...assembly, sections, ...(assembly.tools && { tools: assembly.tools.filter(shown) }) }
   }
 
   return {
