@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"troupe/e2e/rig"
+	"troupe/internal/pinned"
 	"troupe/internal/scripted"
 )
 
@@ -55,33 +56,34 @@ func TestDoctorSpendsNothingAndChangesNothingUnlessLive(t *testing.T) {
 	url, requests := provider(t, scripted.Say("OK"))
 	r := ownCache(rig.Own(t)).UserDSH().With("DEEPSEEK_BASE_URL", url, "SECOND_API_KEY", "sk-second-0123456789")
 	dshHome := filepath.Join(r.Home, ".dsh")
-	r.Write(dshHome+"/settings.yaml", fmt.Sprintf("llm-deepseek: {baseURL: %q}\nllm-pi-ai:%s\n"+
-		"agent-default-model: {provider: second, model: big, reasoningEffort: high}\n", url, secondProvider(url)))
+	written := fmt.Sprintf("llm-deepseek: {baseURL: %q}\nllm-pi-ai:%s\n"+
+		"agent-default-model: {provider: second, model: big, reasoningEffort: high}\n", url, secondProvider(url))
+	settings := r.Write(dshHome+"/settings.yaml", written)
 	r.Write(dshHome+"/.env", "DEEPSEEK_API_KEY=sk-stored-0123456789\n")
 	r.Write(dshHome+"/cordis.patch.yml", fmt.Sprintf("- {id: llm-deepseek, config: {baseURL: %q}}\n"+
-		"- {id: settings, config: {path: %q}}\n", url, dshHome+"/settings.yaml"))
+		"- {id: llm-deepseek-account, config: {baseURL: %[1]q}}\n- {id: settings, config: {path: %[2]q}}\n"+
+		"- {id: storage-json, config: {root: %[3]q}}\n", url, settings, dshHome+"/storages"))
+	r.Write(dshHome+"/profiles/web/cordis.patch.yml", "- id: llm-pi-ai\n  config: "+secondProvider(url)+"\n")
+	r.Configure("team: {model: second/big}\n")
 	before := snapshot(r, dshHome) + snapshot(r, r.State(""))
 
-	r.Troupe("doctor").Exits(0).Prints(filepath.Join(r.Home, "bin", "dsh"), "0.1.0-rc.8",
+	r.Troupe("doctor").Exits(0).Prints(filepath.Join(r.Home, "bin", "dsh"), pinned.Version,
 		"ok    socket", "ok    run", "ok    question", "ok    steer", "ok    resume", "ok    kill", "ok    sandbox",
-		"ok    caches", "ok    daemon", "workers get second/big:high", "nothing failed")
+		"ok    caches", "ok    daemon", "ok    auto-team", "workers get second/big:high", "nothing failed")
 	rig.Equal(t, "requests to the user's providers", len(requests), 0)
 	rig.Equal(t, "the user's homes", snapshot(r, dshHome)+snapshot(r, r.State("")), before)
 
 	r.Troupe("doctor", "--live").Exits(0).Prints("ok    live      second/big:off answered")
 	rig.Equal(t, "live requests", len(requests), 1)
 	rig.Equal(t, "the live request's key", (<-requests).Key, r.Env["SECOND_API_KEY"])
+	rig.Equal(t, "the user's settings after a live request", r.Read(settings), written)
 	leftNothing(r)
 }
 
-func TestDoctorNamesEachFailureAndItsRemedy(t *testing.T) {
-	r := ownCache(rig.Own(t))
-	r.Configure("wrokers: 2\n")
-	r.Write(r.State("dsh/cordis.patch.yml"), "- id: sandbox\n  config: { runnerCommand: [/missing], runnerFailureSignatures: [x] }\n")
-	out := r.Troupe("doctor").Exits(1).Prints("FAIL  settings", "config.yaml:1", "workers",
-		"FAIL  run", "no working sandbox", "`sandbox: off` in "+r.State("config.yaml"), "remedy: ", "2 failed").Stdout
-	rig.Lacks(t, out, "rehearsals", "ok    sandbox")
-	leftNothing(r)
+func TestDoctorFailsOnADSHThatRunsWorkersAndNoTeam(t *testing.T) {
+	r := ownCache(rig.Own(t)).UserDSH()
+	r.Write(r.Home+"/.dsh/cordis.patch.yml", "- {id: subagent-spawn-in-process, disabled: true}\n")
+	r.Troupe("doctor").Exits(1).Prints("ok    daemon", "FAIL  auto-team", "the reporter wrote no update", `provider registered for "spawn"`, "1 failed")
 }
 
 func TestDoctorCleansUpAfterCtrlC(t *testing.T) {

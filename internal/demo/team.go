@@ -2,18 +2,15 @@ package demo
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
 	"strings"
 
-	"github.com/google/uuid"
-
-	"troupe/internal/daemon"
 	"troupe/internal/hosted"
 	"troupe/internal/rehearsal"
 	"troupe/internal/scripted"
+	"troupe/internal/store"
 	"troupe/internal/team"
 	"troupe/internal/teamview"
 )
@@ -26,7 +23,7 @@ var Team = Play{
 
 func teamProject() map[string]string {
 	files := maps.Clone(project)
-	files[".troupe.yaml"] = "check: ./check\nmodel: " + rehearsal.Model + "\n"
+	files[".troupe.yaml"] = "check: ./check\n"
 	return files
 }
 
@@ -49,27 +46,20 @@ func lead(ctx context.Context, s *runner) error {
 	}
 	s.heading("A Lead scores the task, finds it large, and runs a team until the goal is met.")
 	s.command(ctx, fmt.Sprintf("troupe team %q", objective))
-	opened, err := daemon.Call(ctx, s.instance.Client, daemon.OpenTeam, hosted.OpenRequest{RequestID: uuid.NewString(), Text: objective, Model: rehearsal.Model})
 	view := teamview.View{Color: s.Color}
-	for next := (hosted.FollowRequest{Session: opened.Session}); err == nil; {
-		var page hosted.Page
-		page, err = daemon.Call(ctx, s.instance.Client, daemon.FollowTeam, next)
-		for _, line := range page.Lines {
-			if text := view.Line(line); text != "" && line.Kind != hosted.LineUser {
-				s.write(text)
-			}
-			next.After = line.Seq
+	summary, err := s.instance.RunTeam(ctx, objective, func(line store.LeadLine) {
+		if text := view.Line(line); text != "" && line.Kind != hosted.LineUser {
+			s.write(text)
 		}
-		if page.Summary == nil {
-			continue
-		}
-		if page.Summary.State != hosted.Completed {
-			return fmt.Errorf("the team ended as %s; run `troupe doctor`", page.Summary.State)
-		}
-		s.write(view.Summary(*page.Summary))
-		break
+	})
+	if err != nil {
+		return err
 	}
-	return err
+	if summary.State != hosted.Completed {
+		return fmt.Errorf("the team ended as %s; run `troupe doctor`", summary.State)
+	}
+	s.write(view.Summary(summary))
+	return nil
 }
 
 func reviewLanded(ctx context.Context, s *runner) error {
@@ -103,16 +93,8 @@ func leadScript(_ context.Context, r scripted.Request) scripted.Reply {
 		reply.Text = "Yes: a clipped text should end with three dots."
 	case finished < len(executors):
 		reply.Text = "Waiting for the workers."
-	case !r.Has("landed "):
-		reply = scripted.Tool("dsh_land", args{})
-	case r.Has(`"phase":"complete"`):
-		reply.Text = "textkit now has slug and clip, tested and described in the README."
-	case strings.HasPrefix(r.LastResult(), `{"goal"`):
-		var got struct{ Goal args }
-		_ = json.Unmarshal([]byte(r.LastResult()), &got) // otherwise DSH refuses the call
-		reply = scripted.Tool("update_goal", args{"goal_id": got.Goal["id"], "revision": got.Goal["revision"], "action": "complete"})
 	default:
-		reply = scripted.Tool("get_goal", args{})
+		reply = rehearsal.LandAndComplete(r, "textkit now has slug and clip, tested and described in the README.")
 	}
 	if report := passOn.FindStringSubmatch(r.Since()); report != nil && len(reply.Calls) == 0 && !r.Has(`"phase":"complete"`) {
 		reply.Text = report[1]

@@ -40,6 +40,7 @@ var proofs = []proof{
 		remedy: "make sure that /tmp and your cache directory are writable and not full",
 	},
 	{name: "daemon", claim: "a worker cannot command the daemon", prove: proveDaemonGuard},
+	{name: "auto-team", claim: "a Lead scores, writes no code, runs a worker and its reporter, and completes its goal", prove: proveTeam},
 }
 
 // expect starts a run, and fails unless it ends in the state.

@@ -12,8 +12,8 @@ import (
 	"troupe/internal/dsh"
 )
 
-// Model is the scripted model's spec. No real provider has a model of that name.
-const Model = "deepseek-official/scripted"
+// scriptedModel is a model spec. No real provider has a model of that name.
+const scriptedModel = "deepseek-official/scripted"
 
 // Inherit is how much of the user's DSH home an instance uses. Each level includes those before it.
 type Inherit int
@@ -53,12 +53,15 @@ func (s *Instance) makeDSHHome(level Inherit, theirs string, env dsh.Env) (dsh.E
 	rows := []object{
 		{"id": "credentials", "config": object{}},
 		{"id": "session-persistence-jsonl", "config": object{"root": filepath.Join(ours, "sessions")}},
+		{"id": "storage-json", "config": object{"root": filepath.Join(ours, "storages")}},
 	}
 	if level < Providers {
 		env["DEEPSEEK_API_KEY"], env["DEEPSEEK_BASE_URL"] = "no-key-is-needed", s.model.URL()
 		rows = append(rows,
 			object{"id": "settings", "config": object{}},
 			object{"id": "llm-pi-ai", "config": object{}},
+			object{"id": "deepseek-account", "disabled": true},
+			object{"id": "llm-deepseek-account", "disabled": true},
 			object{"id": "llm-deepseek", "disabled": false, "config": object{"baseURL": s.model.URL()}})
 	}
 	patch, err := json.Marshal(rows)

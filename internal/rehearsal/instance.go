@@ -95,7 +95,9 @@ func (s *Instance) start(ctx context.Context, user User, launch dsh.Launch, o Op
 	if user.Config.FullTools {
 		settings += "workerTools: full\n"
 	}
-	if o.Inherit >= Providers && user.Config.Model != "" {
+	if o.Inherit < Providers {
+		settings += "model: " + scriptedModel + "\nteam: {model: " + scriptedModel + "}\n"
+	} else if user.Config.Model != "" {
 		settings += fmt.Sprintf("model: %q\n", user.Config.Model)
 	}
 	err = errors.Join(

@@ -1,7 +1,6 @@
 package rehearsal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -11,12 +10,9 @@ import (
 	"troupe/internal/daemon"
 )
 
-// Spawn starts a run, on the scripted model unless the request names another.
+// Spawn starts a run.
 func (s *Instance) Spawn(ctx context.Context, req crew.SpawnRequest) (crew.Started, error) {
 	req.RequestID = uuid.NewString()
-	if req.Answers == "" {
-		req.Model = cmp.Or(req.Model, Model)
-	}
 	return daemon.Call(ctx, s.Client, daemon.Spawn, req)
 }
 
