@@ -63,7 +63,6 @@ func newLead(r *rig.Rig) *lead {
 		return scripted.Say("News: " + strings.Join(strings.Fields(req.Since()), " "))
 	})
 	l.Actor = r.Scripted(func(ctx context.Context, req scripted.Request) scripted.Reply {
-		req = withNewestPrompt(req)
 		switch report := onlyAReport.FindStringSubmatch(req.Since()); {
 		case len(req.Tools) == 0:
 			return scripted.Say("A title")
@@ -80,17 +79,6 @@ func newLead(r *rig.Rig) *lead {
 		}
 	})
 	return l
-}
-
-// withNewestPrompt treats a later system message as the model does: it replaces the system prompt.
-func withNewestPrompt(req scripted.Request) scripted.Request {
-	req.Messages = slices.DeleteFunc(slices.Clone(req.Messages), func(m scripted.Message) bool {
-		if m.Role == "system" && m.Text != "" {
-			req.System = m.Text
-		}
-		return m.Role == "system"
-	})
-	return req
 }
 
 // receives waits for the next request, whose new messages must have each text.

@@ -17,7 +17,7 @@ import (
 
 // checkProvider checks what the scripted model stood in for: the user's own model and key.
 func (c *checker) checkProvider(ctx context.Context) {
-	var model, cheapest run.Model
+	var model run.Model
 	err := c.inInstance(ctx, rehearsal.Providers, func(s *rehearsal.Instance) error {
 		catalog, err := daemon.Call(ctx, s.Client, daemon.Models, daemon.None{})
 		if err != nil {
@@ -28,7 +28,6 @@ func (c *checker) checkProvider(ctx context.Context) {
 			return fmt.Errorf("DSH cannot call %s\nremedy: set `model` in %s to one that `troupe models` lists",
 				cmp.Or(c.user.Config.Model, "its own default model"), c.user.Home.Settings())
 		}
-		cheapest = leastEffort(model, catalog.Models)
 		return nil
 	})
 	if !c.report(ctx, "model", "workers get "+model.String(), err) {
@@ -42,7 +41,7 @@ func (c *checker) checkProvider(ctx context.Context) {
 	case missing != nil:
 		c.Report(Finding{Noted, "key", missing.Error()})
 	case c.Live:
-		answered, err := c.callProvider(ctx, cheapest)
+		answered, err := c.callProvider(ctx, model)
 		c.report(ctx, "live", answered, err)
 	default:
 		c.Report(Finding{Skipped, "key", "not tried; `troupe doctor --live` makes one small request with it"})
@@ -58,8 +57,14 @@ func leastEffort(model run.Model, known []dsh.ModelInfo) run.Model {
 
 func (c *checker) callProvider(ctx context.Context, model run.Model) (answered string, _ error) {
 	err := c.inInstance(ctx, rehearsal.Everything, func(s *rehearsal.Instance) error {
+		// Newer DSH lists a provider's models, and so their efforts, only if it has the key.
+		catalog, err := daemon.Call(ctx, s.Client, daemon.Models, daemon.None{})
+		if err != nil {
+			return err
+		}
 		outcome, err := expect(ctx, s, run.Completed, crew.SpawnRequest{
-			Task: "This is a connection test. Use no tools, and reply with the one word OK.", Model: model.String(), Timeout: proofLimit,
+			Task:  "This is a connection test. Use no tools, and reply with the one word OK.",
+			Model: leastEffort(model, catalog.Models).String(), Timeout: proofLimit,
 		})
 		answered = fmt.Sprintf("%s answered (tokens: %s)", outcome.Envelope.Model, outcome.Envelope.Usage)
 		return err
