@@ -12,7 +12,7 @@ import (
 )
 
 // compatPlugins keep the sessions and keys of older DSH working in a host.
-var compatPlugins = []string{"migration", "credentials"}
+var compatPlugins = []row{{ID: "troupe-migration", Name: "common/migration.mjs"}, {ID: "troupe-credentials", Name: "dsh-host/credentials.mjs"}}
 
 // writeCompatPatch puts into dir the patch that keeps an older DSH's home working. It applies after overlay, and returns its path.
 func writeCompatPatch(troupeHome home.Dir, dir string, launch Launch, overlay string) (string, error) {
@@ -25,9 +25,9 @@ func writeCompatPatch(troupeHome home.Dir, dir string, launch Launch, overlay st
 	if err != nil {
 		return "", err
 	}
-	for _, name := range compatPlugins {
-		plugin := url.URL{Scheme: "file", Path: filepath.Join(plugins, "dsh-host", name+".mjs")}
-		rows = append(rows, row{Insert: []row{{ID: "troupe-" + name, Name: plugin.String()}}})
+	for _, plugin := range compatPlugins {
+		plugin.Name = (&url.URL{Scheme: "file", Path: filepath.Join(plugins, plugin.Name)}).String()
+		rows = append(rows, row{Insert: []row{plugin}})
 	}
 	patch, err := json.Marshal(rows)
 	if err != nil {
