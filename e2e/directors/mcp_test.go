@@ -147,15 +147,16 @@ func TestClientsKeepApartUntilOneVanishes(t *testing.T) {
 
 func TestASlowInstallKeepsWithinMaxWait(t *testing.T) {
 	r := rig.Own(t)
-	npm := r.Tether()
-	r.Write(filepath.Join(r.Home, "bin/npm"), "#!/bin/bash\n"+npm.Command+"\necho the registry is down; exit 1\n")
+	pip := r.Tether()
+	r.Write(filepath.Join(r.Home, "bin/uv"), "#!/bin/sh\nexit 1\n")
+	r.Write(filepath.Join(r.Home, "bin/pip3"), "#!/bin/bash\n[ $1 = download ] || exit 0\n"+pip.Command+"\necho the registry is down; exit 1\n")
 	r = r.With("XDG_CACHE_HOME", filepath.Join(r.Home, "cache"), "PATH", filepath.Join(r.Home, "bin")+":"+r.Env["PATH"])
 	c := startMCP(r, "", "--max-wait", "300ms")
 	rig.Contains(t, c.call("dsh_spawn", object{"task": "anything"}), "still working on your dsh_spawn")
-	npm.Started()
+	pip.Started()
 	text := c.call("dsh_wait", nil)
 	rig.Contains(t, text, "still working on your dsh_spawn (", "DSH")
-	npm.Release()
+	pip.Release()
 	for strings.HasPrefix(text, "still working") && !strings.Contains(text, "your earlier") {
 		text = c.call("dsh_wait", nil)
 	}

@@ -55,7 +55,7 @@ func (p platform) fetch(ctx context.Context, s stage, progress io.Writer) (strin
 		if err := errors.Join(os.RemoveAll(s.path("wheel")), os.RemoveAll(s.path("tmp")), os.Mkdir(s.path("tmp"), 0o700)); err != nil {
 			return "", s.diskError(err)
 		}
-		fmt.Fprintf(progress, "  fetching %s (%d MB) with %s\n", requirement, p.megabytes, i)
+		fmt.Fprintf(progress, "  fetching DSH (%d MB) with %s\n", p.megabytes, i)
 		stop := report(progress, s.dir)
 		err := i.fetch(ctx, p, i.argv, s)
 		stop()

@@ -1,4 +1,4 @@
-// Newer DSH migrates an older one's session as it opens it. This plugin mends two ways in which that fails.
+// Newer DSH migrates an older one's session as it opens it. This plugin mends three ways in which that fails.
 import { syncBuiltinESMExports } from 'node:module'
 import { fileURLToPath } from 'node:url'
 import threads from 'node:worker_threads'
@@ -19,13 +19,20 @@ const SOURCE = 'auto-team'
 /** @param {Context} root */
 export async function apply(root) {
   startThreadsByPath()
-  // A DSH that has no such migration needs no help with it.
-  const format = await root
-    .get('loader')
-    .import('@deepseek-ai/dsh-session-format-v2-to-v3')
-    .catch(() => undefined)
-  const sourceHeader = { version: 2, id: name, createdAt: 0, isSeeded: false, delegationDepth: 0 }
-  if (format) passOurMessages(Object.getPrototypeOf(format.sessionFormatV2ToV3.createStage({ sourceHeader })))
+  /**
+   * The prototype of the stage that migrates from a version, or nothing in a DSH that lacks it.
+   * @param {number} version
+   * @returns {Promise<Stage | undefined>}
+   */
+  async function stageFrom(version) {
+    const loading = root.get('loader').import(`@deepseek-ai/dsh-session-format-v${version}-to-v${version + 1}`)
+    const migration = (await loading.catch(() => undefined))?.[`sessionFormatV${version}ToV${version + 1}`]
+    const sourceHeader = { version, id: name, createdAt: 0, isSeeded: false, delegationDepth: 0 }
+    return migration && Object.getPrototypeOf(migration.createStage({ sourceHeader, sourceInheritedEventCount: 0 }))
+  }
+  const [first, third] = await Promise.all([stageFrom(0), stageFrom(2)])
+  if (first) passSubagents(first)
+  if (third) passOurMessages(third)
 }
 
 /** DSH checks the result in a thread, which it names by URL. Its single executable finds the files inside it only by path. */
@@ -43,7 +50,20 @@ function startThreadsByPath() {
 }
 
 /**
- * One stage renumbers events, and refuses a source that it does not know, since that might hold an event's number.
+ * The first stage refuses the session of a sub-agent, such as the reporter, for its descriptor's version 2.
+ * Version 3 only adds an optional field.
+ * @param {Stage} prototype
+ */
+function passSubagents(prototype) {
+  const transform = prototype.transformEvent
+  prototype.transformEvent = function (event, output) {
+    const older = event.type === 'subagent/descriptor' && event.data.version === 2
+    transform.call(this, older ? { ...event, data: { ...event.data, version: 3 } } : event, output)
+  }
+}
+
+/**
+ * The third stage renumbers events, and refuses a source that it does not know, since that might hold an event's number.
  * Ours hold none. They pass as any plugin's, and get their own source back, with its receipts.
  * @param {Stage} prototype
  */
