@@ -79,5 +79,7 @@ records:
 	rig.Equal(t, "the key that is only stored", request("second/big").Key, secondStored)
 	rig.Equal(t, "the account's effort", request("deepseek-account/deepseek-flash").Effort, "low")
 	rig.Equal(t, "the settings file", r.Read(inHome("settings.yaml")), settings)
+	unpacked, _ := filepath.Glob(r.State("hosts/*/native/pkg/*/@deepseek-ai"))
+	rig.Equal(t, "copies of DSH's packages", len(unpacked), 0)
 	rig.Lacks(t, r.Read(inHome("profiles/headless/cordis.patch.yml")), "second")
 }

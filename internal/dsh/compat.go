@@ -11,10 +11,14 @@ import (
 	"troupe/shims"
 )
 
-// compatPlugins keep the sessions and keys of older DSH working in a host.
-var compatPlugins = []row{{ID: "troupe-migration", Name: "common/migration.mjs"}, {ID: "troupe-credentials", Name: "dsh-host/credentials.mjs"}}
+// compatPlugins keep the sessions and keys of older DSH working in a host, and its single executable small.
+var compatPlugins = []row{
+	{ID: "troupe-migration", Name: "common/migration.mjs"},
+	{ID: "troupe-credentials", Name: "dsh-host/credentials.mjs"},
+	{ID: "troupe-addons", Name: "dsh-host/addons.mjs"},
+}
 
-// writeCompatPatch puts into dir the patch that keeps an older DSH's home working. It applies after overlay, and returns its path.
+// writeCompatPatch puts into dir the patch with the settings file and compatPlugins, to apply after overlay. It returns its path.
 func writeCompatPatch(troupeHome home.Dir, dir string, launch Launch, overlay string) (string, error) {
 	plugins, err := shims.Unpack(troupeHome, shims.DSHHost)
 	if err != nil {

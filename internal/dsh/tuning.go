@@ -18,7 +18,7 @@ import (
 var (
 	idleRows = slices.Concat(credentialRows, []string{
 		providersRow, "llm-deepseek-account", "typert", "typert-loader", "typert-gateway", "remote-access", "session-title",
-		"plugin-manager", "config-editor", "settings", "otel", "session-telemetry-otel", "ptc-runtime", "workflow-ptc",
+		"plugin-manager", "config-editor", "settings", "otel", "ptc-runtime", "workflow-ptc",
 	})
 	leanIdleRows = []string{
 		"attachment-local", "image-offload", "session-query-sqlite", "user-questions", "skill", "skill-filesystem", "mcp-resources",
