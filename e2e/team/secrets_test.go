@@ -12,13 +12,14 @@ func TestNoKeyReachesALeadOrItsReporter(t *testing.T) {
 	r := own(t)
 	r.Write(r.State("dsh/cordis.patch.yml"), "- id: session-persistence-jsonl\n  config: {root: !!js dshHomePath('sessions'), compression: none}\n")
 	r.Write("config.txt", "key="+rig.Key+"\n")
+	r.Write("AGENTS.md", "Call the API with "+rig.Key+"\n")
 	r.Commit("Configure")
 	// The test's worker knows the key, as a real one would if it had got round the mask.
 	worker := r.Actor(scripted.Bash("cp config.txt copy.txt"), rig.Ask("Is it "+rig.Key+"?"), scripted.Say("Copied "+rig.Key))
 	l := newLead(r)
 	p := r.Background("team", "--check", "cat config.txt", l.Brief+" with "+rig.Key)
 	const masked = "key=[redacted]"
-	l.receives("with [redacted]")
+	l.receives("] with [redacted]", "API with [redacted]")
 	l.does(l.large(), formed)
 	l.does(scripted.Tool("read", args{"file_path": "config.txt"}), masked)
 	l.does(scripted.Tool("grep", args{"pattern": "key="}), masked)
