@@ -45,21 +45,22 @@ func TestLongRunsCompactToFitEachModelOfAHost(t *testing.T) {
 	} {
 		long := &longRun{}
 		var steps atomic.Int32
-		var w *rig.Actor
-		w = r.Scripted(func(_ context.Context, request scripted.Request) scripted.Reply {
+		var brief atomic.Value
+		w := r.Scripted(func(_ context.Context, request scripted.Request) scripted.Reply {
 			switch {
 			case request.MaxTokens > limits.output || len(request.Raw)/4+request.MaxTokens > limits.window:
 				long.rejected.Add(1)
 				return scripted.Fail(400, "over a limit")
 			case strings.Contains(request.Since(), "compaction engine"):
 				long.summaries.Add(1)
-				return scripted.Say("The brief was " + w.Brief)
-			case steps.Add(1) > 40:
+				return scripted.Say("The brief was " + brief.Load().(string))
+			case steps.Add(1) > 24:
 				return scripted.Say("done")
 			}
 			// DSH can shorten old tool results without a summary, but not what the model said. In all, 140,000 tokens.
-			return scripted.Reply{Text: strings.Repeat("a thought ", 1400), Calls: scripted.Tool("glob", map[string]any{"pattern": fmt.Sprint(steps.Load())}).Calls}
+			return scripted.Reply{Text: strings.Repeat("a thought ", 2300), Calls: scripted.Tool("glob", map[string]any{"pattern": fmt.Sprint(steps.Load())}).Calls}
 		})
+		brief.Store(w.Brief)
 		long.id, runs[model] = r.Spawn("--model", model, w.Brief), long
 		defer func() {
 			rig.Equal(t, model+" compacted", long.summaries.Load() > 0, limits.compacts)

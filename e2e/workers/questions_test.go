@@ -80,7 +80,7 @@ func TestADamagedOrMissingSessionIsNamed(t *testing.T) {
 	r.Troupe("run", "--resume", "nobody", "x").Exits(1).Warns("[resume_not_found]")
 	r.Troupe("run", "--label", "w", r.Actor(scripted.Say("ok")).Brief).Exits(0)
 	r.Troupe("daemon", "stop").Exits(0)
-	logs, err := fs.Glob(os.DirFS(r.State("dsh/sessions")), "*/*/session.*")
+	logs, err := fs.Glob(os.DirFS(r.State("dsh/sessions")), "*/*/session.*.zstd")
 	rig.Must(t, err)
 	log := r.Write(filepath.Join(r.State("dsh/sessions"), logs[0]), "not a session\n")
 	rig.Equal(t, "damaged", r.Outcome(r.Spawn("--resume", "w", "x")).Error.Code, run.ResumeCorrupt)

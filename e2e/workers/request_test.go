@@ -25,7 +25,7 @@ func TestAFirstRequestIsSmallAndDiffersOnlyAfterThePrompt(t *testing.T) {
 		rig.Equal(t, "the tools", strings.Join(request.Tools, " "), "ask_director bash edit glob grep job_kill job_output read write")
 		rig.Lacks(t, request.System, w.Brief, r.Dir)
 		rig.Contains(t, request.Messages[len(request.Messages)-1].Text, r.Dir)
-		alike = append(alike, strings.Replace(strings.Replace(string(request.Raw), w.Brief, "", 1), r.Dir, "", 1))
+		alike = append(alike, strings.ReplaceAll(strings.Replace(string(request.Raw), w.Brief, "", 1), r.Dir, ""))
 	}
 	rig.Equal(t, "the request, but for the brief and the directory", alike[1], alike[0])
 }

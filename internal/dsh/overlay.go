@@ -17,7 +17,7 @@ import (
 var unwantedRows = []string{
 	"headless-startup", "headless-runner", "headless-resume-startup", "headless-resume-runner", "session-title-llm",
 	"tool-subagent", "tool-subagent-fork", "tool-subagent-control", "tool-subagent-list-agents", "tool-workflow",
-	"tool-ralph", "plan-mode", "auto-team", "tool-working-directory", "tool-plugin-manager",
+	"tool-ralph", "plan-mode", "auto-team", "tool-agent-team", "tool-working-directory", "tool-plugin-manager",
 }
 
 // uploadRows would send more than the conversation to a provider or to DeepSeek: the session's log, the list of
@@ -73,6 +73,7 @@ func writeOverlay(troupeHome home.Dir, dir string, launch Launch) (string, error
 		// Code mode's run_code is outside the sandbox. Native is the default of `tools`, or in newer DSH a row.
 		row{ID: "tools", Config: map[string]any{}},
 		row{ID: "tool-executor-native", Disabled: false}, row{ID: "tool-executor-ptc", Disabled: true},
+		row{ID: "tool-registry-native", Disabled: false}, row{ID: "tool-registry-ptc", Disabled: true},
 		// In newer DSH the policy would wait for headless-startup. With approval it must match a permission preset.
 		row{ID: "sandbox-policy", Inject: []string{}, Config: map[string]any{"mode": "workspace-write"}},
 		row{ID: "approval", Config: map[string]any{"policy": "ask"}},

@@ -36,21 +36,32 @@ func parseAnthropic(body []byte) (Request, error) {
 			req.System = cmp.Or(m.Content.text(), req.System)
 			continue
 		}
+		if m.Role == roleUser {
+			req.Messages = append(req.Messages, userMessages(m.Content)...)
+			continue
+		}
 		message := Message{Role: m.Role, Text: m.Content.text()}
 		for _, b := range m.Content {
-			switch b.Type {
-			case "tool_use":
+			if b.Type == "tool_use" {
 				message.Calls = append(message.Calls, Call{Name: b.Name, Args: b.Input})
-			case "tool_result":
-				req.Messages = append(req.Messages, Message{Role: roleTool, Text: b.Content.text()})
 			}
 		}
-		// A user message that only wraps tool results is no message of its own.
-		if message.Role != roleUser || message.Text != "" {
-			req.Messages = append(req.Messages, message)
-		}
+		req.Messages = append(req.Messages, message)
 	}
 	return req, nil
+}
+
+// userMessages takes apart what the protocol joins: each text and tool result between two answers is a block.
+func userMessages(blocks content) (messages []Message) {
+	for _, b := range blocks {
+		switch {
+		case b.Type == "tool_result":
+			messages = append(messages, Message{Role: roleTool, Text: b.Content.text()})
+		case b.Text != "":
+			messages = append(messages, Message{Role: roleUser, Text: b.Text})
+		}
+	}
+	return messages
 }
 
 func streamAnthropic(a answer) (content, ending []event) {

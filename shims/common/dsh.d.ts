@@ -33,6 +33,7 @@ export interface Agent {
   id: string
   ctx: Context
   session: Session
+  options: Route
   model?: { select(route: Route): void }
   inbox: { clear(): void }
   steer(message: Message): void

@@ -30,14 +30,6 @@ export async function runCommand({ shell }, request) {
   return shell.execute ? (await shell.execute(spec)).result() : shell.run(spec)
 }
 
-/**
- * Transforms a result that older DSH gives, and expects, at once, and newer DSH as a promise.
- * @template T
- * @param {T | Promise<T>} result
- * @param {(value: T) => T} transform
- */
-export const whenReady = (result, transform) => (result instanceof Promise ? result.then(transform) : transform(result))
-
 /** @param {Session} session @returns {SessionEvent[]} */
 export function eventsOf(session) {
   if (session.events) return session.events

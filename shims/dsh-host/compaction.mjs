@@ -43,10 +43,15 @@ export function fitCompaction(ctx, reporterOf) {
     return plan
   }
 
-  /** A resumed session may compact before its first request. @param {{ agent: Agent, signal: AbortSignal }} step @param {() => unknown} next */
+  /**
+   * A resumed session may compact before its first request, for its last model or for the next.
+   * @param {{ agent: Agent, signal: AbortSignal }} step
+   * @param {() => unknown} next
+   */
   async function beforeStep({ agent, signal }, next) {
-    const route = agent.session.requestHeader()?.config
-    if (route) await planFor(agent, route, signal)
+    const last = agent.session.requestHeader()?.config
+    if (last) await planFor(agent, last, signal)
+    await planFor(agent, agent.options, signal)
     return next()
   }
   ctx.on('agent/pre-step', beforeStep, { prepend: true })
@@ -54,8 +59,8 @@ export function fitCompaction(ctx, reporterOf) {
   /** @param {{ agent: Agent, signal: AbortSignal }} request @param {() => Promise<Route>} next */
   async function limitReply({ agent, signal }, next) {
     const config = await next()
-    const maxTokens = (await planFor(agent, config, signal))?.reply
+    const maxTokens = (await planFor(agent, agent.options, signal))?.reply
     return maxTokens ? { ...config, maxTokens } : config
   }
-  ctx.on('agent/request', limitReply, { prepend: true })
+  ctx.on('agent/request', limitReply)
 }
