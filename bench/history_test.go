@@ -21,7 +21,7 @@ func longHistory(b *testing.B, t *table) {
 	}
 	repeatRun(b, full.r.State("troupe.db"), 100_000)
 	for i := range 10_000 { // each worktree leaves DSH such a directory
-		full.r.Write(full.r.State(fmt.Sprintf("dsh/sessions/--worktree-%d--/session-%[1]d/session.jsonl.zstd", i)), "")
+		full.r.Write(full.r.State(fmt.Sprintf("dsh/sessions/--worktree-%d--/session-%[1]d/session.v4.jsonl.zstd", i)), "")
 	}
 
 	spawn := func(m *model) func() time.Duration {

@@ -134,7 +134,8 @@ func smallJob(b *testing.B, t *table) {
 	}
 	jobs := interleave(2, 7,
 		whole(func() *rig.Process { return r.Background("run", m.brief) }),
-		whole(func() *rig.Process { return startStock(r, m.brief) }))
+		// Stock DSH can confine a command only with bubblewrap, so it is spared that work.
+		whole(func() *rig.Process { return startStock(r.With("DSH_PERMISSION_MODE", "danger-full-access"), m.brief) }))
 	t.compare("A whole job among 1,000 files: read, write, run, report", jobs[0], "stock DSH", jobs[1], target{})
 }
 

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/shirou/gopsutil/v4/process"
 
 	"troupe/e2e/rig"
 	"troupe/internal/scripted"
@@ -33,6 +36,24 @@ func daemonAndHosts(r *rig.Rig) []int {
 	pids := []int{status.PID}
 	for _, host := range status.Hosts {
 		pids = append(pids, host.PID)
+	}
+	return pids
+}
+
+// supervisors are the daemon's descendants, but for its hosts. No command may be running.
+func supervisors(r *rig.Rig) []int {
+	processes, err := process.Processes()
+	rig.Must(r.T, err)
+	children := map[int][]int{}
+	for _, p := range processes {
+		if parent, err := p.Ppid(); err == nil { // or it has ended
+			children[int(parent)] = append(children[int(parent)], int(p.Pid))
+		}
+	}
+	counted := daemonAndHosts(r)
+	pids := slices.DeleteFunc(children[counted[0]], func(pid int) bool { return slices.Contains(counted, pid) })
+	for i := 0; i < len(pids); i++ {
+		pids = append(pids, children[pids[i]]...)
 	}
 	return pids
 }
@@ -70,7 +91,7 @@ func sixteenLive(b *testing.B, t *table) {
 		finishAll(held)
 		awaitCompleted(r, workers)
 	}
-	// Processes that run the same Node would share its pages, and lower each other's PSS.
+	// Processes that run the same executable would share its pages, and lower each other's PSS.
 	r.Troupe("daemon", "stop").Exits(0)
 
 	var pids []int
@@ -94,11 +115,13 @@ func crowdLive(b *testing.B, t *table) {
 	for _, a := range held {
 		rig.Contains(b, a.LastResult(), "42")
 	}
+	supervising := mebibytes(pss(b, supervisors(r)))
 	finishAll(held)
 	awaitCompleted(r, workers)
 	peak := mebibytes(memory(b, daemonAndHosts(r), "status", "VmHWM"))
 	t.add("Peak RSS with 200 live workers, which all ran a command and completed", peak.String(), "", "",
 		atMost(limit, "MiB").text, verdictOf(peak.median() <= limit))
+	t.add("Their supervisors, as PSS", supervising.String(), "", "", "", "")
 }
 
 func manyRuns(b *testing.B, t *table) {

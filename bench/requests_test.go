@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -55,12 +56,12 @@ func vibeRequest(r *rig.Rig) scripted.Request {
 	return request
 }
 
-// sharedPrefix counts the bytes that agree, in the order in which a provider reads them: the tools, then the messages.
+// sharedPrefix counts the bytes that agree, in the order in which a provider reads them: the tools, the system prompt, the messages.
 func sharedPrefix(b *testing.B, one, other scripted.Request) (n int) {
 	inOrder := func(r scripted.Request) []byte {
-		var parts struct{ Tools, Messages json.RawMessage }
+		var parts struct{ Tools, System, Messages json.RawMessage }
 		rig.Must(b, json.Unmarshal(r.Raw, &parts))
-		return append(parts.Tools, parts.Messages...)
+		return slices.Concat(parts.Tools, parts.System, parts.Messages)
 	}
 	for x, y := inOrder(one), inOrder(other); n < min(len(x), len(y)) && x[n] == y[n]; {
 		n++

@@ -14,7 +14,7 @@ import (
 )
 
 // idleRows do nothing for any session of troupe's on DeepSeek with a key from the environment, and leanIdleRows nothing
-// for a lean worker. Together they take about half of a boot.
+// for a lean worker.
 var (
 	idleRows = slices.Concat(credentialRows, []string{
 		providersRow, "llm-deepseek-account", "typert", "typert-loader", "typert-gateway", "remote-access", "session-title",
