@@ -149,7 +149,7 @@ func TestASlowInstallKeepsWithinMaxWait(t *testing.T) {
 	r := rig.Own(t)
 	pip := r.Tether()
 	r.Write(filepath.Join(r.Home, "bin/uv"), "#!/bin/sh\nexit 1\n")
-	r.Write(filepath.Join(r.Home, "bin/pip3"), "#!/bin/bash\n[ $1 = download ] || exit 0\n"+pip.Command+"\necho the registry is down; exit 1\n")
+	r.Write(filepath.Join(r.Home, "bin/pip3"), "#!/bin/bash\n[ $1 = download ] || exec echo pip 25.0\n"+pip.Command+"\necho the registry is down; exit 1\n")
 	r = r.With("XDG_CACHE_HOME", filepath.Join(r.Home, "cache"), "PATH", filepath.Join(r.Home, "bin")+":"+r.Env["PATH"])
 	c := startMCP(r, "", "--max-wait", "300ms")
 	rig.Contains(t, c.call("dsh_spawn", object{"task": "anything"}), "still working on your dsh_spawn")

@@ -20,20 +20,26 @@ type installer struct {
 	fetch func(ctx context.Context, p platform, argv []string, s stage) error
 }
 
-const requirementsFile = "requirements.txt"
+const (
+	requirementsFile = "requirements.txt"
+	// minPip keeps out a pip that would judge the wheel by the Python that runs it.
+	minPip = 20
+)
 
 func (i installer) String() string {
 	return strings.Join(i.argv, " ")
 }
 
-// installers are uv and the first pip that starts. Both are tried, since a mirror is often set up for only one.
+// installers are uv and the first pip that starts and is new enough. Both are tried, since a mirror is often set up for only one.
 func installers(ctx context.Context, dir string) []installer {
 	var found []installer
 	if _, err := exec.LookPath("uv"); err == nil {
 		found = append(found, installer{[]string{"uv"}, fetchWithUV})
 	}
 	for _, pip := range [][]string{{"pip3"}, {"python3", "-m", "pip"}, {"pip"}, {"python", "-m", "pip"}} {
-		if command(ctx, dir, slices.Concat(pip, []string{"--version"})...).Run() == nil {
+		var major int
+		output, _ := command(ctx, dir, slices.Concat(pip, []string{"--version"})...).Output()
+		if _, err := fmt.Sscanf(string(output), "pip %d", &major); err == nil && major >= minPip {
 			return append(found, installer{pip, fetchWithPip})
 		}
 	}
@@ -44,7 +50,7 @@ func installers(ctx context.Context, dir string) []installer {
 func (p platform) fetch(ctx context.Context, s stage, progress io.Writer) (string, error) {
 	found := installers(ctx, s.dir)
 	if len(found) == 0 {
-		return "", fmt.Errorf("it comes as a Python wheel, and neither uv nor pip is on PATH; install one of them, or %s", ownDSH)
+		return "", fmt.Errorf("it comes as a Python wheel, and neither uv nor pip %d or later is on PATH; install one of them, or %s", minPip, ownDSH)
 	}
 	pin := fmt.Sprintf("%s --hash=sha256:%s\n", requirement, p.sha256)
 	if err := os.WriteFile(s.path(requirementsFile), []byte(pin), 0o600); err != nil {

@@ -93,7 +93,8 @@ func TestReplacesAPartlyDeletedRuntime(t *testing.T) {
 func TestTheErrorSaysWhatIsNeeded(t *testing.T) {
 	f := newFixture(t)
 	f.write("bin/python3", "#!/bin/sh\necho No module named pip; exit 1")
-	f.fails("neither uv nor pip", "install one of them")
+	f.write("bin/pip", "#!/bin/sh\necho pip 18.1 from somewhere")
+	f.fails("neither uv nor pip 20", "install one of them")
 	f.site.loader = filepath.Join(f.home, "ld-linux.so")
 	f.fails("needs glibc 2.28", "musl")
 	if _, err := locate(f.cache, "freebsd/amd64"); err == nil || !strings.Contains(err.Error(), "not on freebsd/amd64; install DSH") {
