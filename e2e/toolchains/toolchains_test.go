@@ -53,11 +53,18 @@ func pnpm(version string, home files) toolchain {
 	return toolchain{source: fromNpm("pnpm@" + version), home: home, project: nodeProject, setup: "pnpm install", check: "pnpm test"}
 }
 
+// onNewNode is for a program that needs a newer Node than the tests do.
+func onNewNode(tc toolchain) toolchain {
+	program := tc.source
+	tc.source = func(t *testing.T) string { return program(t) + ":" + fromConda("nodejs=24")(t) }
+	return tc
+}
+
 var toolchains = map[string]toolchain{
 	"npm":    {home: npmrc, project: nodeProject, setup: "npm install", check: "npm test"},
 	"pnpm9":  pnpm("9.15.9", npmrc),
 	"pnpm10": pnpm("10.34.10", npmrc),
-	"pnpm11": pnpm("11.29.1", npmrc),
+	"pnpm11": onNewNode(pnpm("11.29.1", npmrc)),
 	"yarn1": {
 		source: fromNpm("yarn@1.22.22"), setup: "yarn install --frozen-lockfile", check: "yarn test", unshared: true,
 		project: with(nodeProject, "yarn.lock", "# yarn lockfile v1\n\nseven@1.0.0:\n  version \"1.0.0\"\n  resolved \"URL/npm/seven/-/seven-1.0.0.tgz\"\n"),
@@ -127,8 +134,7 @@ func (tc toolchain) user(t *testing.T, reg *registry) *rig.Rig {
 	if tc.source == nil {
 		return r
 	}
-	// pnpm 11 needs a newer Node than the tests do.
-	return r.With("PATH", tc.source(t)+":"+filepath.Dir(rig.Runtime.Node)+":"+r.Env["PATH"])
+	return r.With("PATH", tc.source(t)+":"+r.Env["PATH"])
 }
 
 func TestEachToolchainInstallsAndTestsInAWorktree(t *testing.T) {
