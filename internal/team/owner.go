@@ -8,13 +8,13 @@ import (
 	"troupe/internal/store"
 )
 
-// Owner says why the user's DSH may not open a stored session, or nothing. A second writer would ruin it for good,
+// Owner says why the user's DSH may not open a stored session, or nothing. A second writer would corrupt it for good,
 // and DSH keeps a session open until it exits, so it is refused also while troupe may yet go on in it.
 // A worker that has ended in place is left to the user, whose own session it may have been.
 func Owner(st *store.Store, session string) (string, error) {
-	const ruin = ", and a second writer would ruin it. You can read it here; "
+	const why = ", and a second writer would corrupt it. You can read it here; "
 	if lead, err := st.Lead(session); err == nil {
-		return "this session is the Lead of `troupe team`" + ruin + "`troupe team --resume` in " + lead.Dir + " reaches it", nil
+		return "this session is the Lead of `troupe team`" + why + "`troupe team --resume` in " + lead.Dir + " reaches it", nil
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return "", err
 	}
@@ -25,5 +25,5 @@ func Owner(st *store.Store, session string) (string, error) {
 	if err != nil || !r.Unfinished() && r.Worktree == "" {
 		return "", err
 	}
-	return fmt.Sprintf("this session is a troupe worker's%sits director or the troupe command reaches it as %s", ruin, run.ShortID(r.ID)), nil
+	return fmt.Sprintf("this session is a troupe worker's%sits director or the troupe command reaches it as %s", why, run.ShortID(r.ID)), nil
 }
