@@ -16,12 +16,13 @@ export function apply(ctx) {
 function toolRegistry(ctx) {
   ctx.tools.getAll = ctx.tools.schemas.bind(ctx.tools)
   ctx.tools.schemas = undefined
-  let tools
-  ctx.on('system-prompt/assemble', async (_assembly, _context, next) => ({ ...(await next()), tools }), { prepend: true })
+  const tools = new WeakMap()
+  const restore = async (_assembly, context, next) => ({ ...(await next()), tools: tools.get(context) })
+  ctx.on('system-prompt/assemble', restore, { prepend: true })
   ctx.on('agent/created', ({ agent }) => {
-    agent.ctx.on('system-prompt/assemble', async (_assembly, _context, next) => {
+    agent.ctx.on('system-prompt/assemble', async (_assembly, context, next) => {
       const assembly = await next()
-      tools = assembly.tools
+      tools.set(context, assembly.tools)
       return { ...assembly, tools: undefined }
     })
   })
@@ -34,6 +35,7 @@ function modelSelection(ctx) {
     agent.model = { select: (route) => void selections.set(agent, route) }
   })
   const fix = async ({ agent }, next) => {
+    if (agent.session.header.parentSession) return next() // DSH itself selects a sub-agent's
     const { provider, model, reasoningEffort, ...controls } = await next()
     return { ...controls, ...selections.get(agent) }
   }
