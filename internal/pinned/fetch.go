@@ -56,7 +56,7 @@ func (p platform) fetch(ctx context.Context, s stage, progress io.Writer) (strin
 	if err := os.WriteFile(s.path(requirementsFile), []byte(pin), 0o600); err != nil {
 		return "", s.diskError(err)
 	}
-	var failures string
+	var failures []error
 	for _, i := range found {
 		if err := errors.Join(os.RemoveAll(s.path("wheel")), os.RemoveAll(s.path("tmp")), os.Mkdir(s.path("tmp"), 0o700)); err != nil {
 			return "", s.diskError(err)
@@ -68,9 +68,9 @@ func (p platform) fetch(ctx context.Context, s stage, progress io.Writer) (strin
 		if err == nil || ctx.Err() != nil {
 			return s.path("wheel"), err
 		}
-		failures += fmt.Sprintf("\n%s: %v", i, err)
+		failures = append(failures, fmt.Errorf("%s: %w", i, err))
 	}
-	return "", fmt.Errorf("the download failed; check the network, the package index and free disk space, then run the command again%s", failures)
+	return "", fmt.Errorf("the download failed; check the network, the package index and free disk space, then run the command again\n%w", errors.Join(failures...))
 }
 
 // fetchWithPip only downloads, which an externally managed Python allows and no setting such as user or target affects.
