@@ -61,10 +61,10 @@ func headless(r *rig.Rig, l *lead, rows string) *rig.Process {
 }
 
 // headlessTeam runs a team in a DSH without slash commands, and returns how that ended.
-func headlessTeam(r *rig.Rig, rows string) rig.Result {
+func headlessTeam(r *rig.Rig, l *lead, rows string) rig.Result {
 	const noCommands = "- {id: commands, disabled: true}\n- {id: command-goal, disabled: true}\n- {id: command-compact, disabled: true}\n" +
 		"- {id: command-feedback, disabled: true}\n- {id: auto-team, config: {message: hello, threshold: 0.3}}\n"
-	l, worker := newLead(r), r.Actor(scripted.Say("Nothing needed changing."))
+	worker := r.Actor(scripted.Say("Nothing needed changing."))
 	p := headless(r, l, noCommands+rows)
 	l.receives()
 	l.does(l.small(), formed)
@@ -90,7 +90,20 @@ func TestInTheOldestDSH(t *testing.T) {
 
 	r.Troupe("install", "dsh", "--profile", "headless").Exits(0)
 	r.Write(r.Home+homePatch, quickBoot)
-	headlessTeam(r, "")
+	l := newLead(r)
+	headlessTeam(r, l, "")
+
+	// After an upgrade of DSH, the Lead's session goes on.
+	r = withBubblewrap(r.UserDSH())
+	sessions, _ := filepath.Glob(r.Home + "/.dsh/sessions/*" + filepath.Base(r.Dir) + "--/session-*")
+	rig.Equal(t, "the Lead's sessions", len(sessions), 1)
+	p := r.Start(r.Command(r.Home+"/bin/dsh", "--profile", "headless", "--session-id", filepath.Base(sessions[0]), "One more."))
+	rig.Contains(t, l.receives("One more.").System, policy)
+	l.does(spawn("late", r.Actor(scripted.Say("Still nothing."))), "started")
+	l.until("⟨late⟩ finished")
+	l.says("Done again.")
+	p.Wait().Exits(0)
+	rig.Equal(t, "the earlier outcome", l.Last().Count("⟨w⟩ finished"), 1)
 }
 
 // The stock headless profile is the quickest DSH to start, and workers' hosts share it.
@@ -101,11 +114,11 @@ func TestInStockHeadlessDSH(t *testing.T) {
 	rig.Equal(t, "the user's settings", r.Read(settings), usersSettings)
 	rig.Must(t, os.Remove(settings))
 	r.Write(r.Home+homePatch, quickBoot)
-	headlessTeam(r, "")
+	headlessTeam(r, newLead(r), "")
 
 	later, err := filepath.Abs("testdata/later.mjs")
 	rig.Must(t, err)
-	headlessTeam(r, "- insert: [{id: later, name: "+later+"}]\n").Warns("the later startActivation")
+	headlessTeam(r, newLead(r), "- insert: [{id: later, name: "+later+"}]\n").Warns("the later startActivation")
 
 	// This plugin stands for goals that arrive late: it turns their row on once the model has used a tool.
 	late := r.Write(r.Home+"/late.mjs", `export const apply = (ctx) => { ctx.on('tools/post-execute', async (_, __, next) => {

@@ -38,12 +38,15 @@ const (
 )
 
 func usersDSH(t *testing.T) *rig.Rig {
-	r := own(t).UserDSH()
-	return r.With("DSH_TELEMETRY_DISABLED", "1", "PATH", r.Env["PATH"]+":"+filepath.Dir(bubblewrap(t)))
+	return withBubblewrap(own(t).UserDSH().With("DSH_TELEMETRY_DISABLED", "1"))
+}
+
+func withBubblewrap(r *rig.Rig) *rig.Rig {
+	return r.With("PATH", r.Env["PATH"]+":"+filepath.Dir(bubblewrap(r.T)))
 }
 
 // bubblewrap is the program that the wheel needs on Linux for its own shell. It is fetched where scripts/test-bubblewrap keeps it.
-func bubblewrap(t *testing.T) string {
+func bubblewrap(t testing.TB) string {
 	if path, err := exec.LookPath("bwrap"); err == nil || runtime.GOOS != "linux" {
 		return cmp.Or(path, "/usr/bin/sandbox-exec")
 	}

@@ -1,5 +1,6 @@
 // Auto-team in the user's own DSH, where it reaches troupe through `troupe bridge`.
 import { bridge } from '../common/bridge.mjs'
+import { apply as patchMigrations } from '../common/migration.mjs'
 import { toolsOf } from './generations.mjs'
 import { mount, NEEDS } from './mount.mjs'
 import { guardResumes } from './resume.mjs'
@@ -12,7 +13,7 @@ const ROUND_MS = 5000
  * @param {Context} root
  * @param {Setup & { binary: string, config: string, message: string }} setup
  */
-export function activate(root, setup) {
+export async function activate(root, setup) {
   const warned = new Set()
   /** DSH's logger prints nowhere unless the user has added an exporter. @param {string} text */
   const warn = (text) => {
@@ -57,6 +58,10 @@ export function activate(root, setup) {
     .get('loader')
     ?.await()
     .then(warnOfMissing, () => {})
+
+  await patchMigrations(root).catch((error) =>
+    warn(`auto-team's sessions from an older DSH may not open: ${error.message}`),
+  )
 }
 
 /** `dsh --profile headless` exits when the Lead is first idle, so a task spans the gap before a goal's round. @param {Context} ctx */

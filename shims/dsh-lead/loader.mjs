@@ -17,7 +17,7 @@ export async function apply(root, settings) {
     const { stdout } = await promisify(execFile)(binary, ['shim', 'dsh', config], { timeout: 20_000, cwd: '/' })
     const { entry, ...setup } = JSON.parse(stdout)
     invalid = setup.invalid
-    if (!invalid) (await import(pathToFileURL(entry).href)).activate(root, { ...setup, binary, config })
+    if (!invalid) await (await import(pathToFileURL(entry).href)).activate(root, { ...setup, binary, config })
   } catch (error) {
     const { stderr, message } = /** @type {Error & { stderr?: string }} */ (error)
     const cause = String(stderr || message).split('\n')[0]
