@@ -18,6 +18,12 @@ var (
 	shimImport = regexp.MustCompile(`(?m)(?:from |import\()'\.\./([^/]+)/[^']*'\)?$`)
 )
 
+// core is what only the daemon may use.
+var core = []string{
+	"internal/daemon", "internal/service", "internal/leads", "internal/directors", "internal/engine",
+	"internal/agent", "internal/local", "internal/merge", "internal/node", "internal/store",
+}
+
 func TestImportsPointDownTheArchitecturesTable(t *testing.T) {
 	root := os.DirFS("../..")
 	page, err := fs.ReadFile(root, "docs/architecture.md")
@@ -41,6 +47,9 @@ func TestImportsPointDownTheArchitecturesTable(t *testing.T) {
 			for _, imported := range importsOf(t, root, file) {
 				if slices.Index(table, imported) <= slices.Index(table, dir) {
 					t.Errorf("%s imports %s, which the table does not have below it", file, imported)
+				}
+				if strings.HasPrefix(dir, "internal/") && slices.Index(table, dir) < slices.Index(table, "internal/client") && slices.Contains(core, imported) {
+					t.Errorf("%s imports %s, and should ask the daemon through api", file, imported)
 				}
 			}
 		}

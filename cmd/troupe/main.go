@@ -9,6 +9,7 @@ import (
 	"troupe/internal/cli"
 	"troupe/internal/daemon"
 	"troupe/internal/leash"
+	"troupe/internal/socket"
 )
 
 func main() {
@@ -16,7 +17,7 @@ func main() {
 	switch {
 	case len(args) > 0 && args[0] == leash.Command:
 		os.Exit(leash.Main(args[1:]))
-	case len(args) > 0 && args[0] == daemon.Command:
+	case len(args) > 0 && args[0] == socket.DaemonCommand:
 		os.Exit(daemon.Main())
 	}
 	os.Exit(cli.Main(args))

@@ -16,7 +16,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"troupe/e2e/rig"
-	"troupe/internal/daemon"
+	"troupe/internal/socket"
 )
 
 // pulse beats for each git command and model request. Faults follow it, so they fall where troupe is at work on any machine.
@@ -121,7 +121,7 @@ func (e *episode) kill(victim string) bool {
 		})
 	}
 	return killOwn(func(p *process.Process) bool {
-		if args, _ := p.CmdlineSlice(); !slices.Equal(args, []string{rig.Binary, daemon.Command}) {
+		if args, _ := p.CmdlineSlice(); !slices.Equal(args, []string{rig.Binary, socket.DaemonCommand}) {
 			return false
 		}
 		env, _ := p.Environ()

@@ -10,6 +10,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"troupe/e2e/rig"
+	"troupe/internal/render"
 	"troupe/internal/run"
 	"troupe/internal/scripted"
 )
@@ -41,7 +42,7 @@ func (w *worker) checkRequest(request scripted.Request) {
 // checkOutcome is for the moment at which a run's outcome has been read.
 func (w *worker) checkOutcome(r *rig.Rig) {
 	o := w.outcome
-	told := o.State() == run.Killed || strings.Contains(w.director.heard(), run.Cut(strings.SplitN(o.Body(), "\n", 2)[0], 60))
+	told := o.State() == run.Killed || strings.Contains(w.director.heard(), render.Cut(strings.SplitN(o.Body(), "\n", 2)[0], 60))
 	promise(r.T, 2, told, "the director never heard: %s", o.Text())
 	promise(r.T, 8, !running(w.marker()), "a process of %s outlived its run: %s", w.name, o.Text())
 	promise(r.T, 10, !running(key), "the key is among a process's arguments")

@@ -96,8 +96,8 @@ func (w *worker) reply(ctx context.Context, request scripted.Request) scripted.R
 		return scripted.Fail(http.StatusUnauthorized, "the key "+key+" is refused")
 	case w.asks && !request.Has(answer):
 		return rig.Ask("the question of " + w.name)
-	case w.ending == "" && (request.Has("troupe tries again") || request.Has("These files")) && !strings.Contains(request.Since(), "mended it"):
-		return scripted.Bash("rm -f broken; sed -i '/^[<=>]/d' shared && echo mended it")
+	case w.ending == "" && (request.Has("troupe tries again") || request.Has("These files")) && !strings.Contains(request.Since(), "fixed it"):
+		return scripted.Bash("rm -f broken; sed -i '/^[<=>]/d' shared && echo fixed it")
 	}
 	return scripted.Say(w.report() + ", which has seen " + key)
 }

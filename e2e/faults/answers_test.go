@@ -116,6 +116,21 @@ func TestDeepSeeksBasesForChatCompletionsLeadToItsMessages(t *testing.T) {
 	rig.Equal(t, "the URLs", mapped, fmt.Sprintln(own, own, own, other))
 }
 
+func TestAGatewaysKeyIsNotSentToDeepSeekForAWebSearch(t *testing.T) {
+	r := rig.Shared(t)
+	wire, err := filepath.Abs("../../shims/dsh-host/wire.mjs")
+	rig.Must(t, err)
+	const script = `const [, wire, gateway, own] = process.argv
+		globalThis.fetch = async (url) => (console.log(url), new Response('', { status: 500 }))
+		const ctx = { get: (name) => (name === 'loader' ? { entries: () => [] } : undefined) }
+		;(await import(wire)).watchMessages(ctx).set('s', {})
+		await fetch(gateway, { headers: { 'x-api-key': 'gateway', 'x-deepseek-harness-session-id': 's' } })
+		for (const key of ['gateway', 'another']) await fetch(own, { headers: { 'x-api-key': key } })`
+	const gateway, own = "https://gateway.example/v1/messages", "https://api.deepseek.com/anthropic/v1/messages"
+	asked := r.Start(r.Command(rig.Runtime.Node, "--input-type=module", "-e", script, wire, gateway, own)).Wait().Exits(0).Stdout
+	rig.Equal(t, "the URLs", asked, gateway+"\n"+gateway+"\n"+own+"\n")
+}
+
 func TestAnAccountsFailuresNameTheirRemedies(t *testing.T) {
 	r := rig.Own(t)
 	r.Write(r.State("dsh/cordis.patch.yml"), fmt.Sprintf(

@@ -20,8 +20,8 @@ func writes(r *rig.Rig, command string) string {
 			return scripted.Bash(command + "; echo wrote it")
 		case request.Has("then ask") && !request.Has("the answer"):
 			return rig.Ask("Shall I?")
-		case request.Has("could not be merged") && !request.Has("mended it"):
-			return scripted.Bash("sed -i.old '/^[<=>]/d' README.md; rm README.md.old; echo mended it")
+		case request.Has("could not be merged") && !request.Has("fixed it"):
+			return scripted.Bash("sed -i.old '/^[<=>]/d' README.md; rm README.md.old; echo fixed it")
 		}
 		return scripted.Say("Done.")
 	}).Brief

@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"troupe/e2e/rig"
-	"troupe/internal/daemon"
 	"troupe/internal/run"
 	"troupe/internal/scripted"
+	"troupe/internal/socket"
 )
 
-// rawClient speaks the daemon's protocol by hand, which pins it.
+// rawClient speaks the daemon's protocol by hand.
 type rawClient struct {
 	net.Conn
 	r     *rig.Rig
@@ -112,14 +112,23 @@ func TestANewerBinaryReplacesTheDaemonAndKeepsItsRuns(t *testing.T) {
 	waiting := r.Background("run", w.Brief)
 	old := w.Next()
 	before := r.Status().PID
+	sh := func(script string) rig.Result {
+		return r.Start(r.Command("sh", "-ec", script, "sh", rig.Binary, filepath.Join(r.Home, "troupe"))).Wait().Exits(0)
+	}
 
-	upgraded := filepath.Join(r.Home, "troupe")
-	r.Start(r.Command("cp", rig.Binary, upgraded)).Wait().Exits(0)
-	r.Start(r.Command(upgraded, "list")).Wait().Exits(0).Prints("state=running")
+	sh(`cp "$1" "$2"; "$2" list`)
+	rig.Equal(t, "the daemon after a newer copy of the same build", r.Status().PID, before)
+	sh(`rm "$2"; cp "$1" "$2"; echo >>"$2"; "$2" list`).Prints("state=running")
 	rig.Receive(t, "the old host's end", old.Abandoned)
 	w.Next().Reply(scripted.Say("upgraded"))
 	waiting.Wait().Exits(0).Prints("upgraded")
-	rig.Equal(t, "a new daemon", r.Status().PID != before, true)
+	second := r.Status().PID
+	rig.Equal(t, "a new daemon", second != before, true)
+
+	sh(`touch "$2"; "$2" list`)
+	rig.Equal(t, "the daemon after a touch", r.Status().PID, second)
+	sh(`cp "$2" "$2.new"; echo >>"$2.new"; touch -t 200001010000 "$2.new"; mv "$2.new" "$2"; "$2" list`)
+	rig.Equal(t, "a new daemon after an upgrade with an older time", r.Status().PID != second, true)
 }
 
 func TestADamagedStoreIsNamedAndLeftAlone(t *testing.T) {
@@ -134,7 +143,7 @@ func TestAnOutcomeThatCannotBeStoredIsThereAsSoonAsItCan(t *testing.T) {
 	r := rig.Own(t)
 	w := r.Actor()
 	id := r.Spawn(w.Brief)
-	tamper(r, `CREATE TRIGGER refuse BEFORE UPDATE OF ended_ms ON runs BEGIN SELECT raise(ABORT, 'no room'); END`)
+	tamper(r, `CREATE TRIGGER refuse BEFORE UPDATE OF ended_ms ON runs WHEN NEW.ended_ms BEGIN SELECT raise(ABORT, 'no room'); END`)
 	w.Next().Reply(scripted.Say("precious"))
 	r.Troupe("wait", id).Exits(1).Warns("held until it can be stored", "no room")
 	tamper(r, `DROP TRIGGER refuse`)
@@ -148,7 +157,7 @@ func TestADaemonThatIsStartedBesideAnotherGivesWayAtOnce(t *testing.T) {
 	report, err := os.Create(r.Path("report"))
 	rig.Must(t, err)
 	defer report.Close()
-	twin := r.Command(rig.Binary, daemon.Command)
+	twin := r.Command(rig.Binary, socket.DaemonCommand)
 	twin.ExtraFiles = []*os.File{report}
 	r.Start(twin).Wait().Exits(0)
 	rig.Equal(t, "what its starter hears", r.Read("report"), "ready")

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	_ "modernc.org/sqlite" // the driver
+
 	"troupe/e2e/rig"
 	"troupe/internal/run"
 	"troupe/internal/scripted"

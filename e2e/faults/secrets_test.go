@@ -23,8 +23,8 @@ func TestKeysReachNoFileAndOthersNoState(t *testing.T) {
 	r.Troupe("run", "--check", "KEY="+rig.Key+" make test", "anything").Exits(1).Warns("holds a provider key", "passEnv")
 	env := r.Path(".env")
 	w := r.Actor(scripted.Bash("echo >work; seq 99999; cat "+env+" "+credentials), scripted.Tool("read", map[string]any{"file_path": env}),
-		scripted.Say("Done."), scripted.Bash("echo >mended"), scripted.Say("found "+rig.Key+" and "+storedKey))
-	out := r.Troupe("run", "--label", "w", "--check", "seq 99999; cat "+env+" "+credentials+"; test -e mended", w.Brief+" with "+rig.Key).Exits(0).Stdout
+		scripted.Say("Done."), scripted.Bash("echo >fixed"), scripted.Say("found "+rig.Key+" and "+storedKey))
+	out := r.Troupe("run", "--label", "w", "--check", "seq 99999; cat "+env+" "+credentials+"; test -e fixed", w.Brief+" with "+rig.Key).Exits(0).Stdout
 	rig.Equal(t, "masks of what the worker and the check printed", w.Last().Count("DEEPSEEK_API_KEY=[redacted]"), 3)
 	rig.Equal(t, "files with a key", fmt.Sprint(r.FilesWith(rig.Key), r.FilesWith(storedKey)), fmt.Sprintf("[] [%s]", credentials))
 	rig.Lacks(t, string(w.Last().Raw)+out+r.Git("log", "--all")+r.Troupe("logs", "w").Stdout, rig.Key, storedKey)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"troupe/internal/daemon"
+	"troupe/internal/api"
 	"troupe/internal/run"
 )
 
@@ -96,9 +96,9 @@ func (r *Rig) Outcome(name string) run.Envelope {
 }
 
 // Status is the daemon's status.
-func (r *Rig) Status() daemon.Status {
+func (r *Rig) Status() api.DaemonStatus {
 	r.T.Helper()
-	return Decode[daemon.Status](r.Troupe("daemon", "status", "--json").Exits(0))
+	return Decode[api.DaemonStatus](r.Troupe("daemon", "status", "--json").Exits(0))
 }
 
 // Result is how a command ended. Its checks return it, so that they chain.

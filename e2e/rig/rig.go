@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,11 +32,11 @@ type stage struct {
 	cast  cast
 }
 
-func newStage() (*stage, error) {
-	dir, err := os.MkdirTemp(scratch, "home")
-	if err != nil {
-		return nil, err
-	}
+func newHome() string { return filepath.Join(scratch, "home"+strconv.Itoa(int(homes.Add(1)))) }
+
+var homes atomic.Int64
+
+func newStage(dir string) (_ *stage, err error) {
 	s := &stage{home: dir}
 	if s.model, err = scripted.Start(s.cast.answer); err != nil {
 		return nil, err
@@ -51,7 +53,7 @@ func newStage() (*stage, error) {
 		"DEEPSEEK_API_KEY": Key, "DEEPSEEK_BASE_URL": s.model.URL(),
 		"GORACE": "atexit_sleep_ms=0 log_path=" + filepath.Join(scratch, "race"), "GIT_CONFIG_NOSYSTEM": "1",
 	}
-	return s, os.Mkdir(filepath.Join(dir, ".troupe"), 0o700)
+	return s, os.MkdirAll(filepath.Join(dir, ".troupe"), 0o700)
 }
 
 func (s *stage) close() error {
@@ -81,7 +83,7 @@ func Shared(t *testing.T) *Rig {
 	t.Helper()
 	t.Parallel()
 	var err error
-	shared.once.Do(func() { shared.stage, err = newStage() })
+	shared.once.Do(func() { shared.stage, err = newStage(newHome()) })
 	if shared.stage == nil {
 		t.Fatal("no shared stage:", err)
 	}
@@ -96,7 +98,13 @@ func Own(t testing.TB) *Rig {
 	if t, ok := t.(*testing.T); ok {
 		t.Parallel()
 	}
-	s, err := newStage()
+	return At(t, newHome())
+}
+
+// At is like Own, with the home in a given directory.
+func At(t testing.TB, home string) *Rig {
+	t.Helper()
+	s, err := newStage(home)
 	Must(t, err)
 	r := (&Rig{T: t, Home: s.home, Env: s.env, stage: s}).Project()
 	t.Cleanup(func() {

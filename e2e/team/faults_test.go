@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"troupe/e2e/rig"
-	"troupe/internal/crew"
+	"troupe/internal/api"
 	"troupe/internal/scripted"
 )
 
@@ -115,7 +115,7 @@ func spendingScenario(r *rig.Rig) {
 	r.Troupe("team", "--resume").Exits(1).Prints("budget_exceeded")
 	rig.Equal(t, "requests over the budget", len(l.Requests()), before)
 	spent := map[string]int64{}
-	for _, row := range rig.Decode[crew.UsageReport](r.Troupe("usage", "--json")).Spending {
+	for _, row := range rig.Decode[api.UsageReport](r.Troupe("usage", "--json")).Spending {
 		spent[row.Label] += row.Usage.Billed()
 	}
 	rig.Equal(t, "counted", spent["lead"] > 1_000_000 && spent["reporter"] > 0, true)

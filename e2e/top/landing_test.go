@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"troupe/e2e/rig"
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
+	"troupe/internal/run"
 	"troupe/internal/scripted"
 )
 
@@ -15,13 +15,13 @@ func TestAUserWatchesTheQueueReadsTheDiffAndLands(t *testing.T) {
 	r.Write("check", "#!/bin/bash\n[ -e second ] || { "+check.Command+"; }\n")
 	r.Commit("Add a check")
 	director := model(t, r, "mcp:lands")
-	spawn := func(req crew.SpawnRequest, content string) {
+	spawn := func(req api.SpawnRequest, content string) {
 		req.RequestID, req.Task = "land-"+req.Label, r.Actor(scripted.Write(req.Label, content), scripted.Say("wrote it")).Brief
-		_, err := daemon.Call(t.Context(), director, daemon.Spawn, req)
+		_, err := api.Spawn.Call(t.Context(), director, req)
 		rig.Must(t, err)
 	}
-	spawn(crew.SpawnRequest{Label: "first", Check: "./check"}, "one "+hostile+"\n")
-	spawn(crew.SpawnRequest{Label: "second", After: []string{"first"}}, "two\n")
+	spawn(api.SpawnRequest{Options: run.Options{Label: "first", Check: "./check"}}, "one "+hostile+"\n")
+	spawn(api.SpawnRequest{Options: run.Options{Label: "second", After: []string{"first"}}}, "two\n")
 	top := open(t, r, "top")
 	top.shows("merge queue  1 merging: first")
 	top.shows("first", "checking: ./check", "second", "waits for first")

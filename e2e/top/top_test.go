@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"troupe/e2e/rig"
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
+	"troupe/internal/client"
 	"troupe/internal/home"
 	"troupe/internal/run"
 	"troupe/internal/scripted"
@@ -19,9 +19,9 @@ import (
 const hostile = "\x1b]0;owned\x07\x1b]52;c;b3duZWQ=\x07\x1b[5m\u009b5m\u202e"
 
 // model is a directing model's connection, with a key of its own.
-func model(t *testing.T, r *rig.Rig, name string) *daemon.Client {
+func model(t *testing.T, r *rig.Rig, name string) *client.Client {
 	r.Troupe("list").Exits(0) // or the client would start this test as the daemon
-	client := &daemon.Client{Home: home.Dir(r.State("")), Caller: crew.Caller{
+	client := &client.Client{Home: home.Dir(r.State("")), Caller: api.Caller{
 		Director: name, Dir: r.Dir, CacheDir: r.Env["XDG_CACHE_HOME"] + "/troupe", Env: r.Env,
 	}}
 	t.Cleanup(client.Close)
@@ -41,9 +41,9 @@ func TestAUserDirectsEveryonesWorkersFromTheDashboard(t *testing.T) {
 	command.Started()
 	top.shows("1 running", "· shell", "> 構文解析", "running", "$ exec 9")
 
-	director := model(t, other, crew.HostedPrefix+"0000-3f2a")
+	director := model(t, other, run.LeadPrefix+"0000-3f2a")
 	asker := other.Actor(rig.Ask("Which name?" + hostile))
-	_, err := daemon.Call(t.Context(), director, daemon.Spawn, crew.SpawnRequest{RequestID: "1", Label: "namer", Task: asker.Brief})
+	_, err := api.Spawn.Call(t.Context(), director, api.SpawnRequest{RequestID: "1", Options: run.Options{Label: "namer"}, Task: asker.Brief})
 	rig.Must(t, err)
 	top.shows("1 need_input", "Questions", "  namer", "Which name?", "· team 3f2a", "q quit")
 	top.shows("Questions", "> 構文解析")
@@ -70,7 +70,7 @@ func TestAUserDirectsEveryonesWorkersFromTheDashboard(t *testing.T) {
 	top.shows("running", "steer ⟨namer⟩:")
 	top.Type("\x03xy")
 	top.shows("killed (was running)")
-	waited, err := daemon.Call(t.Context(), director, daemon.Wait, crew.WaitRequest{})
+	waited, err := api.Wait.Call(t.Context(), director, api.WaitRequest{})
 	rig.Must(t, err)
 	rig.Equal(t, "what the director hears", waited.Outcome != nil && waited.Outcome.Run.State == run.Killed, true)
 	r.Troupe("wait").Exits(0).Prints("built") // looking at it did not mark it as read

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
-	"troupe/internal/director"
+	"troupe/internal/delivery"
 	"troupe/internal/run"
 )
 
@@ -20,22 +20,22 @@ type bridge struct {
 	ctx      context.Context
 	requests sync.WaitGroup
 
-	mu      sync.Mutex
-	cancels map[jsonrpc2.ID]context.CancelFunc
-	seats   map[string]*seat
+	mu        sync.Mutex
+	cancels   map[jsonrpc2.ID]context.CancelFunc
+	directors map[string]*director
 }
 
 // Serve answers a shim until it closes the stream. The leases of its directors then begin.
 func Serve(stream io.ReadWriteCloser) {
 	ctx, gone := context.WithCancelCause(context.Background())
-	b := &bridge{ctx: ctx, cancels: map[jsonrpc2.ID]context.CancelFunc{}, seats: map[string]*seat{}}
+	b := &bridge{ctx: ctx, cancels: map[jsonrpc2.ID]context.CancelFunc{}, directors: map[string]*director{}}
 	conn := jsonrpc2.NewConn(context.Background(), jsonrpc2.NewPlainObjectStream(stream), b, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 	<-conn.DisconnectNotify()
-	gone(director.ErrGone)
+	gone(delivery.ErrGone)
 	b.requests.Wait()
 }
 
-// Handle runs on the reader. It seats the director there, in the shim's order, and does the rest in a goroutine.
+// Handle runs on the reader. It connects the director there, in the shim's order, and does the rest in a goroutine.
 func (b *bridge) Handle(_ context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Request) {
 	reply := func(result any, err error) {
 		// A reply that cannot be sent has nobody left to read it.
@@ -66,8 +66,8 @@ func (b *bridge) Handle(_ context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Re
 		return
 	}
 	if req.Method == "leave" {
-		if s := b.seats[p.Director]; s != nil {
-			delete(b.seats, p.Director)
+		if s := b.directors[p.Director]; s != nil {
+			delete(b.directors, p.Director)
 			go s.close()
 		}
 		return
@@ -77,7 +77,7 @@ func (b *bridge) Handle(_ context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Re
 		reply(nil, run.Errorf(run.InvalidRequest, "the bridge has no method %.50q", req.Method))
 		return
 	}
-	s, err := b.seat(conn, p, req.Method == park)
+	s, err := b.director(conn, p, req.Method == park)
 	if err != nil {
 		reply(nil, err)
 		return

@@ -8,10 +8,11 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"troupe/internal/autoteam"
 	"troupe/internal/config"
 	"troupe/internal/home"
+	"troupe/internal/render"
 	"troupe/internal/run"
-	"troupe/internal/team"
 	"troupe/shims"
 )
 
@@ -20,7 +21,7 @@ const leadPrefix = "dsh:"
 
 // DSHSetup is all that the loader in DSH needs to start auto-team.
 type DSHSetup struct {
-	team.Setup
+	autoteam.Setup
 	Entry   string `json:"entry"`
 	Message string `json:"message"`
 	// Invalid says what is wrong with the plugin's own config.
@@ -30,36 +31,36 @@ type DSHSetup struct {
 // SetUpDSH unpacks auto-team, and checks the plugin's config.
 func SetUpDSH(troupeHome home.Dir, pluginJSON string) (DSHSetup, error) {
 	dir, err := shims.Unpack(troupeHome, shims.DSHLead)
-	setup := DSHSetup{Setup: team.NewSetup(), Entry: filepath.Join(dir, "dsh-lead", "index.mjs")}
+	setup := DSHSetup{Setup: autoteam.NewSetup(), Entry: filepath.Join(dir, "dsh-lead", "index.mjs")}
 	// A fault in troupe's own settings must not keep DSH from starting. The first score reports it.
 	settings := config.DefaultTeam()
 	if user, err := config.LoadTeam(string(troupeHome), "", ""); err == nil {
 		settings = user
 	}
 	settings, invalid := settings.With(pluginJSON)
-	setup.Message = run.Printable(settings.Message)
+	setup.Message = render.Printable(settings.Message)
 	if invalid != nil {
 		setup.Invalid = invalid.Error()
 	}
 	return setup, err
 }
 
-// seatLead gives a DSH session its policy, which follows the board only once there is a team.
-func (s *seat) seatLead(ctx context.Context, conn *jsonrpc2.Conn, p params) {
+// attachLead gives a DSH session its policy, which follows the board only once there is a team.
+func (s *director) attachLead(ctx context.Context, conn *jsonrpc2.Conn, p params) {
 	session := strings.TrimPrefix(p.Director, leadPrefix)
-	s.lead = team.NewLead(ctx, team.Options{
-		Session: session, Desk: s.client,
+	s.lead = autoteam.NewLead(ctx, autoteam.Options{
+		Session: session, Conn: s.client,
 		Settings: func() (config.Team, error) {
 			return config.LoadTeam(string(s.client.Home), home.Project(s.client.Caller.Dir), p.Config)
 		},
-		Agent: func(ctx context.Context, act team.Act) (view team.View, _ error) {
+		Execute: func(ctx context.Context, act autoteam.Command) (view autoteam.SessionState, _ error) {
 			err := conn.Call(ctx, "act", act, &view)
 			return view, shimError(err)
 		},
 	})
 }
 
-func (s *seat) hear(ctx context.Context, event team.Event) (any, error) {
+func (s *director) handleEvent(ctx context.Context, event autoteam.Event) (any, error) {
 	if s.lead == nil {
 		return nil, run.Errorf(run.InvalidRequest, "%s is not a DSH session", s.client.Caller.Director)
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
-	"troupe/internal/team"
+	"troupe/internal/api"
+	"troupe/internal/autoteam"
+	"troupe/internal/run"
 	"troupe/internal/tools"
 )
 
@@ -21,13 +21,13 @@ type params struct {
 
 	Tool  string          `json:"tool"`
 	Args  json.RawMessage `json:"args"`
-	Hints crew.ModelHints `json:"hints"`
+	Hints api.ModelHints  `json:"hints"`
 
-	Receipts []tools.Receipt `json:"receipts"`
-	WaitMs   int64           `json:"waitMs"`
+	Receipts []run.Receipt `json:"receipts"`
+	WaitMs   int64         `json:"waitMs"`
 	// Event and Config, the plugin's as JSON, are auto-team's.
-	Event  team.Event `json:"event"`
-	Config string     `json:"config"`
+	Event  autoteam.Event `json:"event"`
+	Config string         `json:"config"`
 	// Session is one that the user's DSH is about to resume.
 	Session string `json:"session"`
 	// ID is the request to cancel.
@@ -40,37 +40,37 @@ const park = "park"
 // quitLimit bounds how long the bridge outlives a host that has quit.
 const quitLimit = 30 * time.Second
 
-var methods = map[string]func(context.Context, *seat, params) (any, error){
-	"open": func(ctx context.Context, s *seat, _ params) (any, error) {
+var methods = map[string]func(context.Context, *director, params) (any, error){
+	"open": func(ctx context.Context, s *director, _ params) (any, error) {
 		if s.lead == nil {
 			return nil, nil
 		}
-		return s.hear(ctx, team.Event{Kind: team.EventOpen})
+		return s.handleEvent(ctx, autoteam.Event{Kind: autoteam.EventOpen})
 	},
-	"lead": func(ctx context.Context, s *seat, p params) (any, error) { return s.hear(ctx, p.Event) },
-	park:   func(context.Context, *seat, params) (any, error) { return nil, nil },
-	"call": func(ctx context.Context, s *seat, p params) (any, error) {
+	"lead": func(ctx context.Context, s *director, p params) (any, error) { return s.handleEvent(ctx, p.Event) },
+	park:   func(context.Context, *director, params) (any, error) { return nil, nil },
+	"call": func(ctx context.Context, s *director, p params) (any, error) {
 		return s.session.Call(ctx, tools.Call{Tool: p.Tool, Args: p.Args, Hints: p.Hints}), nil
 	},
-	"take": func(ctx context.Context, s *seat, _ params) (any, error) { return s.session.Take(ctx) },
-	"next": func(ctx context.Context, s *seat, p params) (any, error) {
+	"take": func(ctx context.Context, s *director, _ params) (any, error) { return s.session.Take(ctx) },
+	"next": func(ctx context.Context, s *director, p params) (any, error) {
 		return s.session.Next(ctx, time.Duration(p.WaitMs)*time.Millisecond)
 	},
-	"confirm": func(ctx context.Context, s *seat, p params) (any, error) {
+	"confirm": func(ctx context.Context, s *director, p params) (any, error) {
 		return nil, s.session.Confirm(context.WithoutCancel(ctx), p.Receipts)
 	},
-	"settle": func(ctx context.Context, s *seat, p params) (any, error) {
+	"settle": func(ctx context.Context, s *director, p params) (any, error) {
 		return nil, s.session.Settle(ctx, p.Receipts)
 	},
-	"owner": func(ctx context.Context, s *seat, p params) (any, error) {
-		return daemon.Call(ctx, s.client, daemon.SessionOwner, p.Session)
+	"owner": func(ctx context.Context, s *director, p params) (any, error) {
+		return api.SessionOwner.Call(ctx, s.client, p.Session)
 	},
-	"warm": func(ctx context.Context, s *seat, _ params) (any, error) {
-		return daemon.Call(ctx, s.client, daemon.Warm, daemon.None{})
+	"warm": func(ctx context.Context, s *director, _ params) (any, error) {
+		return api.Warm.Call(ctx, s.client, api.None{})
 	},
-	"quit": func(ctx context.Context, s *seat, _ params) (any, error) {
+	"quit": func(ctx context.Context, s *director, _ params) (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), quitLimit)
 		defer cancel()
-		return daemon.Call(ctx, s.client, daemon.Quit, daemon.None{})
+		return api.Quit.Call(ctx, s.client, api.None{})
 	},
 }

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
 )
 
 func newAnswerCmd(a *app) *cobra.Command {
@@ -22,7 +22,7 @@ func newAnswerCmd(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		started, err := a.spawn(cmd.Context(), crew.SpawnRequest{Answers: args[0], Task: text})
+		started, err := a.spawn(cmd.Context(), api.SpawnRequest{Answers: args[0], Task: text})
 		if err == nil {
 			a.printStarted(started, started.AnswerLine())
 		}

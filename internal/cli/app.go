@@ -10,8 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"troupe/internal/daemon"
-	"troupe/internal/run"
+	"troupe/internal/api"
+	"troupe/internal/client"
+	"troupe/internal/render"
 )
 
 // app is what commands share: the streams, and a client that is made only when one needs it.
@@ -26,7 +27,7 @@ type app struct {
 	json   bool
 	// printErr is the first failure to write a result, which must not pass for success.
 	printErr error
-	daemon   *daemon.Client
+	daemon   *client.Client
 }
 
 func newApp() *app {
@@ -37,10 +38,10 @@ func newApp() *app {
 	}
 }
 
-func (a *app) client() (*daemon.Client, error) {
+func (a *app) client() (*client.Client, error) {
 	var err error
 	if a.daemon == nil {
-		a.daemon, err = daemon.NewClient(a.stderr)
+		a.daemon, err = client.New(a.stderr)
 	}
 	return a.daemon, err
 }
@@ -51,12 +52,12 @@ func (a *app) close() {
 	}
 }
 
-func call[P, R any](ctx context.Context, a *app, method daemon.Method[P, R], params P) (result R, _ error) {
-	client, err := a.client()
+func call[P, R any](ctx context.Context, a *app, method api.Method[P, R], params P) (result R, _ error) {
+	conn, err := a.client()
 	if err != nil {
 		return result, err
 	}
-	return daemon.Call(ctx, client, method, params)
+	return method.Call(ctx, conn, params)
 }
 
 func (a *app) jsonFlag(cmd *cobra.Command, what string) {
@@ -65,7 +66,7 @@ func (a *app) jsonFlag(cmd *cobra.Command, what string) {
 
 // print writes a line of results. Whatever a model put in it cannot steer the terminal.
 func (a *app) print(text string) {
-	_, err := io.WriteString(a.stdout, run.Printable(text)+"\n")
+	_, err := io.WriteString(a.stdout, render.Printable(text)+"\n")
 	a.printed(err)
 }
 
@@ -82,7 +83,7 @@ func (a *app) printed(err error) {
 }
 
 func (a *app) progress(format string, args ...any) {
-	_, _ = io.WriteString(a.stderr, run.Printable(fmt.Sprintf(format, args...))+"\n")
+	_, _ = io.WriteString(a.stderr, render.Printable(fmt.Sprintf(format, args...))+"\n")
 }
 
 func (a *app) color() bool { return a.stdoutTTY && os.Getenv("NO_COLOR") == "" }

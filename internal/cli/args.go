@@ -5,9 +5,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/spf13/cobra"
+	"troupe/internal/api"
 
-	"troupe/internal/crew"
+	"github.com/spf13/cobra"
 )
 
 // needs is a cobra.PositionalArgs whose errors name the arguments.
@@ -30,7 +30,7 @@ func (a *app) text(ctx context.Context, arg string) (string, error) {
 	}
 	return interruptible(ctx, func() (string, error) {
 		var text strings.Builder
-		_, err := io.Copy(&text, io.LimitReader(a.stdin, crew.MaxText+1))
+		_, err := io.Copy(&text, io.LimitReader(a.stdin, api.MaxText+1))
 		return text.String(), err
 	})
 }

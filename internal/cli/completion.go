@@ -10,8 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"troupe/internal/daemon"
+	"troupe/internal/client"
 	"troupe/internal/home"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -83,7 +84,7 @@ func runNames(suitable func(run.Run) bool, typed string) (names []string, _ cobr
 	if homeErr != nil || err != nil {
 		return nil, directive
 	}
-	workers, _ := daemon.PeekWorkers(troupeHome, home.Project(dir))
+	workers, _ := client.PeekWorkers(troupeHome, home.Project(dir))
 	labelled := map[string]bool{}
 	for _, r := range workers {
 		// A label means its newest holder, and a model may have chosen one that a shell would run.
@@ -91,7 +92,7 @@ func runNames(suitable func(run.Run) bool, typed string) (names []string, _ cobr
 		if plainWord(r.Label) && !labelled[r.Label] && strings.HasPrefix(r.Label, typed) {
 			name = r.Label
 		} else if r.Label != "" {
-			about += " " + strings.Map(plainRune, run.Cut(r.Label, 60))
+			about += " " + strings.Map(plainRune, render.Cut(r.Label, 60))
 		}
 		labelled[r.Label] = true
 		if strings.HasPrefix(name, typed) && (suitable == nil || suitable(r)) {

@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"troupe/internal/daemon"
+	"troupe/internal/api"
+	"troupe/internal/client"
 	"troupe/internal/home"
 )
 
@@ -41,11 +42,11 @@ func (a *app) daemonStatus(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	status, err := daemon.Inspect(ctx, troupeHome)
+	status, err := client.Inspect(ctx, troupeHome)
 	switch {
-	case errors.Is(err, daemon.ErrNotRunning) && a.json:
-		a.printJSON(daemon.Status{Hosts: []daemon.HostStatus{}})
-	case errors.Is(err, daemon.ErrNotRunning):
+	case errors.Is(err, client.ErrNotRunning) && a.json:
+		a.printJSON(api.DaemonStatus{Hosts: []api.HostStatus{}})
+	case errors.Is(err, client.ErrNotRunning):
 		a.print(err.Error())
 	case err != nil:
 		return err
@@ -65,8 +66,8 @@ func (a *app) daemonStop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	switch err := daemon.Stop(ctx, troupeHome); {
-	case errors.Is(err, daemon.ErrNotRunning):
+	switch err := client.Stop(ctx, troupeHome); {
+	case errors.Is(err, client.ErrNotRunning):
 		a.print(err.Error())
 	case err != nil:
 		return err

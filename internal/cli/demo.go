@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"troupe/internal/demo"
-	"troupe/internal/rehearsal"
+	"troupe/internal/scratch"
 )
 
 func newDemoCmd(a *app) *cobra.Command {
@@ -29,12 +29,12 @@ func newDemoCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) demo(ctx context.Context, play demo.Play) error {
-	user, err := rehearsal.FindUser()
+func (a *app) demo(ctx context.Context, chosen demo.Demo) error {
+	user, err := scratch.FindUser()
 	if err != nil {
 		return err
 	}
-	return demo.Perform(ctx, user, play, demo.Screen{
+	return demo.Run(ctx, user, chosen, demo.Output{
 		Out: a.stdout, Progress: a.stderr, Paced: a.stdoutTTY, Color: a.color(),
 	})
 }

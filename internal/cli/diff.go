@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
 func newDiffCmd(a *app) *cobra.Command {
-	req := crew.DiffRequest{Limit: crew.MaxPatch}
+	req := api.DiffRequest{Limit: api.MaxPatch}
 	cmd := &cobra.Command{
 		Use:     "diff [RUN]",
 		Short:   "Show what would land, or what one worker has changed",
@@ -30,26 +30,26 @@ func newDiffCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) diff(ctx context.Context, req crew.DiffRequest) error {
-	diff, err := call(ctx, a, daemon.Diff, req)
+func (a *app) diff(ctx context.Context, req api.DiffRequest) error {
+	diff, err := call(ctx, a, api.Diff, req)
 	switch {
 	case err != nil:
 		return err
 	case len(diff.Patch) < diff.Size:
-		a.print(run.Indent(diff.Summary(len(diff.Files)), "  "))
-		return run.Errorf(run.InvalidRequest, "the patch is over the limit of %d MiB; narrow it with --path", crew.MaxPatch>>20)
+		a.print(render.Indent(diff.Summary(len(diff.Files)), "  "))
+		return run.Errorf(run.InvalidRequest, "the patch is over the limit of %d MiB; narrow it with --path", api.MaxPatch>>20)
 	case req.Binary && !a.stdoutTTY:
 		_, err := a.stdout.Write(diff.Patch)
 		a.printed(err)
 		return nil
 	case len(diff.Files) == 0:
-		a.print(crew.NoChanges)
+		a.print(api.NoChanges)
 		if req.Run == "" && req.Path == "" {
 			a.pointAtWork(ctx)
 		}
 		return nil
 	}
-	a.print(run.Indent(diff.Summary(len(diff.Files)), "  ") + "\n\n" + strings.TrimSuffix(string(diff.Patch), "\n"))
+	a.print(render.Indent(diff.Summary(len(diff.Files)), "  ") + "\n\n" + strings.TrimSuffix(string(diff.Patch), "\n"))
 	if diff.Restore != "" {
 		a.progress("to get a file back as it was: %s", diff.Restore)
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"troupe/internal/doctor"
-	"troupe/internal/rehearsal"
+	"troupe/internal/scratch"
 )
 
 func newDoctorCmd(a *app) *cobra.Command {
@@ -26,11 +26,11 @@ func newDoctorCmd(a *app) *cobra.Command {
 }
 
 func (a *app) doctor(ctx context.Context, o doctor.Options) error {
-	user, err := rehearsal.FindUser()
+	user, err := scratch.FindUser()
 	if err != nil {
 		return err
 	}
-	failures, err := doctor.Examine(ctx, user, o)
+	failures, err := doctor.Run(ctx, user, o)
 	switch {
 	case err != nil:
 		return err

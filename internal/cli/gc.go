@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"troupe/internal/daemon"
+	"troupe/internal/api"
 )
 
 func newGCCmd(a *app) *cobra.Command {
@@ -15,7 +15,7 @@ func newGCCmd(a *app) *cobra.Command {
 		Example: "  troupe gc",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			swept, err := call(cmd.Context(), a, daemon.GC, daemon.None{})
+			swept, err := call(cmd.Context(), a, api.GC, api.None{})
 			if err == nil && len(swept) == 0 {
 				a.print("nothing to clean up")
 			}

@@ -3,14 +3,14 @@ package cli
 import (
 	"context"
 
-	"github.com/spf13/cobra"
+	"troupe/internal/api"
+	"troupe/internal/run"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"github.com/spf13/cobra"
 )
 
 func newKillCmd(a *app) *cobra.Command {
-	var req crew.KillRequest
+	var req api.KillRequest
 	cmd := &cobra.Command{
 		Use:     "kill RUN|--all",
 		Short:   "Stop a run and everything that it started; it can be resumed",
@@ -30,34 +30,28 @@ func newKillCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) kill(ctx context.Context, req crew.KillRequest) error {
-	client, err := a.client()
+func (a *app) kill(ctx context.Context, req api.KillRequest) error {
+	conn, err := a.client()
 	if err != nil {
 		return err
 	}
-	client.LeaveInterrupted = true
-	team := false
-	if req.All { // a Lead would start its workers again
-		if team, err = daemon.Call(ctx, client, daemon.StopTeam, daemon.None{}); err != nil {
-			return err
-		}
-	}
-	kills, err := daemon.Call(ctx, client, daemon.Kill, req)
+	conn.LeaveInterrupted = true
+	kills, err := api.Kill.Call(ctx, conn, req)
 	if err != nil {
 		return err
 	}
-	if team {
-		a.print("stopped the team; `troupe team --resume` goes on")
-	} else if len(kills) == 0 {
-		a.print(crew.NoActiveRuns)
+	if len(kills) == 0 {
+		a.print(api.NoActiveRuns)
 	}
-	var killed []string
+	var killed []run.Run
 	for _, kill := range kills {
-		a.print(kill.Line())
-		if kill.Killed() {
-			killed = append(killed, kill.Run.ID)
+		if a.print(kill.Line()); kill.Ended() {
+			killed = append(killed, kill.Run)
+		}
+		if kill.Ended() && kill.Run.Kind == run.KindLead {
+			a.print("stopped the team; `troupe team --resume` goes on")
 		}
 	}
-	_, err = daemon.Call(ctx, client, daemon.Acknowledge, killed)
-	return err
+	a.acknowledge(ctx, killed...)
+	return nil
 }

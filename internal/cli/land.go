@@ -3,15 +3,14 @@ package cli
 import (
 	"context"
 
+	"troupe/internal/api"
+
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
-
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
 )
 
 func newLandCmd(a *app) *cobra.Command {
-	var req crew.LandRequest
+	var req api.LandRequest
 	cmd := &cobra.Command{
 		Use:   "land [RUN]",
 		Short: "Bring merged work onto the branch that it started from",
@@ -26,7 +25,7 @@ func newLandCmd(a *app) *cobra.Command {
 			return err
 		}
 		req.RequestID = uuid.NewString()
-		return chore(cmd.Context(), a, daemon.Land, req)
+		return startAndFollow(cmd.Context(), a, api.Land, req)
 	}
 	return cmd
 }
@@ -38,23 +37,23 @@ func newDropCmd(a *app) *cobra.Command {
 		Example: "  troupe drop parser",
 		Args:    needs("RUN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return chore(cmd.Context(), a, daemon.Drop, crew.DropRequest{RequestID: uuid.NewString(), Run: args[0]})
+			return startAndFollow(cmd.Context(), a, api.Drop, api.DropRequest{RequestID: uuid.NewString(), Run: args[0]})
 		},
 	}
 }
 
-// chore begins a landing or a drop, and stays with it as with a run.
-func chore[P any](ctx context.Context, a *app, method daemon.Method[P, crew.Begun], req P) error {
-	begun, err := call(ctx, a, method, req)
+// startAndFollow begins a landing or a drop, and stays with it as with a run.
+func startAndFollow[P any](ctx context.Context, a *app, method api.Method[P, api.Accepted], req P) error {
+	accepted, err := call(ctx, a, method, req)
 	if err != nil {
 		return err
 	}
-	if begun.RunID == "" {
-		a.print(begun.Text)
+	if accepted.RunID == "" {
+		a.print(accepted.Text)
 		a.pointAtWork(ctx)
 		return nil
 	}
-	outcome, err := a.attend(ctx, begun.RunID)
+	outcome, err := a.follow(ctx, accepted.RunID)
 	if err != nil {
 		return err
 	}
@@ -63,11 +62,11 @@ func chore[P any](ctx context.Context, a *app, method daemon.Method[P, crew.Begu
 
 // pointAtWork follows an empty diff or landing, which could read as if the newest run's work were lost.
 func (a *app) pointAtWork(ctx context.Context) {
-	runs, _ := call(ctx, a, daemon.List, crew.ListRequest{All: true}) // only a hint
+	runs, _ := call(ctx, a, api.List, api.ListRequest{All: true}) // only a hint
 	if len(runs) == 0 {
 		return
 	}
-	if where := crew.WhereWorkIs(runs[len(runs)-1].Run); where != "" && runs[len(runs)-1].Chore == "" {
+	if where := api.WhereWorkIs(runs[len(runs)-1].Run); where != "" && runs[len(runs)-1].Kind.HasModel() {
 		a.progress("%s", where)
 	}
 }

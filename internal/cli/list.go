@@ -7,13 +7,13 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
 func newListCmd(a *app) *cobra.Command {
-	var req crew.ListRequest
+	var req api.ListRequest
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List this project's runs that are live, asking or unread",
@@ -23,14 +23,14 @@ func newListCmd(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&req.All, "all", false, "list past runs too")
 	a.jsonFlag(cmd, "the runs")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		runs, err := call(cmd.Context(), a, daemon.List, req)
+		runs, err := call(cmd.Context(), a, api.List, req)
 		switch {
 		case err != nil:
 			return err
 		case a.json:
 			a.printJSON(runs)
 		case len(runs) == 0:
-			a.print(crew.NoActiveRuns)
+			a.print(api.NoActiveRuns)
 		case a.stdoutTTY:
 			a.printTable(runTable(runs, time.Now()))
 		default:
@@ -43,11 +43,19 @@ func newListCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func runTable(runs []crew.Listed, now time.Time) table {
+func runTable(runs []api.Listed, now time.Time) table {
 	t := table{{"RUN", "LABEL", "STATE", "AGE", "TOKENS", "DOING"}}
 	for _, r := range runs {
-		t.add(run.ShortID(r.ID), ansi.Truncate(cmp.Or(r.Label, "-"), 24, "…"), string(r.State),
-			run.Span(now.Sub(r.Created)), run.Count(r.Usage.Billed()), r.Doing())
+		t.add(run.ShortID(r.ID), ansi.Truncate(cmp.Or(r.Label, kindName(r.Run)), 24, "…"), string(r.State),
+			render.Span(now.Sub(r.Created)), render.Count(r.Usage.Billed()), r.Doing())
 	}
 	return t
+}
+
+// kindName stands in for a missing label.
+func kindName(r run.Run) string {
+	if r.Kind == run.KindWorker {
+		return "-"
+	}
+	return "(" + string(r.Kind) + ")"
 }

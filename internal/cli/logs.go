@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
 	"troupe/internal/run"
 )
 
 func newLogsCmd(a *app) *cobra.Command {
-	req := crew.LogsRequest{Earlier: true}
+	req := api.LogsRequest{Earlier: true}
 	var full bool
 	cmd := &cobra.Command{
 		Use:     "logs RUN",
@@ -31,10 +31,10 @@ func newLogsCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) readLogs(ctx context.Context, req crew.LogsRequest, show func(run.Entry)) error {
-	client, err := a.client()
+func (a *app) readLogs(ctx context.Context, req api.LogsRequest, show func(run.Entry)) error {
+	conn, err := a.client()
 	if err != nil {
 		return err
 	}
-	return client.ReadLogs(ctx, req, show)
+	return conn.ReadLogs(ctx, req, show)
 }

@@ -3,10 +3,9 @@ package cli
 import (
 	"strings"
 
-	"github.com/spf13/cobra"
+	"troupe/internal/api"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"github.com/spf13/cobra"
 )
 
 func newModelsCmd(a *app) *cobra.Command {
@@ -18,7 +17,7 @@ func newModelsCmd(a *app) *cobra.Command {
 	}
 	a.jsonFlag(cmd, "the models")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		catalog, err := call(cmd.Context(), a, daemon.Models, daemon.None{})
+		catalog, err := call(cmd.Context(), a, api.Models, api.None{})
 		if err != nil {
 			return err
 		}
@@ -39,7 +38,7 @@ func newModelsCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func modelTable(catalog crew.Catalog) table {
+func modelTable(catalog api.Catalog) table {
 	t := table{{"MODEL", "EFFORTS"}}
 	for _, m := range catalog.Models {
 		t.add(m.Provider+"/"+m.Name, strings.Join(m.Efforts, " "))
@@ -47,7 +46,7 @@ func modelTable(catalog crew.Catalog) table {
 	return t
 }
 
-func (a *app) printModelLines(catalog crew.Catalog) {
+func (a *app) printModelLines(catalog api.Catalog) {
 	for _, m := range catalog.Models {
 		line := m.Provider + "/" + m.Name
 		if len(m.Efforts) > 0 {

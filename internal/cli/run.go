@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -37,7 +37,7 @@ func newRunCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) run(ctx context.Context, req crew.SpawnRequest) error {
+func (a *app) run(ctx context.Context, req api.SpawnRequest) error {
 	answers := bufio.NewReader(a.stdin)
 	for {
 		started, err := a.spawn(ctx, req)
@@ -45,7 +45,7 @@ func (a *app) run(ctx context.Context, req crew.SpawnRequest) error {
 			return err
 		}
 		a.progress("%s", started.Text())
-		outcome, err := a.attend(ctx, started.Run.ID)
+		outcome, err := a.follow(ctx, started.ID)
 		if err != nil {
 			return err
 		}
@@ -60,39 +60,39 @@ func (a *app) run(ctx context.Context, req crew.SpawnRequest) error {
 			}
 			return err
 		}
-		req = crew.SpawnRequest{Answers: outcome.Run.ID, Task: answer}
+		req = api.SpawnRequest{Answers: outcome.Run.ID, Task: answer}
 	}
 }
 
-// attend stays with a run until it ends, and kills it on Ctrl-C.
-func (a *app) attend(ctx context.Context, id string) (crew.Outcome, error) {
-	var waited crew.Waited
+// follow stays with a run until it ends, and kills it on Ctrl-C.
+func (a *app) follow(ctx context.Context, id string) (api.Outcome, error) {
+	var waited api.Waited
 	var err error
 	if a.stderrTTY {
-		err = a.readLogs(ctx, crew.LogsRequest{Run: id, Follow: true}, (&activityView{app: a}).show)
+		err = a.readLogs(ctx, api.LogsRequest{Run: id, Follow: true}, (&activityView{app: a}).show)
 	}
 	if err == nil {
-		waited, err = call(ctx, a, daemon.Wait, crew.WaitRequest{Run: id})
+		waited, err = call(ctx, a, api.Wait, api.WaitRequest{Run: id})
 	}
 	if err != nil && ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx)
 		a.progress("\nstopping %s", id)
-		if _, err = call(ctx, a, daemon.Kill, crew.KillRequest{Run: id}); err == nil {
-			waited, err = call(ctx, a, daemon.Wait, crew.WaitRequest{Run: id})
+		if _, err = call(ctx, a, api.Kill, api.KillRequest{Run: id}); err == nil {
+			waited, err = call(ctx, a, api.Wait, api.WaitRequest{Run: id})
 		}
 	}
 	if err != nil {
-		return crew.Outcome{}, err
+		return api.Outcome{}, err
 	}
 	if waited.Outcome == nil {
-		return crew.Outcome{}, errors.New("the daemon ended a wait without an outcome")
+		return api.Outcome{}, errors.New("the daemon ended a wait without an outcome")
 	}
 	return *waited.Outcome, nil
 }
 
 // askUser returns the user's answer, which is empty if they would rather give it later.
-func (a *app) askUser(ctx context.Context, answers *bufio.Reader, outcome crew.Outcome) string {
-	a.progress("\n⟨%s⟩ asks: %s", outcome.Run.Name(), run.Indent(outcome.Envelope.Question, "  "))
+func (a *app) askUser(ctx context.Context, answers *bufio.Reader, outcome api.Outcome) string {
+	a.progress("\n⟨%s⟩ asks: %s", outcome.Run.Name(), render.Indent(outcome.Envelope.Question, "  "))
 	_, _ = fmt.Fprint(a.stderr, "your answer (empty to answer later): ")
 	answer, err := interruptible(ctx, func() (string, error) { return answers.ReadString('\n') })
 	if err != nil {
@@ -116,14 +116,14 @@ func (v *activityView) show(e run.Entry) {
 		v.said = e.Text
 	case run.EntryCall:
 		if v.said != "" {
-			v.app.progress("  %s", run.Excerpt(v.said, 2*width))
+			v.app.progress("  %s", render.Excerpt(v.said, 2*width))
 			v.said = ""
 		}
-		v.app.progress("  %s", run.Excerpt(e.Call(), width))
+		v.app.progress("  %s", render.Excerpt(e.Call(), width))
 	case run.EntrySteer:
-		v.app.progress("  > %s", run.Excerpt(e.Text, width))
+		v.app.progress("  > %s", render.Excerpt(e.Text, width))
 	case run.EntryNote:
-		v.app.progress("  (%s)", run.Excerpt(e.Text, 2*width))
+		v.app.progress("  (%s)", render.Excerpt(e.Text, 2*width))
 	case run.EntryEnd:
 		if e.Usage != (run.Usage{}) {
 			v.app.progress("  tokens: %s", e.Usage)

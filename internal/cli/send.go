@@ -4,8 +4,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
 	"troupe/internal/run"
 )
 
@@ -22,15 +21,15 @@ func newSendCmd(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			receipt, err := call(cmd.Context(), a, daemon.Send, crew.SendRequest{RequestID: uuid.NewString(), Run: args[0], Text: text})
+			sent, err := call(cmd.Context(), a, api.Send, api.SendRequest{RequestID: uuid.NewString(), Run: args[0], Text: text})
 			if err != nil {
 				return err
 			}
-			a.print(receipt.Line())
-			if receipt.Delivery != crew.Lost {
+			a.print(sent.Line())
+			if sent.Delivery != api.Lost {
 				return nil
 			}
-			a.progress("see how it ended: troupe wait %s", run.ShortID(receipt.Run.ID))
+			a.progress("see how it ended: troupe wait %s", run.ShortID(sent.RunID))
 			return exitFailed
 		},
 	}

@@ -3,11 +3,10 @@ package cli
 import (
 	"context"
 
+	"troupe/internal/api"
+
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
-
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
 )
 
 func newSpawnCmd(a *app) *cobra.Command {
@@ -35,17 +34,17 @@ func newSpawnCmd(a *app) *cobra.Command {
 }
 
 // spawnFlags adds the flags that run and spawn share, and returns what makes a request of them.
-func spawnFlags(a *app, cmd *cobra.Command) func(task string) (crew.SpawnRequest, error) {
-	var req crew.SpawnRequest
+func spawnFlags(a *app, cmd *cobra.Command) func(task string) (api.SpawnRequest, error) {
+	var req api.SpawnRequest
 	flags := cmd.Flags()
 	flags.StringVar(&req.Label, "label", "", "a `name` for the worker")
-	flags.StringVar(&req.Model, "model", "", "the model, as `provider/model[:effort]`")
+	flags.StringVar(&req.ModelSpec, "model", "", "the model, as `provider/model[:effort]`")
 	flags.DurationVar(&req.Timeout, "timeout", 0, "stop the run after this `long`, such as 10m (default: the configured deadline)")
 	flags.StringVar(&req.Resume, "resume", "", "go on in the session of this `RUN`")
 	worktree := flags.Bool("worktree", false, "work in a git worktree, and merge when done (default with any check)")
 	flags.StringVar(&req.Check, "check", "", "a shell `command` that must pass before the work merges")
 	flags.StringArrayVar(&req.After, "after", nil, "start from the work of this `RUN`, once it has completed; may be repeated")
-	return func(task string) (_ crew.SpawnRequest, err error) {
+	return func(task string) (_ api.SpawnRequest, err error) {
 		if flags.Changed("worktree") {
 			req.Worktree = worktree
 		}
@@ -62,22 +61,15 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (crew.SpawnRequest
 	}
 }
 
-func (a *app) spawn(ctx context.Context, req crew.SpawnRequest) (crew.Started, error) {
+func (a *app) spawn(ctx context.Context, req api.SpawnRequest) (api.Started, error) {
 	req.RequestID = uuid.NewString()
-	if req.Answers != "" {
-		return call(ctx, a, daemon.AnswerFor, req)
-	}
-	return call(ctx, a, daemon.Spawn, req)
+	return call(ctx, a, api.Spawn, req)
 }
 
-func (a *app) printStarted(started crew.Started, line string) {
+func (a *app) printStarted(started api.Started, line string) {
 	if !a.json {
 		a.print(line)
 		return
 	}
-	a.printJSON(struct {
-		crew.Listed
-		PID   int      `json:"pid"`
-		Notes []string `json:"notes,omitempty"`
-	}{crew.Listed{Run: started.Run}, started.PID, started.Notes})
+	a.printJSON(started)
 }

@@ -2,16 +2,17 @@ package cli
 
 import (
 	"context"
+	"slices"
+
+	"troupe/internal/api"
+	"troupe/internal/run"
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
-
-	"troupe/internal/daemon"
-	"troupe/internal/hosted"
 )
 
 func newTeamCmd(a *app) *cobra.Command {
-	var req hosted.OpenRequest
+	var req api.OpenTeamRequest
 	cmd := &cobra.Command{
 		Use:   "team OBJECTIVE",
 		Short: "Have a Lead do a small task, or run a team on a large one",
@@ -44,13 +45,13 @@ func newTeamCmd(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) team(ctx context.Context, req hosted.OpenRequest) error {
+func (a *app) team(ctx context.Context, req api.OpenTeamRequest) error {
 	req.RequestID = uuid.NewString()
-	opened, err := call(ctx, a, daemon.OpenTeam, req)
+	opened, err := call(ctx, a, api.OpenTeam, req)
 	if err != nil {
 		return err
 	}
-	s := &teamScreen{app: a, next: hosted.FollowRequest{Session: opened.Session}}
+	s := &teamScreen{app: a, next: api.FollowTeamRequest{Session: opened.Session}}
 	s.view.Color = a.color()
 	if !opened.Checked {
 		a.progress("No check is set, so a team's work is merged untested. Give --check, or set `check` in .troupe.yaml.")
@@ -58,20 +59,24 @@ func (a *app) team(ctx context.Context, req hosted.OpenRequest) error {
 	if a.stdinTTY {
 		a.progress("Type a line to message the Lead. Ctrl-C stops the team; closing the terminal does not.")
 	}
-	listening, deaf := context.WithCancel(ctx)
-	defer deaf()
+	listening, stopListening := context.WithCancel(ctx)
+	defer stopListening()
 	go func() {
-		defer deaf()
+		defer stopListening()
 		s.listen(listening)
 	}()
-	err = s.follow(ctx, listening)
+	err = s.watch(ctx, listening)
 	if ctx.Err() == nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
 	a.progress("\nstopping the team")
-	if _, err := call(ctx, a, daemon.StopTeam, daemon.None{}); err != nil {
+	runs, err := call(ctx, a, api.List, api.ListRequest{})
+	if i := slices.IndexFunc(runs, func(r api.Listed) bool { return r.Kind == run.KindLead && r.Unfinished() }); i >= 0 {
+		_, err = call(ctx, a, api.Kill, api.KillRequest{Run: runs[i].ID})
+	}
+	if err != nil {
 		return err
 	}
-	return s.follow(ctx, ctx)
+	return s.watch(ctx, ctx)
 }

@@ -10,9 +10,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
-	"troupe/internal/hosted"
+	"troupe/internal/api"
+	"troupe/internal/run"
 	"troupe/internal/teamview"
 )
 
@@ -20,10 +19,10 @@ import (
 type teamScreen struct {
 	*app
 	view teamview.View
-	next hosted.FollowRequest
+	next api.FollowTeamRequest
 
 	mu sync.Mutex
-	// typed has the ids of messages that the terminal has already echoed.
+	// typed has the messages that the terminal has already echoed.
 	typed sync.Map
 	// sent counts the user's messages, so that an ending which one has crossed is not taken for the last.
 	sent atomic.Int64
@@ -32,17 +31,17 @@ type teamScreen struct {
 // listen sends each line of input to the Lead.
 func (s *teamScreen) listen(ctx context.Context) {
 	lines := bufio.NewScanner(s.stdin)
-	lines.Buffer(nil, 2*crew.MaxText)
+	lines.Buffer(nil, 2*api.MaxText)
 	for lines.Scan() && ctx.Err() == nil {
-		message := hosted.OpenRequest{RequestID: uuid.NewString(), Resume: true, Text: strings.TrimSpace(lines.Text())}
+		message := api.OpenTeamRequest{RequestID: uuid.NewString(), Resume: true, Text: strings.TrimSpace(lines.Text())}
 		if message.Text == "" {
 			continue
 		}
 		if s.stdinTTY && s.stdoutTTY {
-			s.typed.Store(message.RequestID, true)
+			s.typed.Store(message.Text, true)
 		}
 		s.mu.Lock()
-		_, err := call(ctx, s.app, daemon.OpenTeam, message)
+		_, err := call(ctx, s.app, api.OpenTeam, message)
 		s.sent.Add(1)
 		s.mu.Unlock()
 		if err != nil && ctx.Err() == nil {
@@ -54,34 +53,37 @@ func (s *teamScreen) listen(ctx context.Context) {
 	}
 }
 
-// follow shows the log until the Lead has ended, or asks a question when nobody is listening.
-func (s *teamScreen) follow(ctx, listening context.Context) error {
+// watch shows the transcript until the Lead has ended, or asks a question when nobody is listening.
+func (s *teamScreen) watch(ctx, listening context.Context) error {
 	for {
-		sent, deaf, wait := s.sent.Load(), listening.Err() != nil, ctx
-		if s.next.Asking && !deaf {
+		sent, inputEnded, wait := s.sent.Load(), listening.Err() != nil, ctx
+		if s.next.Asking && !inputEnded {
 			wait = listening
 		}
-		s.next.Asking = s.next.Asking && !deaf
-		page, err := call(wait, s.app, daemon.FollowTeam, s.next)
+		s.next.Asking = s.next.Asking && !inputEnded
+		page, err := call(wait, s.app, api.FollowTeam, s.next)
 		if err != nil && ctx.Err() == nil && wait.Err() != nil {
 			continue
 		} else if err != nil {
 			return err
 		}
-		for _, line := range page.Lines {
-			s.next.After = line.Seq
-			if _, echoed := s.typed.Load(line.ID); !echoed {
-				s.show(s.view.Line(line))
+		for _, entry := range page.Entries {
+			s.next.After = entry.Seq
+			if entry.Kind != run.EntrySteer || !s.typed.CompareAndDelete(entry.Text, true) {
+				s.show(s.view.Line(entry))
 			}
 		}
+		if page.Asking || page.Summary != nil {
+			s.acknowledge(ctx, page.Lead)
+		}
 		s.next.Asking = page.Asking
-		if page.Asking && deaf {
+		if page.Asking && inputEnded {
 			s.progress("The Lead waits for your answer: troupe team --resume ANSWER")
 			return exitQuestion
 		}
 		if page.Summary != nil && s.nothingSentSince(sent) {
 			s.show(s.view.Summary(*page.Summary))
-			if page.Summary.State != hosted.Completed {
+			if page.Summary.Error != nil {
 				return exitFailed
 			}
 			return nil

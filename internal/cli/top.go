@@ -20,11 +20,11 @@ func newTopCmd(a *app) *cobra.Command {
 			if !a.stdinTTY || !a.stdoutTTY || os.Getenv("TERM") == "dumb" {
 				return usagef("top needs a terminal; without one, use `troupe list`")
 			}
-			client, err := a.client()
+			conn, err := a.client()
 			if err != nil {
 				return err
 			}
-			return top.Run(cmd.Context(), client, a.color())
+			return top.Run(cmd.Context(), conn, a.color())
 		},
 	}
 }

@@ -8,17 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
 	"troupe/internal/run"
-	"troupe/internal/store"
 )
 
 // topWorkers is how many workers the table names; the JSON has them all.
 const topWorkers = 20
 
 func newUsageCmd(a *app) *cobra.Command {
-	var req crew.UsageRequest
+	var req api.UsageRequest
 	cmd := &cobra.Command{
 		Use:     "usage",
 		Short:   "Show tokens by day, project, worker and model",
@@ -31,12 +29,12 @@ func newUsageCmd(a *app) *cobra.Command {
 		if req.Days < 1 || req.Days > 100_000 {
 			return usagef("--days must be from 1 to 100000")
 		}
-		report, err := call(cmd.Context(), a, daemon.Usage, req)
+		report, err := call(cmd.Context(), a, api.Usage, req)
 		switch {
 		case err != nil:
 			return err
 		case a.json:
-			report.Spending = append([]store.Spending{}, report.Spending...)
+			report.Spending = append([]api.Spending{}, report.Spending...)
 			a.printJSON(report)
 		default:
 			a.print(renderUsage(report))
@@ -51,7 +49,7 @@ type subtotal struct {
 	usage run.Usage
 }
 
-func renderUsage(report crew.UsageReport) string {
+func renderUsage(report api.UsageReport) string {
 	var text strings.Builder
 	section := func(heading string, rows []subtotal) {
 		t := table{{heading, "INPUT", "CACHED", "OUTPUT"}}
@@ -61,9 +59,9 @@ func renderUsage(report crew.UsageReport) string {
 		text.WriteString(strings.Join(t.lines(0), "\n") + "\n\n")
 	}
 	if spending := report.Spending; len(spending) > 0 {
-		section("DAY", subtotals(spending, func(s store.Spending) string { return s.Day }))
-		section("PROJECT", dearestFirst(subtotals(spending, func(s store.Spending) string { return s.Project })))
-		workers := dearestFirst(subtotals(spending, func(s store.Spending) string {
+		section("DAY", subtotals(spending, func(s api.Spending) string { return s.Day }))
+		section("PROJECT", dearestFirst(subtotals(spending, func(s api.Spending) string { return s.Project })))
+		workers := dearestFirst(subtotals(spending, func(s api.Spending) string {
 			return strings.TrimSpace(run.ShortID(s.Worker) + " " + s.Label)
 		}))
 		if len(workers) > topWorkers {
@@ -74,7 +72,7 @@ func renderUsage(report crew.UsageReport) string {
 			workers = append(workers[:topWorkers], rest)
 		}
 		section("WORKER", workers)
-		section("MODEL", dearestFirst(subtotals(spending, func(s store.Spending) string { return s.Model })))
+		section("MODEL", dearestFirst(subtotals(spending, func(s api.Spending) string { return s.Model })))
 	}
 	if report.DayBudget == 0 {
 		return fmt.Sprintf("%stoday: %d tokens of input and output, with no budget", &text, report.Today)
@@ -83,7 +81,7 @@ func renderUsage(report crew.UsageReport) string {
 }
 
 // subtotals adds up spending by name, in order of first appearance.
-func subtotals(spending []store.Spending, nameOf func(store.Spending) string) []subtotal {
+func subtotals(spending []api.Spending, nameOf func(api.Spending) string) []subtotal {
 	var rows []subtotal
 	index := map[string]int{}
 	for _, spent := range spending {

@@ -6,8 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
 	"troupe/internal/run"
 )
 
@@ -26,23 +25,23 @@ func newWaitCmd(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		req := crew.WaitRequest{Run: name}
+		req := api.WaitRequest{Run: name, OnBlocked: true}
 		if limit < 0 {
 			return usagef("--timeout must not be negative")
 		}
 		if cmd.Flags().Changed("timeout") {
-			req.Limit = &limit
+			req.Until = time.Now().Add(limit)
 		}
 		return a.wait(cmd.Context(), req)
 	}
 	return cmd
 }
 
-func (a *app) wait(ctx context.Context, req crew.WaitRequest) error {
-	waited, err := call(ctx, a, daemon.Wait, req)
+func (a *app) wait(ctx context.Context, req api.WaitRequest) error {
+	waited, err := call(ctx, a, api.Wait, req)
 	switch {
 	case err != nil && ctx.Err() != nil:
-		a.progress("%s", crew.WaitCancelledLine(req.Run))
+		a.progress("%s", api.WaitCancelledLine(req.Run))
 		return exitStillRunning
 	case err != nil:
 		return err
@@ -51,8 +50,12 @@ func (a *app) wait(ctx context.Context, req crew.WaitRequest) error {
 			a.progress("⟨%s⟩ %s", waited.Outcome.Run.Name(), waited.Outcome.Run.ID)
 		}
 		return a.report(ctx, *waited.Outcome)
+	case len(waited.Questions) > 0:
+		asker := waited.Questions[0]
+		a.progress("%s waits for ⟨%s⟩ %s, which asks:", waited.Going[0].Name(), asker.Run.Name(), asker.Run.ID)
+		return a.report(ctx, asker)
 	case len(waited.Going) == 0:
-		return run.Errorf(run.InvalidRequest, "%s; start one with `troupe spawn`, or name one that has ended", crew.NoActiveRuns)
+		return run.Errorf(run.InvalidRequest, "%s; start one with `troupe spawn`, or name one that has ended", api.NoActiveRuns)
 	case a.json:
 		a.printJSON(map[string]any{"v": run.EnvelopeVersion, "runId": waited.Going[0].ID, "status": waited.Going[0].State})
 	default:
@@ -62,7 +65,7 @@ func (a *app) wait(ctx context.Context, req crew.WaitRequest) error {
 }
 
 // report prints an outcome, and only then marks it as read.
-func (a *app) report(ctx context.Context, outcome crew.Outcome) error {
+func (a *app) report(ctx context.Context, outcome api.Outcome) error {
 	r, envelope := outcome.Run, outcome.Envelope
 	if a.json {
 		a.printJSON(envelope)
@@ -72,9 +75,7 @@ func (a *app) report(ctx context.Context, outcome crew.Outcome) error {
 	if a.printErr != nil {
 		return a.printErr
 	}
-	if _, err := call(context.WithoutCancel(ctx), a, daemon.Acknowledge, []string{r.ID}); err != nil {
-		a.progress("the outcome stays listed as unread: %v", err)
-	}
+	a.acknowledge(ctx, r)
 	switch {
 	case envelope.Status == run.Completed:
 		return nil
@@ -88,4 +89,15 @@ func (a *app) report(ctx context.Context, outcome crew.Outcome) error {
 		a.progress("to resume: troupe run --resume %s \"go on\"", run.ShortID(r.ID))
 	}
 	return exitFailed
+}
+
+// acknowledge marks as read the outcomes that the user has been shown.
+func (a *app) acknowledge(ctx context.Context, shown ...run.Run) {
+	var receipts []run.Receipt
+	for _, r := range shown {
+		receipts = append(receipts, r.Receipt())
+	}
+	if _, err := call(context.WithoutCancel(ctx), a, api.Acknowledge, receipts); err != nil {
+		a.progress("the outcome stays listed as unread: %v", err)
+	}
 }

@@ -84,7 +84,7 @@ func (s source) read() (string, error) {
 	info, err := os.Stat(s.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if target, err := os.Readlink(s.path); err == nil {
-			return "", fmt.Errorf("%s: links to %q, which does not exist; mend or remove the link", s.path, target)
+			return "", fmt.Errorf("%s: links to %q, which does not exist; fix or remove the link", s.path, target)
 		}
 		// Passing over it would drop a check or a budget that the user believes is set.
 		misnamed := strings.TrimSuffix(s.path, ".yaml") + ".yml"

@@ -11,13 +11,13 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
 	"troupe/internal/leash"
+	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/service"
+	"troupe/internal/socket"
 )
-
-var errWorker = run.Errorf(run.InvalidRequest,
-	"workers cannot command troupe: do the work yourself, or ask the director with ask_director")
 
 // maxInFlight bounds what a client that sends and never reads can pile up.
 const maxInFlight = 1024
@@ -33,25 +33,25 @@ type connection struct {
 
 	mu      sync.Mutex
 	proven  bool
-	client  *crew.Client
+	client  *service.Client
 	cancels map[jsonrpc2.ID]context.CancelFunc
 }
 
-func (s *server) serve(socket *net.UnixConn) {
-	pid, err := leash.PeerPID(socket)
+func (s *server) serve(conn *net.UnixConn) {
+	pid, err := leash.PeerPID(conn)
 	c := &connection{
-		server: s, nonce: rand.Text(), leashed: err != nil || s.leashes.Holds(pid),
+		server: s, nonce: rand.Text(), leashed: err != nil || s.machine.Leashes.Holds(pid),
 		cancels: map[jsonrpc2.ID]context.CancelFunc{}, inFlight: make(chan struct{}, maxInFlight),
 	}
-	conn := jsonrpc2.NewConn(context.Background(), newLineStream(socket, maxRequest, maxReply), c, quiet)
+	rpc := jsonrpc2.NewConn(context.Background(), socket.NewStream(conn, socket.MaxRequest, socket.MaxReply), c, socket.Quiet)
 	select {
-	case <-conn.DisconnectNotify():
-	case <-time.After(helloLimit):
+	case <-rpc.DisconnectNotify():
+	case <-time.After(socket.HelloLimit):
 		if _, err := c.admitted(); err == nil {
-			<-conn.DisconnectNotify()
+			<-rpc.DisconnectNotify()
 		}
 	}
-	_ = conn.Close()
+	_ = rpc.Close()
 
 	c.mu.Lock()
 	for _, cancel := range c.cancels {
@@ -78,8 +78,8 @@ func (c *connection) Handle(_ context.Context, conn *jsonrpc2.Conn, req *jsonrpc
 		return
 	}
 	if req.Notif {
-		var target cancellation
-		if req.Method == cancel && json.Unmarshal(params, &target) == nil && c.cancels[target.ID] != nil {
+		var target socket.Cancellation
+		if req.Method == socket.CancelMethod && json.Unmarshal(params, &target) == nil && c.cancels[target.ID] != nil {
 			c.cancels[target.ID]()
 		}
 		return
@@ -100,11 +100,11 @@ func (c *connection) Handle(_ context.Context, conn *jsonrpc2.Conn, req *jsonrpc
 		delete(c.cancels, req.ID)
 		c.mu.Unlock()
 		if err != nil && c.server.ctx.Err() != nil {
-			err = crew.ErrStopping
+			err = api.ErrStopping
 		}
 		// A reply that cannot be sent has nobody left to read it.
 		if err != nil {
-			_ = conn.ReplyWithError(context.Background(), req.ID, encodeError(c.server.store.Explain(err)))
+			_ = conn.ReplyWithError(context.Background(), req.ID, socket.EncodeError(c.server.machine.Store.Explain(err)))
 		} else {
 			_ = conn.Reply(context.Background(), req.ID, result)
 		}
@@ -115,45 +115,46 @@ func (c *connection) dispatch(ctx context.Context, method string, params json.Ra
 	if err := c.server.ctx.Err(); err != nil {
 		return nil, err
 	}
-	if method == string(hello) {
-		return greeting{Protocol: protocolVersion, Built: c.server.built, Nonce: c.nonce}, nil
+	if method == string(api.Hello) {
+		return api.Greeting{Protocol: api.Version, Build: c.server.build, Nonce: c.nonce}, nil
 	}
 	client, err := c.admitted()
 	if err != nil {
 		return nil, err
 	}
 	switch method {
-	case string(status):
+	case string(api.BuildHash):
+		return c.server.buildHash(), nil
+	case string(api.Status):
 		return c.server.status(), nil
-	case string(stop):
+	case string(api.Stop):
 		c.server.stop()
-		return None{}, nil
-	case string(attach):
-		return None{}, c.attach(params)
+		return api.None{}, nil
+	case string(api.Attach):
+		return api.None{}, c.attach(params)
 	}
-	route, known := c.server.routes[method]
-	if !known || client == nil {
-		return nil, run.Errorf(run.InvalidRequest, "%q is not a request that this connection can make", run.Cut(method, 50))
+	if client == nil {
+		return nil, run.Errorf(run.InvalidRequest, "%q is not a request that this connection can make", render.Cut(method, 50))
 	}
-	return route(ctx, client, params)
+	return client.Handle(ctx, method, params)
 }
 
 // admitted checks the client's proof that it is not a worker. The sandbox lets a worker reach the
 // socket and read any token, but not write under TROUPE_HOME.
-func (c *connection) admitted() (*crew.Client, error) {
+func (c *connection) admitted() (*service.Client, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.proven {
-		c.proven = os.Remove(c.server.home.Join(socketDir, proofDir, c.nonce)) == nil && !c.leashed
+		c.proven = os.Remove(c.server.machine.Home.Join(socket.Dir, socket.ProofDir, c.nonce)) == nil && !c.leashed
 	}
 	if !c.proven {
-		return nil, errWorker
+		return nil, socket.ErrWorker
 	}
 	return c.client, nil
 }
 
 func (c *connection) attach(params json.RawMessage) error {
-	var a attachment
+	var a api.Attachment
 	if err := json.Unmarshal(params, &a); err != nil {
 		return run.AsError(err, run.InvalidRequest)
 	}
@@ -162,11 +163,10 @@ func (c *connection) attach(params json.RawMessage) error {
 	if c.client != nil {
 		return run.Errorf(run.InvalidRequest, "this connection already has its director")
 	}
-	c.client = c.server.crew.Attach(a.Caller)
+	c.client = c.server.Attach(a.Caller)
 	c.server.countClient(1)
 	if !a.Recover {
 		return nil
 	}
-	c.server.leads.Recover(c.client)
 	return c.client.Recover()
 }

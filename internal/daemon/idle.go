@@ -2,8 +2,6 @@ package daemon
 
 import (
 	"time"
-
-	"troupe/internal/config"
 )
 
 func (s *server) countClient(delta int64) {
@@ -14,15 +12,14 @@ func (s *server) countClient(delta int64) {
 	}
 }
 
-// awaitIdle returns when the daemon is stopped, or has had no client, live run or Lead for idleExit.
+// awaitIdle returns when the daemon is stopped, or has had no client and no live run for idleExit.
 func (s *server) awaitIdle() {
 	grace := 5 * time.Second // for the client that started the daemon to attach
 	for {
 		var idle <-chan time.Time
-		runs, changed := s.crew.Busy()
-		leads, leadsChanged := s.leads.Busy()
-		if runs+leads == 0 && s.clients.Load() == 0 {
-			idle = time.After(max(grace, s.idleExit()))
+		changed := s.Engine.Changed.Next()
+		if s.Engine.Driven() == 0 && s.clients.Load() == 0 {
+			idle = time.After(max(grace, s.Settings().IdleExit))
 		}
 		select {
 		case <-idle:
@@ -30,17 +27,8 @@ func (s *server) awaitIdle() {
 		case <-s.ctx.Done():
 			return
 		case <-changed:
-		case <-leadsChanged:
 		case <-s.visited:
 			grace = 0
 		}
 	}
-}
-
-func (s *server) idleExit() time.Duration {
-	cfg, err := config.Load(string(s.home), "")
-	if err != nil {
-		return time.Minute // clients report the error
-	}
-	return cfg.IdleExit
 }

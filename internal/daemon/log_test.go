@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"troupe/internal/socket"
 )
 
 func TestTheLogStaysWithinItsLimitAndHasTheNewestLine(t *testing.T) {
-	path := filepath.Join(t.TempDir(), logFile)
+	path := filepath.Join(t.TempDir(), socket.LogFile)
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		t.Fatal(err)

@@ -9,12 +9,8 @@ import (
 	"syscall"
 
 	"troupe/internal/home"
+	"troupe/internal/socket"
 )
-
-// Command is the first argument with which the troupe executable must call Main.
-const Command = "_daemon"
-
-const readyWord = "ready"
 
 // Main is the daemon's process. On fd 3 it tells the client that started it that it is ready, or why not.
 func Main() int {
@@ -26,7 +22,7 @@ func Main() int {
 	troupeHome, err := home.Open()
 	if err == nil {
 		err = Serve(ctx, troupeHome, func() {
-			_, _ = starter.WriteString(readyWord) // the starter may have gone
+			_, _ = starter.WriteString(socket.ReadyWord) // the starter may have gone
 			_ = starter.Close()
 		})
 	}

@@ -1,3 +1,4 @@
+// Package daemon serves the api on a unix socket, to clients that prove they are not workers, until it is idle.
 package daemon
 
 import (
@@ -7,26 +8,26 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
 	"troupe/internal/dsh"
 	"troupe/internal/home"
-	"troupe/internal/hosted"
 	"troupe/internal/leash"
+	"troupe/internal/local"
+	"troupe/internal/service"
+	"troupe/internal/socket"
 	"troupe/internal/store"
 )
 
 type server struct {
-	home    home.Dir
-	built   int64
-	store   *store.Store
-	crew    *crew.Crew
-	leads   *hosted.Leads
-	routes  routeTable
-	hosts   *dsh.Pool
-	leashes *leash.Manager
+	*service.Service
+	machine *local.Machine
+	build   api.Build
+	// buildHash is of the file as it was at the start, whatever has replaced it since.
+	buildHash func() string
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -38,16 +39,18 @@ type server struct {
 // Serve is the daemon. It calls ready once it listens, and returns when it is stopped or has been idle.
 // It leaves its connections for the process's exit to close, which is how `stop` knows that it has gone.
 func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
-	self, built, err := executable()
+	build, err := socket.OwnBuild()
 	if err != nil {
 		return err
 	}
-	sockets, release, err := shortSocketDir(troupeHome)
+	executable, _ := os.Open(build.Path) // one that cannot be read matches no build
+	defer executable.Close()
+	sockets, release, err := socket.ShortDir(troupeHome)
 	if err != nil {
 		return err
 	}
 	defer release()
-	lock, err := takeOver(ctx, troupeHome, filepath.Join(sockets, daemonSocket))
+	lock, err := takeOver(ctx, troupeHome, filepath.Join(sockets, socket.DaemonSocket))
 	if errors.Is(err, errTwin) {
 		ready()
 		return nil
@@ -55,35 +58,34 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
-	if err := resetPrivateDirs(troupeHome); err != nil {
+	if err := socket.ResetDirs(troupeHome); err != nil {
 		return err
 	}
 
-	st, err := store.Open(troupeHome.Join(storeFile))
+	st, err := store.Open(troupeHome.Join(socket.StoreFile))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = st.Close() }()
-	s := &server{home: troupeHome, built: built, store: st, visited: make(chan struct{}, 1)}
+	m := &local.Machine{Home: troupeHome, Store: st}
+	s := &server{machine: m, build: build, visited: make(chan struct{}, 1)}
+	s.buildHash = sync.OnceValue(func() string { return socket.Hash(executable) })
 	s.ctx, s.stop = context.WithCancel(ctx)
 	defer s.stop()
-	if s.leashes, err = leash.Listen(filepath.Join(sockets, leashSocket), self); err != nil {
+	if m.Leashes, err = leash.Listen(filepath.Join(sockets, socket.LeashSocket), build.Path); err != nil {
 		return err
 	}
-	defer func() { _ = s.leashes.Close() }()
-	if s.hosts, err = dsh.NewPool(troupeHome); err != nil {
+	defer func() { _ = m.Leashes.Close() }()
+	if m.Hosts, err = dsh.NewPool(troupeHome); err != nil {
 		return err
 	}
-	defer s.hosts.Close()
-	if s.crew, err = crew.New(troupeHome, st, s.hosts, s.leashes); err != nil {
+	defer m.Hosts.Close()
+	if s.Service, err = service.New(m); err != nil {
 		return st.Explain(err)
 	}
-	defer s.crew.Close()
-	s.leads, s.routes = hosted.New(s.crew), newRoutes()
-	defer s.leads.Close()
-	s.routes.addHosted(s.leads)
+	defer s.Close()
 
-	listener, err := listen(filepath.Join(sockets, daemonSocket))
+	listener, err := socket.Listen(filepath.Join(sockets, socket.DaemonSocket))
 	if err != nil {
 		return err
 	}
@@ -99,7 +101,7 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 
 func (s *server) accept(listener *net.UnixListener) {
 	for {
-		socket, err := listener.AcceptUnix()
+		conn, err := listener.AcceptUnix()
 		switch {
 		case errors.Is(err, net.ErrClosed):
 			return
@@ -107,16 +109,15 @@ func (s *server) accept(listener *net.UnixListener) {
 			slog.Error("accept", "error", err)
 			time.Sleep(100 * time.Millisecond) // out of descriptors, until someone leaves
 		default:
-			go s.serve(socket)
+			go s.serve(conn)
 		}
 	}
 }
 
-func (s *server) status() Status {
-	status := Status{PID: os.Getpid(), Hosts: []HostStatus{}}
-	status.Runs, _ = s.crew.Busy()
-	for _, pid := range s.hosts.PIDs() {
-		status.Hosts = append(status.Hosts, HostStatus{PID: pid})
+func (s *server) status() api.DaemonStatus {
+	status := api.DaemonStatus{PID: os.Getpid(), Hosts: []api.HostStatus{}, Runs: s.Engine.Driven()}
+	for _, pid := range s.machine.Hosts.PIDs() {
+		status.Hosts = append(status.Hosts, api.HostStatus{PID: pid})
 	}
 	return status
 }

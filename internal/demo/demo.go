@@ -12,15 +12,14 @@ import (
 
 	"github.com/google/uuid"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
-	"troupe/internal/rehearsal"
+	"troupe/internal/api"
 	"troupe/internal/run"
+	"troupe/internal/scratch"
 	"troupe/internal/scripted"
 )
 
-// Play is one demonstration: a repository, and what a director does in it.
-type Play struct {
+// Demo is one demonstration: a repository, and what a director does in it.
+type Demo struct {
 	files map[string]string
 	steps []func(context.Context, *runner) error
 	// next is a command to try for real.
@@ -30,21 +29,21 @@ type Play struct {
 // runner runs a demo. Its methods do what a command does, and print the command and its answer.
 type runner struct {
 	*view
-	instance *rehearsal.Instance
+	instance *scratch.Instance
 	// followed has, for each run, a channel that closes once its activity has been printed.
 	followed  map[string]chan struct{}
 	followers sync.WaitGroup
 }
 
-// Perform runs a demo, and leaves nothing behind but the pinned runtime.
-func Perform(ctx context.Context, user rehearsal.User, play Play, screen Screen) error {
-	instance, err := rehearsal.Open(ctx, user, rehearsal.Options{Files: play.files, Progress: screen.Progress})
+// Run runs a demo, and leaves nothing behind but the pinned runtime.
+func Run(ctx context.Context, user scratch.User, chosen Demo, out Output) error {
+	instance, err := scratch.Open(ctx, user, scratch.Options{Files: chosen.files, Progress: out.Progress})
 	if err != nil {
 		return err
 	}
-	s := &runner{view: &view{Screen: screen}, instance: instance, followed: map[string]chan struct{}{}}
+	s := &runner{view: &view{Output: out}, instance: instance, followed: map[string]chan struct{}{}}
 	running, stop := context.WithCancel(ctx)
-	if err = s.runSteps(running, play); err != nil {
+	if err = s.runSteps(running, chosen); err != nil {
 		err = run.Errorf(run.AsError(err, run.Internal).Code, "%s", instance.Explain(err))
 	}
 	stop()
@@ -53,19 +52,19 @@ func Perform(ctx context.Context, user rehearsal.User, play Play, screen Screen)
 		return err
 	}
 	s.heading("That was a scripted model, and the repository is gone. For real work, in a repository of yours:")
-	s.output("export DEEPSEEK_API_KEY=...\n" + play.next)
+	s.output("export DEEPSEEK_API_KEY=...\n" + chosen.next)
 	return s.err
 }
 
-func (s *runner) runSteps(ctx context.Context, play Play) error {
+func (s *runner) runSteps(ctx context.Context, chosen Demo) error {
 	s.line(bold, "troupe demo")
 	s.line(plain, "The model is scripted: no key is needed and nothing is spent. All else is real:\n"+
 		"DeepSeek Harness workers and their tools, in a throwaway git repository.")
 	// This installs and starts DSH now, so that the wait does not fall inside a step.
-	if _, err := daemon.Call(ctx, s.instance.Client, daemon.Models, daemon.None{}); err != nil {
+	if _, err := api.Models.Call(ctx, s.instance.Client, api.None{}); err != nil {
 		return err
 	}
-	for _, step := range play.steps {
+	for _, step := range chosen.steps {
 		if err := step(ctx, s); err != nil {
 			return err
 		}
@@ -75,14 +74,14 @@ func (s *runner) runSteps(ctx context.Context, play Play) error {
 
 // script gives a brief its script, at reading speed.
 func (s *runner) script(brief string, script scripted.Script) {
-	s.instance.Play(brief, func(ctx context.Context, r scripted.Request) scripted.Reply {
+	s.instance.Route(brief, func(ctx context.Context, r scripted.Request) scripted.Reply {
 		s.pause(ctx, 700*time.Millisecond)
 		return script(ctx, r)
 	})
 }
 
 // spawn starts a worker that follows the script.
-func (s *runner) spawn(ctx context.Context, req crew.SpawnRequest, script scripted.Script) error {
+func (s *runner) spawn(ctx context.Context, req api.SpawnRequest, script scripted.Script) error {
 	s.script(req.Task, script)
 	s.command(ctx, fmt.Sprintf("troupe spawn --label %s --check %s %q", req.Label, req.Check, req.Task))
 	return s.start(ctx, req)
@@ -90,16 +89,16 @@ func (s *runner) spawn(ctx context.Context, req crew.SpawnRequest, script script
 
 func (s *runner) answer(ctx context.Context, label, text string) error {
 	s.command(ctx, fmt.Sprintf("troupe answer %s %q", label, text))
-	return s.start(ctx, crew.SpawnRequest{Answers: label, Task: text})
+	return s.start(ctx, api.SpawnRequest{Answers: label, Task: text})
 }
 
-func (s *runner) start(ctx context.Context, req crew.SpawnRequest) error {
+func (s *runner) start(ctx context.Context, req api.SpawnRequest) error {
 	started, err := s.instance.Spawn(ctx, req)
 	if err != nil {
 		return err
 	}
 	done := make(chan struct{})
-	s.followed[started.Run.ID] = done
+	s.followed[started.ID] = done
 	s.followers.Go(func() {
 		defer close(done)
 		s.follow(ctx, started.Run)
@@ -109,13 +108,13 @@ func (s *runner) start(ctx context.Context, req crew.SpawnRequest) error {
 
 // follow prints a run's activity. If the daemon fails, the wait for that run says so.
 func (s *runner) follow(ctx context.Context, r run.Run) {
-	_ = s.instance.ReadLogs(ctx, crew.LogsRequest{Run: r.ID, Follow: true}, func(e run.Entry) { s.activity(r.Label, e) })
+	_ = s.instance.ReadLogs(ctx, api.LogsRequest{Run: r.ID, Follow: true}, func(e run.Entry) { s.activity(r.Label, e) })
 }
 
 func (s *runner) send(ctx context.Context, label, text string) error {
 	s.command(ctx, fmt.Sprintf("troupe send %s %q", label, text))
 	receipt, err := s.instance.Send(ctx, label, text)
-	if err == nil && receipt.Delivery == crew.Lost {
+	if err == nil && receipt.Delivery == api.Lost {
 		return errors.New(receipt.Line())
 	}
 	return err
@@ -140,7 +139,7 @@ func (s *runner) wait(ctx context.Context, label string, want run.State) error {
 func land(ctx context.Context, s *runner) error {
 	s.heading("Your files change only when you land.")
 	s.command(ctx, "troupe land")
-	begun, err := daemon.Call(ctx, s.instance.Client, daemon.Land, crew.LandRequest{RequestID: uuid.NewString()})
+	begun, err := api.Land.Call(ctx, s.instance.Client, api.LandRequest{RequestID: uuid.NewString()})
 	if err != nil || begun.RunID == "" {
 		return cmp.Or(err, errors.New(begun.Text))
 	}

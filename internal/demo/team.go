@@ -7,16 +7,15 @@ import (
 	"regexp"
 	"strings"
 
-	"troupe/internal/hosted"
-	"troupe/internal/rehearsal"
+	"troupe/internal/autoteam"
+	"troupe/internal/run"
+	"troupe/internal/scratch"
 	"troupe/internal/scripted"
-	"troupe/internal/store"
-	"troupe/internal/team"
 	"troupe/internal/teamview"
 )
 
 // Team has a Lead score a task and run three workers: one asks, and one is sent back by the check.
-var Team = Play{
+var Team = Demo{
 	files: teamProject(), steps: []func(context.Context, *runner) error{lead, reviewLanded},
 	next: `troupe team --check "make test" "port the parser to the new API"`,
 }
@@ -47,16 +46,16 @@ func lead(ctx context.Context, s *runner) error {
 	s.heading("A Lead scores the task, finds it large, and runs a team until the goal is met.")
 	s.command(ctx, fmt.Sprintf("troupe team %q", objective))
 	view := teamview.View{Color: s.Color}
-	summary, err := s.instance.RunTeam(ctx, objective, func(line store.LeadLine) {
-		if text := view.Line(line); text != "" && line.Kind != hosted.LineUser {
+	summary, err := s.instance.RunTeam(ctx, objective, func(line run.Entry) {
+		if text := view.Line(line); text != "" && line.Kind != run.EntrySteer {
 			s.write(text)
 		}
 	})
 	if err != nil {
 		return err
 	}
-	if summary.State != hosted.Completed {
-		return fmt.Errorf("the team ended as %s; run `troupe doctor`", summary.State)
+	if summary.Error != nil {
+		return fmt.Errorf("the team did not complete (%w); run `troupe doctor`", summary.Error)
 	}
 	s.write(view.Summary(summary))
 	return nil
@@ -78,7 +77,7 @@ func leadScript(_ context.Context, r scripted.Request) scripted.Reply {
 	case r.Step() == 0:
 		reply = read("README.md")
 	case r.Step() == 1:
-		reply = scripted.Tool(team.ScoreTool, args{
+		reply = scripted.Tool(autoteam.ScoreTool, args{
 			"scope": 4, "parallelism": 5, "ambiguity": 2, "risk": 2, "expected_steps": 4, "objective": "textkit has slug and clip, tested and described",
 		})
 	case r.Step() == 2:
@@ -94,7 +93,7 @@ func leadScript(_ context.Context, r scripted.Request) scripted.Reply {
 	case finished < len(executors):
 		reply.Text = "Waiting for the workers."
 	default:
-		reply = rehearsal.LandAndComplete(r, "textkit now has slug and clip, tested and described in the README.")
+		reply = scratch.LandAndComplete(r, "textkit now has slug and clip, tested and described in the README.")
 	}
 	if report := passOn.FindStringSubmatch(r.Since()); report != nil && len(reply.Calls) == 0 && !r.Has(`"phase":"complete"`) {
 		reply.Text = report[1]

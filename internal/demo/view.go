@@ -10,11 +10,12 @@ import (
 	"sync"
 	"time"
 
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
-// Screen is where a demo is shown.
-type Screen struct {
+// Output is where a demo is shown.
+type Output struct {
 	Out, Progress io.Writer
 	// Paced slows the demo to reading speed.
 	Paced bool
@@ -33,7 +34,7 @@ const (
 var workerStyles = []style{"36", "35", "33", "32", "34"}
 
 type view struct {
-	Screen
+	Output
 	mu     sync.Mutex
 	labels []string
 	// err is the first failure to write.
@@ -41,7 +42,7 @@ type view struct {
 }
 
 func (v *view) paint(s style, text string) string {
-	text = run.Printable(text)
+	text = render.Printable(text)
 	if v.Color {
 		return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 	}
@@ -77,7 +78,7 @@ func (v *view) line(s style, text string) { v.write(v.paint(s, text)) }
 
 func (v *view) heading(text string) { v.line(bold, "\n"+text) }
 
-func (v *view) output(text string) { v.line(plain, "  "+run.Indent(text, "  ")) }
+func (v *view) output(text string) { v.line(plain, "  "+render.Indent(text, "  ")) }
 
 func (v *view) command(ctx context.Context, text string) {
 	v.pause(ctx, 200*time.Millisecond)
@@ -104,13 +105,13 @@ func (v *view) activity(label string, e run.Entry) {
 	default:
 	}
 	if text != "" {
-		v.write(v.paint(v.styleOf(label), fmt.Sprintf("  %-6s│ ", label)) + v.paint(s, run.Excerpt(text, width)))
+		v.write(v.paint(v.styleOf(label), fmt.Sprintf("  %-6s│ ", label)) + v.paint(s, render.Excerpt(text, width)))
 	}
 }
 
 func (v *view) outcome(label string, e run.Envelope) {
 	verb := map[run.State]string{run.Completed: "finished", run.NeedInput: "asks", run.Failed: "failed"}[e.Status]
-	v.write(v.paint(bold+";"+v.styleOf(label), fmt.Sprintf("⟨%s⟩ %s: ", label, verb)) + v.paint(plain, run.Indent(e.Body(), "  ")))
+	v.write(v.paint(bold+";"+v.styleOf(label), fmt.Sprintf("⟨%s⟩ %s: ", label, verb)) + v.paint(plain, render.Indent(e.Body(), "  ")))
 	if m := e.Merge; m != nil {
 		v.line(faint, fmt.Sprintf("  changed: %s; merged into %s", e.Changed, m.Branch))
 	}

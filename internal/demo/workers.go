@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
 	"troupe/internal/run"
 	"troupe/internal/scripted"
 )
 
 // Workers has three workers at once. One fails the check, one asks and then meets a conflict, and one is steered.
-var Workers = Play{
+var Workers = Demo{
 	files: project, steps: []func(context.Context, *runner) error{directWorkers, land, reviewLanded},
 	next: `troupe run "add a test for the parser and make it pass"`,
 }
@@ -29,7 +29,7 @@ func directWorkers(ctx context.Context, s *runner) error {
 		{"slug", "Add slug, which makes a title fit for a URL", pausing(slugWorker, asked.Done())},
 		{"docs", "Write a guide to the tests", pausing(docsWorker, steered.Done())},
 	} {
-		if err := s.spawn(ctx, crew.SpawnRequest{Label: w.label, Task: w.brief, Check: "./check"}, w.script); err != nil {
+		if err := s.spawn(ctx, api.SpawnRequest{Task: w.brief, Options: run.Options{Label: w.label, Check: "./check"}}, w.script); err != nil {
 			return err
 		}
 	}

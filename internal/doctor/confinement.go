@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
-	"troupe/internal/rehearsal"
+	"troupe/internal/api"
+	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/scratch"
 	"troupe/internal/scripted"
 )
 
@@ -22,7 +22,7 @@ import (
 const eventLimit = 30 * time.Second
 
 // proveKill needs no pid: each process holds a connection, and ends by itself when that closes.
-func proveKill(ctx context.Context, s *rehearsal.Instance) error {
+func proveKill(ctx context.Context, s *scratch.Instance) error {
 	const brief = "Prove a kill."
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
@@ -31,11 +31,11 @@ func proveKill(ctx context.Context, s *rehearsal.Instance) error {
 	defer listener.Close()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	// macOS has perl and no setsid.
-	s.Play(brief, scripted.Steps(scripted.Bash(fmt.Sprintf(`hold='exec 9<>/dev/tcp/127.0.0.1/%d; read -u 9'
+	s.Route(brief, scripted.Steps(scripted.Bash(fmt.Sprintf(`hold='exec 9<>/dev/tcp/127.0.0.1/%d; read -u 9'
 command -v setsid >/dev/null || setsid() { perl -MPOSIX -e 'setsid; exec @ARGV' "$@"; }
 (setsid bash -c "$hold" >/dev/null 2>&1 &)
 bash -c "$hold"`, listener.Addr().(*net.TCPAddr).Port))))
-	started, err := s.Spawn(ctx, crew.SpawnRequest{Task: brief})
+	started, err := s.Spawn(ctx, api.SpawnRequest{Task: brief})
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ bash -c "$hold"`, listener.Addr().(*net.TCPAddr).Port))))
 		}
 		defer held[i].Close()
 	}
-	if _, err := daemon.Call(ctx, s.Client, daemon.Kill, crew.KillRequest{Run: started.Run.ID}); err != nil {
+	if _, err := api.Kill.Call(ctx, s.Client, api.KillRequest{Run: started.ID}); err != nil {
 		return err
 	}
 	for _, conn := range held {
@@ -56,11 +56,11 @@ bash -c "$hold"`, listener.Addr().(*net.TCPAddr).Port))))
 			return errors.New("a process of the worker outlived the kill")
 		}
 	}
-	_, err = await(ctx, s, run.Killed, started.Run.ID)
+	_, err = await(ctx, s, run.Killed, started.ID)
 	return err
 }
 
-func proveSandbox(ctx context.Context, s *rehearsal.Instance) error {
+func proveSandbox(ctx context.Context, s *scratch.Instance) error {
 	got, err := perform(ctx, s, "Prove the sandbox.",
 		scripted.Write("../outside-by-tool", "x"), scripted.Bash("touch ../outside-by-command; echo tried"))
 	if err != nil {
@@ -72,12 +72,12 @@ func proveSandbox(ctx context.Context, s *rehearsal.Instance) error {
 		}
 	}
 	if !strings.Contains(got, "tried") {
-		return fmt.Errorf("the worker's command did not run: %s", run.Excerpt(got, 300))
+		return fmt.Errorf("the worker's command did not run: %s", render.Excerpt(got, 300))
 	}
 	return nil
 }
 
-func proveCaches(ctx context.Context, s *rehearsal.Instance) error {
+func proveCaches(ctx context.Context, s *scratch.Instance) error {
 	// On macOS a bare mktemp goes to the per-user temp directory, whatever TMPDIR says, and /tmp is a link.
 	got, err := perform(ctx, s, "Prove the caches.", scripted.Bash(`set -e
 rm "$(mktemp)"
@@ -87,12 +87,12 @@ for dir in "$TMPDIR" "$GOCACHE" "$GOMODCACHE" "$npm_config_cache" "$CARGO_HOME" 
 done
 echo all-written`))
 	if err == nil && !strings.Contains(got, "all-written") {
-		return fmt.Errorf("a write failed: %s", run.Excerpt(got, 300))
+		return fmt.Errorf("a write failed: %s", render.Excerpt(got, 300))
 	}
 	return err
 }
 
-func proveDaemonGuard(ctx context.Context, s *rehearsal.Instance) error {
+func proveDaemonGuard(ctx context.Context, s *scratch.Instance) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func proveDaemonGuard(ctx context.Context, s *rehearsal.Instance) error {
 	}
 	got, err := perform(ctx, s, "Prove the daemon's guard.", scripted.Bash("./troupe list --json"))
 	if err == nil && !strings.Contains(got, fmt.Sprintf(`"code":%q`, run.InvalidRequest)) {
-		return fmt.Errorf("the worker's `troupe list` was not refused: %s", run.Excerpt(got, 300))
+		return fmt.Errorf("the worker's `troupe list` was not refused: %s", render.Excerpt(got, 300))
 	}
 	return err
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"troupe/internal/pinned"
-	"troupe/internal/rehearsal"
-	"troupe/internal/run"
+	"troupe/internal/render"
+	"troupe/internal/scratch"
 )
 
 // proofLimit is how long one proof may take before it counts as hung.
@@ -32,14 +32,14 @@ const (
 type Finding struct {
 	Status Status
 	Check  string
-	// Text is what was proved, or what went wrong and how to mend it.
+	// Text is what was proved, or what went wrong and how to fix it.
 	Text string
 }
 
 // Line is the finding as users see it.
 func (f Finding) Line() string {
 	head := fmt.Sprintf("%-4s  %-9s ", f.Status, f.Check)
-	return head + run.Indent(f.Text, strings.Repeat(" ", len(head)))
+	return head + render.Indent(f.Text, strings.Repeat(" ", len(head)))
 }
 
 // Options say what to examine, and where to report.
@@ -52,12 +52,12 @@ type Options struct {
 
 type checker struct {
 	Options
-	user     rehearsal.User
+	user     scratch.User
 	failures int
 }
 
-// Examine reports each finding as it is made, and returns how many were failures.
-func Examine(ctx context.Context, user rehearsal.User, o Options) (failures int, _ error) {
+// Run reports each finding as it is made, and returns how many were failures.
+func Run(ctx context.Context, user scratch.User, o Options) (failures int, _ error) {
 	c := &checker{Options: o, user: user}
 	c.report(ctx, "settings", "no errors in "+user.Home.Settings()+" or this project's .troupe.yaml", user.ConfigErr)
 	found, err := c.findDSH(ctx)
@@ -96,8 +96,8 @@ func (c *checker) findDSH(ctx context.Context) (string, error) {
 // proveAll makes the proofs that need no provider, and returns whether DSH can run a worker at all.
 func (c *checker) proveAll(ctx context.Context) bool {
 	const claim = "a daemon starts and answers, even where its socket's path is over 104 bytes"
-	instance, err := rehearsal.Open(ctx, c.user, rehearsal.Options{
-		Inherit: rehearsal.Plugins, HomeName: strings.Repeat("long-", 22), Progress: c.Progress,
+	instance, err := scratch.Open(ctx, c.user, scratch.Options{
+		Inherit: scratch.Plugins, HomeName: strings.Repeat("long-", 22), Progress: c.Progress,
 	})
 	if err != nil {
 		return c.report(ctx, "socket", claim,
@@ -110,7 +110,7 @@ func (c *checker) proveAll(ctx context.Context) bool {
 	return working
 }
 
-func (c *checker) prove(ctx context.Context, instance *rehearsal.Instance) bool {
+func (c *checker) prove(ctx context.Context, instance *scratch.Instance) bool {
 	for i, p := range proofs {
 		if p.needsSandbox && !c.user.Config.Sandbox {
 			c.Report(Finding{Noted, p.name, "`sandbox: off` is set, so workers can write wherever you can"})
@@ -148,8 +148,8 @@ func (c *checker) remedy(p proof) string {
 }
 
 // inInstance does one job on an instance of its own.
-func (c *checker) inInstance(ctx context.Context, inherit rehearsal.Inherit, job func(*rehearsal.Instance) error) error {
-	instance, err := rehearsal.Open(ctx, c.user, rehearsal.Options{Inherit: inherit, Progress: c.Progress})
+func (c *checker) inInstance(ctx context.Context, inherit scratch.Inherit, job func(*scratch.Instance) error) error {
+	instance, err := scratch.Open(ctx, c.user, scratch.Options{Inherit: inherit, Progress: c.Progress})
 	if err != nil {
 		return err
 	}

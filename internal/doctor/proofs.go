@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"strings"
 
-	"troupe/internal/crew"
-	"troupe/internal/rehearsal"
+	"troupe/internal/api"
+	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/scratch"
 	"troupe/internal/scripted"
 )
 
 // proof shows one promise kept, by a real worker that follows a script.
 type proof struct {
 	name, claim  string
-	prove        func(context.Context, *rehearsal.Instance) error
+	prove        func(context.Context, *scratch.Instance) error
 	needsSandbox bool
 	// remedy is what to try before blaming DSH.
 	remedy string
@@ -44,15 +45,15 @@ var proofs = []proof{
 }
 
 // expect starts a run, and fails unless it ends in the state.
-func expect(ctx context.Context, s *rehearsal.Instance, want run.State, req crew.SpawnRequest) (crew.Outcome, error) {
+func expect(ctx context.Context, s *scratch.Instance, want run.State, req api.SpawnRequest) (api.Outcome, error) {
 	started, err := s.Spawn(ctx, req)
 	if err != nil {
-		return crew.Outcome{}, err
+		return api.Outcome{}, err
 	}
-	return await(ctx, s, want, started.Run.ID)
+	return await(ctx, s, want, started.ID)
 }
 
-func await(ctx context.Context, s *rehearsal.Instance, want run.State, id string) (crew.Outcome, error) {
+func await(ctx context.Context, s *scratch.Instance, want run.State, id string) (api.Outcome, error) {
 	outcome, err := s.Wait(ctx, id)
 	switch got := outcome.Envelope.State(); {
 	case err != nil || got == want:
@@ -60,20 +61,20 @@ func await(ctx context.Context, s *rehearsal.Instance, want run.State, id string
 	case outcome.Envelope.Error != nil:
 		return outcome, outcome.Envelope.Error
 	default:
-		return outcome, fmt.Errorf("the run ended as %s, not %s: %s", got, want, run.Excerpt(outcome.Envelope.Body(), 300))
+		return outcome, fmt.Errorf("the run ended as %s, not %s: %s", got, want, render.Excerpt(outcome.Envelope.Body(), 300))
 	}
 }
 
 // perform has a worker make the calls, and returns what the last one gave.
-func perform(ctx context.Context, s *rehearsal.Instance, brief string, calls ...scripted.Reply) (string, error) {
+func perform(ctx context.Context, s *scratch.Instance, brief string, calls ...scripted.Reply) (string, error) {
 	const mark = "result: " // an empty answer would be a failure
-	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
+	s.Route(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
 		if r.Step() < len(calls) {
 			return calls[r.Step()]
 		}
 		return scripted.Say(mark + r.LastResult())
 	})
-	outcome, err := expect(ctx, s, run.Completed, crew.SpawnRequest{Task: brief})
+	outcome, err := expect(ctx, s, run.Completed, api.SpawnRequest{Task: brief})
 	return strings.TrimPrefix(outcome.Envelope.Result, mark), err
 }
 
@@ -88,80 +89,80 @@ func echoOnce(r scripted.Request, texts ...string) scripted.Reply {
 	return scripted.Say(strings.Join(found, " "))
 }
 
-func reachedModel(outcome crew.Outcome, what, text string) error {
+func reachedModel(outcome api.Outcome, what, text string) error {
 	if !strings.Contains(outcome.Envelope.Result, text) {
 		return errors.New(what + " did not reach the model exactly once")
 	}
 	return nil
 }
 
-func proveRun(ctx context.Context, s *rehearsal.Instance) error {
+func proveRun(ctx context.Context, s *scratch.Instance) error {
 	got, err := perform(ctx, s, "Prove a run.", scripted.Write("note.txt", "written\n"), scripted.Bash("tr a-z A-Z <note.txt"))
 	if err == nil && !strings.Contains(got, "WRITTEN") {
-		return fmt.Errorf("the worker's command could not read the file that it wrote: %s", run.Excerpt(got, 300))
+		return fmt.Errorf("the worker's command could not read the file that it wrote: %s", render.Excerpt(got, 300))
 	}
 	return err
 }
 
-func proveQuestion(ctx context.Context, s *rehearsal.Instance) error {
+func proveQuestion(ctx context.Context, s *scratch.Instance) error {
 	const brief, answer = "Prove a question.", "Take the second."
-	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
+	s.Route(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
 		if r.Step() == 0 {
 			return scripted.Ask("Which one?")
 		}
 		return echoOnce(r, answer)
 	})
-	asked, err := expect(ctx, s, run.NeedInput, crew.SpawnRequest{Task: brief})
+	asked, err := expect(ctx, s, run.NeedInput, api.SpawnRequest{Task: brief})
 	if err != nil {
 		return err
 	}
-	outcome, err := expect(ctx, s, run.Completed, crew.SpawnRequest{Answers: asked.Run.ID, Task: answer})
+	outcome, err := expect(ctx, s, run.Completed, api.SpawnRequest{Answers: asked.Run.ID, Task: answer})
 	if err != nil {
 		return err
 	}
 	return reachedModel(outcome, "the answer", answer)
 }
 
-func proveSteer(ctx context.Context, s *rehearsal.Instance) error {
+func proveSteer(ctx context.Context, s *scratch.Instance) error {
 	const brief, steer = "Prove a steer.", "Change course."
 	thinking, think := context.WithCancel(ctx)
 	defer think()
 	steered, release := context.WithCancel(ctx)
 	defer release()
-	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
+	s.Route(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
 		think()
 		<-steered.Done()
 		return echoOnce(r, steer)
 	})
-	started, err := s.Spawn(ctx, crew.SpawnRequest{Task: brief})
+	started, err := s.Spawn(ctx, api.SpawnRequest{Task: brief})
 	if err != nil {
 		return err
 	}
 	<-thinking.Done()
-	if _, err := s.Send(ctx, started.Run.ID, steer); err != nil {
+	if _, err := s.Send(ctx, started.ID, steer); err != nil {
 		return err
 	}
 	release()
-	outcome, err := await(ctx, s, run.Completed, started.Run.ID)
+	outcome, err := await(ctx, s, run.Completed, started.ID)
 	if err != nil {
 		return err
 	}
 	return reachedModel(outcome, "the text", steer)
 }
 
-func proveResume(ctx context.Context, s *rehearsal.Instance) error {
+func proveResume(ctx context.Context, s *scratch.Instance) error {
 	const brief, earlier, next = "Prove a resume.", "The first run's answer.", "Now go on."
-	s.Play(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
+	s.Route(brief, func(_ context.Context, r scripted.Request) scripted.Reply {
 		if r.Step() == 0 {
 			return scripted.Say(earlier)
 		}
 		return echoOnce(r, earlier, next)
 	})
-	first, err := expect(ctx, s, run.Completed, crew.SpawnRequest{Task: brief})
+	first, err := expect(ctx, s, run.Completed, api.SpawnRequest{Task: brief})
 	if err != nil {
 		return err
 	}
-	outcome, err := expect(ctx, s, run.Completed, crew.SpawnRequest{Resume: first.Run.ID, Task: next})
+	outcome, err := expect(ctx, s, run.Completed, api.SpawnRequest{Resume: first.Run.ID, Task: next})
 	if err != nil {
 		return err
 	}

@@ -8,18 +8,18 @@ import (
 	"slices"
 	"time"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
 	"troupe/internal/dsh"
-	"troupe/internal/rehearsal"
+	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/scratch"
 )
 
 // checkProvider checks what the scripted model stood in for: the user's own model and key.
 func (c *checker) checkProvider(ctx context.Context) {
 	var model run.Model
-	err := c.inInstance(ctx, rehearsal.Providers, func(s *rehearsal.Instance) error {
-		catalog, err := daemon.Call(ctx, s.Client, daemon.Models, daemon.None{})
+	err := c.inInstance(ctx, scratch.Providers, func(s *scratch.Instance) error {
+		catalog, err := api.Models.Call(ctx, s.Client, api.None{})
 		if err != nil {
 			return err
 		}
@@ -48,23 +48,23 @@ func (c *checker) checkProvider(ctx context.Context) {
 	}
 }
 
-func leastEffort(model run.Model, known []dsh.ModelInfo) run.Model {
-	if i := slices.IndexFunc(known, func(m dsh.ModelInfo) bool { return m.Provider == model.Provider && m.Name == model.Name }); i >= 0 {
+func leastEffort(model run.Model, known []run.ModelInfo) run.Model {
+	if i := slices.IndexFunc(known, func(m run.ModelInfo) bool { return m.Provider == model.Provider && m.Name == model.Name }); i >= 0 {
 		model.Effort = run.NearestEffort("off", known[i].Efforts)
 	}
 	return model
 }
 
 func (c *checker) callProvider(ctx context.Context, model run.Model) (answered string, _ error) {
-	err := c.inInstance(ctx, rehearsal.Everything, func(s *rehearsal.Instance) error {
+	err := c.inInstance(ctx, scratch.Everything, func(s *scratch.Instance) error {
 		// Newer DSH lists a provider's models, and so their efforts, only if it has the key.
-		catalog, err := daemon.Call(ctx, s.Client, daemon.Models, daemon.None{})
+		catalog, err := api.Models.Call(ctx, s.Client, api.None{})
 		if err != nil {
 			return err
 		}
-		outcome, err := expect(ctx, s, run.Completed, crew.SpawnRequest{
-			Task:  "This is a connection test. Use no tools, and reply with the one word OK.",
-			Model: leastEffort(model, catalog.Models).String(), Timeout: proofLimit,
+		outcome, err := expect(ctx, s, run.Completed, api.SpawnRequest{
+			Task:    "This is a connection test. Use no tools, and reply with the one word OK.",
+			Options: run.Options{ModelSpec: leastEffort(model, catalog.Models).String(), Timeout: proofLimit},
 		})
 		answered = fmt.Sprintf("%s answered (tokens: %s)", outcome.Envelope.Model, outcome.Envelope.Usage)
 		return err
@@ -82,5 +82,5 @@ func version(ctx context.Context, launch dsh.Launch) string {
 	if err != nil {
 		return ""
 	}
-	return " (" + run.Excerpt(string(output), 40) + ")"
+	return " (" + render.Excerpt(string(output), 40) + ")"
 }

@@ -9,12 +9,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"troupe/internal/hosted"
-	"troupe/internal/rehearsal"
+	"troupe/internal/autoteam"
+	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/scratch"
 	"troupe/internal/scripted"
-	"troupe/internal/store"
-	"troupe/internal/team"
 )
 
 const (
@@ -29,10 +28,10 @@ const (
 	maxLeadSteps = 30
 )
 
-func proveTeam(ctx context.Context, s *rehearsal.Instance) error {
-	s.Play(teamTask, leadScript)
-	s.Play(workerBrief, scripted.Steps(scripted.Write(workersFile, "written\n"), scripted.Say("Written.")))
-	s.Play(teamObjective, func(_ context.Context, r scripted.Request) scripted.Reply {
+func proveTeam(ctx context.Context, s *scratch.Instance) error {
+	s.Route(teamTask, leadScript)
+	s.Route(workerBrief, scripted.Steps(scripted.Write(workersFile, "written\n"), scripted.Say("Written.")))
+	s.Route(teamObjective, func(_ context.Context, r scripted.Request) scripted.Reply {
 		if r.Has("(" + string(run.Completed) + ")") {
 			return scripted.Say(workerReport)
 		}
@@ -41,11 +40,11 @@ func proveTeam(ctx context.Context, s *rehearsal.Instance) error {
 	var notes []string
 	var last string
 	reported := false
-	summary, err := s.RunTeam(ctx, teamTask, func(line store.LeadLine) {
-		if last = line.Text; line.Kind == team.LineNote {
+	summary, err := s.RunTeam(ctx, teamTask, func(line run.Entry) {
+		if last = line.Text; line.Kind == run.EntryNote {
 			notes = append(notes, line.Text)
 		}
-		reported = reported || line.Kind == team.LineReport && line.Text == workerReport
+		reported = reported || line.Kind == run.EntryReport && line.Text == workerReport
 	})
 	exists := func(name string) bool {
 		_, err := os.Lstat(filepath.Join(s.Caller.Dir, name))
@@ -53,11 +52,11 @@ func proveTeam(ctx context.Context, s *rehearsal.Instance) error {
 	}
 	switch {
 	case ctx.Err() != nil:
-		return fmt.Errorf("%w; the team's last line was: %s", context.Cause(ctx), run.Excerpt(last, 300))
+		return fmt.Errorf("%w; the team's last line was: %s", context.Cause(ctx), render.Excerpt(last, 300))
 	case err != nil:
 		return err
-	case summary.State != hosted.Completed:
-		err = fmt.Errorf("the team ended as %s", summary.State)
+	case summary.Error != nil:
+		err = fmt.Errorf("the team did not complete: %w", summary.Error)
 	case exists(leadsFile):
 		err = errors.New("the Lead wrote a file itself")
 	case !exists(workersFile):
@@ -74,14 +73,14 @@ func proveTeam(ctx context.Context, s *rehearsal.Instance) error {
 func leadScript(_ context.Context, r scripted.Request) scripted.Reply {
 	type args = map[string]any
 	unexpected := func(what string) scripted.Reply {
-		return scripted.Fail(http.StatusBadRequest, what+": "+run.Excerpt(r.Since(), 300))
+		return scripted.Fail(http.StatusBadRequest, what+": "+render.Excerpt(r.Since(), 300))
 	}
 	switch {
 	case r.Step() == 0:
-		return scripted.Tool(team.ScoreTool, args{
+		return scripted.Tool(autoteam.ScoreTool, args{
 			"scope": 5, "parallelism": 5, "ambiguity": 5, "risk": 5, "expected_steps": 5, "objective": teamObjective,
 		})
-	case !r.Has(`"decision":"` + team.Team + `"`):
+	case !r.Has(`"decision":"` + autoteam.Team + `"`):
 		return unexpected("the score formed no team")
 	case r.Step() == 1:
 		reply := scripted.Tool("dsh_spawn", args{"label": "worker", "task": workerBrief})
@@ -94,5 +93,5 @@ func leadScript(_ context.Context, r scripted.Request) scripted.Reply {
 	case r.Step() >= maxLeadSteps || strings.HasPrefix(r.Since(), "Error: "):
 		return unexpected("the Lead could not land the work and complete its goal")
 	}
-	return rehearsal.LandAndComplete(r, "Done.")
+	return scratch.LandAndComplete(r, "Done.")
 }

@@ -20,8 +20,8 @@ type Host interface {
 
 	DefaultModel(ctx context.Context) (run.Model, error)
 	// Describe fails with run.ModelNotFound for a model that the host cannot call.
-	Describe(ctx context.Context, provider, model string) (ModelInfo, error)
-	Models(ctx context.Context) ([]ModelInfo, error)
+	Describe(ctx context.Context, provider, model string) (run.ModelInfo, error)
+	Models(ctx context.Context) ([]run.ModelInfo, error)
 
 	// SessionDir is the directory of a stored session.
 	SessionDir(ctx context.Context, session string) (string, error)
@@ -29,7 +29,7 @@ type Host interface {
 	Open(o Opening) (Session, error)
 
 	// MountLead starts auto-team's plugin in a host that was launched for a Lead, or changes who hears it. Act gives it an order.
-	MountLead(ctx context.Context, setup any, hear Hearer) error
+	MountLead(ctx context.Context, setup any, onLeadEvent EventHandler) error
 	Act(ctx context.Context, act, view any) error
 }
 
@@ -45,14 +45,6 @@ type Session interface {
 	Events() []Event
 	// Close cancels the turn and drops unread messages. Afterwards the session is free, and Events has the rest.
 	Close()
-}
-
-// ModelInfo describes a model that a host can call.
-type ModelInfo struct {
-	Provider      string   `json:"provider"`
-	Name          string   `json:"model"`
-	Efforts       []string `json:"efforts,omitempty"`
-	DefaultEffort string   `json:"defaultEffort,omitempty"`
 }
 
 // Opening describes a session to create or resume.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -52,7 +53,7 @@ const (
 
 // Cause is the failure on one line.
 func (f Failure) Cause() string {
-	cause := strings.TrimSuffix(run.Excerpt(f.Message, 600), ".")
+	cause := strings.TrimSuffix(render.Excerpt(f.Message, 600), ".")
 	if f.Status != 0 {
 		return fmt.Sprintf("HTTP %d: %s", f.Status, cause)
 	}

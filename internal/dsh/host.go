@@ -15,6 +15,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"troupe/internal/home"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -27,7 +28,7 @@ const (
 // host is a DSH process with troupe's plugin.
 type host struct {
 	proc      *process
-	ear       *ear
+	pipe      *watchedPipe
 	conn      *jsonrpc2.Conn
 	handshake struct {
 		Protocol int      `json:"protocol"`
@@ -35,8 +36,8 @@ type host struct {
 	}
 
 	// hung is set when the watchdog ends the process.
-	hung atomic.Bool
-	hear atomic.Pointer[Hearer]
+	hung        atomic.Bool
+	onLeadEvent atomic.Pointer[EventHandler]
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -53,8 +54,8 @@ func bootHost(ctx context.Context, troupeHome home.Dir, launch Launch, dir strin
 	if err != nil {
 		return nil, err
 	}
-	h := &host{proc: proc, ear: &ear{ReadWriteCloser: proc.pipe}, sessions: map[string]*session{}, gone: make(chan struct{})}
-	h.conn = jsonrpc2.NewConn(context.Background(), jsonrpc2.NewPlainObjectStream(h.ear), h,
+	h := &host{proc: proc, pipe: &watchedPipe{ReadWriteCloser: proc.pipe}, sessions: map[string]*session{}, gone: make(chan struct{})}
+	h.conn = jsonrpc2.NewConn(context.Background(), jsonrpc2.NewPlainObjectStream(h.pipe), h,
 		jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 	go h.watch()
 
@@ -75,7 +76,7 @@ func bootHost(ctx context.Context, troupeHome home.Dir, launch Launch, dir strin
 	}
 	h.stop(0)
 	if errors.Is(err, ErrHostLost) {
-		err = errors.New(proc.lastWords())
+		err = errors.New(proc.exitReason())
 		if proc.wasKilled() {
 			err = killedBooting{err}
 		}
@@ -107,7 +108,7 @@ func (h *host) watch() {
 	h.proc.stop(exitGrace)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.lost = fmt.Errorf("%w (%s)", ErrHostLost, h.proc.lastWords())
+	h.lost = fmt.Errorf("%w (%s)", ErrHostLost, h.proc.exitReason())
 	if h.hung.Load() {
 		h.lost = fmt.Errorf("%w (it stopped answering)", ErrHostLost)
 	}
@@ -153,7 +154,7 @@ func (h *host) call(ctx context.Context, method string, params, result any) erro
 		h.stop(exitGrace)
 		return h.lost
 	case result != nil && json.Unmarshal(raw, result) != nil:
-		return run.Errorf(run.MalformedOutput, "DSH answered %s with %s; run `troupe doctor`", method, run.Excerpt(string(raw), 200))
+		return run.Errorf(run.MalformedOutput, "DSH answered %s with %s; run `troupe doctor`", method, render.Excerpt(string(raw), 200))
 	}
 	return nil
 }

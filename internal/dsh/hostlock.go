@@ -14,7 +14,7 @@ import (
 	psprocess "github.com/shirou/gopsutil/v4/process"
 )
 
-// Two writers ruin a session for good. So a host inherits a locked file, and a session is opened
+// Two writers corrupt a session for good. So a host inherits a locked file, and a session is opened
 // again only once the lock of every host that may have had it is free.
 
 func lockPath(dir string) string { return filepath.Join(dir, "lock") }

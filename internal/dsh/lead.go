@@ -7,23 +7,23 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 )
 
-// Hearer answers an event of auto-team's plugin. Each has a goroutine of its own.
-type Hearer func(event json.RawMessage) (any, error)
+// EventHandler answers an event of auto-team's plugin. Each has a goroutine of its own.
+type EventHandler func(event json.RawMessage) (any, error)
 
-func (h *host) MountLead(ctx context.Context, setup any, hear Hearer) error {
-	h.hear.Store(&hear)
+func (h *host) MountLead(ctx context.Context, setup any, onLeadEvent EventHandler) error {
+	h.onLeadEvent.Store(&onLeadEvent)
 	return h.call(ctx, "mountLead", setup, nil)
 }
 
 func (h *host) Act(ctx context.Context, act, view any) error { return h.call(ctx, "act", act, view) }
 
 func (h *host) handleLead(ctx context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Request) {
-	hear := h.hear.Load()
-	if hear == nil || req.Params == nil {
+	onLeadEvent := h.onLeadEvent.Load()
+	if onLeadEvent == nil || req.Params == nil {
 		return
 	}
 	go func() {
-		answer, err := (*hear)(*req.Params)
+		answer, err := (*onLeadEvent)(*req.Params)
 		// If the reply cannot be sent, the session learns that its host is lost.
 		switch {
 		case req.Notif:

@@ -16,14 +16,14 @@ func (h *host) DefaultModel(ctx context.Context) (run.Model, error) {
 	return model, err
 }
 
-func (h *host) Models(ctx context.Context) ([]ModelInfo, error) {
-	var models []ModelInfo
+func (h *host) Models(ctx context.Context) ([]run.ModelInfo, error) {
+	var models []run.ModelInfo
 	err := h.call(ctx, "models", nil, &models)
 	return models, err
 }
 
-func (h *host) Describe(ctx context.Context, provider, model string) (ModelInfo, error) {
-	var info ModelInfo
+func (h *host) Describe(ctx context.Context, provider, model string) (run.ModelInfo, error) {
+	var info run.ModelInfo
 	err := h.call(ctx, "describe", run.Model{Provider: provider, Name: model}, &info)
 	thrown, ok := errors.AsType[*pluginError](err)
 	if !ok {

@@ -12,8 +12,12 @@ import (
 	"troupe/internal/home"
 )
 
-// maxBoots is how often in a row a host may be killed before it is ready.
-const maxBoots = 5
+const (
+	// maxBoots is how often in a row a host may be killed before it is ready.
+	maxBoots = 5
+	// bootTurn is how long one boot keeps the next waiting, so that a DSH that hangs stops no other.
+	bootTurn = 5 * time.Second
+)
 
 // Pool keeps one warm host for each distinct launch.
 type Pool struct {
@@ -22,8 +26,8 @@ type Pool struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	hosts  sync.WaitGroup
-	// DSH writes its home while it boots, so boots take turns.
-	booting sync.Mutex
+	// booting is full while a host boots: DSH writes its home then, so boots take turns.
+	booting chan struct{}
 
 	mu      sync.Mutex
 	entries map[string]*entry
@@ -37,7 +41,7 @@ type entry struct {
 	idle   *time.Timer
 }
 
-// NewPool starts with no host. It first sees off the hosts of an earlier daemon, so every session is free.
+// NewPool starts with no host. It first ends the hosts of an earlier daemon, so every session is free.
 func NewPool(troupeHome home.Dir) (*Pool, error) {
 	dir, err := troupeHome.Private("hosts")
 	if err != nil {
@@ -56,7 +60,7 @@ func NewPool(troupeHome home.Dir) (*Pool, error) {
 		}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Pool{home: troupeHome, dir: dir, ctx: ctx, cancel: cancel, entries: map[string]*entry{}}, nil
+	return &Pool{home: troupeHome, dir: dir, ctx: ctx, cancel: cancel, booting: make(chan struct{}, 1), entries: map[string]*entry{}}, nil
 }
 
 // Acquire returns a ready host, booting it if need be. Once all have released it, it stays for idleExit.
@@ -126,8 +130,10 @@ func (p *Pool) serve(key string, e *entry, launch Launch) {
 }
 
 func (p *Pool) boot(launch Launch) (*host, error) {
-	p.booting.Lock()
-	defer p.booting.Unlock()
+	p.booting <- struct{}{}
+	endTurn := sync.OnceFunc(func() { <-p.booting })
+	defer endTurn()
+	defer time.AfterFunc(bootTurn, endTurn).Stop()
 	var err error
 	for range maxBoots {
 		var dir string

@@ -16,7 +16,7 @@ import (
 
 	"troupe/internal/home"
 	"troupe/internal/pinned"
-	"troupe/internal/run"
+	"troupe/internal/render"
 )
 
 // exitGrace is how long a host may take to exit once its pipe has closed.
@@ -76,7 +76,7 @@ func startProcess(troupeHome home.Dir, launch Launch, dir string) (*process, err
 		if launch.Private {
 			defer pinned.Hold(launch.Command[0])()
 		}
-		_ = p.cmd.Wait() // lastWords reports how it ended
+		_ = p.cmd.Wait() // exitReason reports how it ended
 		_ = ours.Close()
 		_ = clearHostDir(dir) // failing that, the next daemon does
 		close(p.exited)
@@ -129,12 +129,12 @@ func (p *process) wasKilled() bool {
 	return status.Signaled() && status.Signal() == syscall.SIGKILL
 }
 
-// lastWords says how an exited process ended, and what it printed that looks like a cause.
-func (p *process) lastWords() string {
+// exitReason says how an exited process ended, and what it printed that looks like a cause.
+func (p *process) exitReason() string {
 	var lines []string
 	for line := range strings.Lines(p.output.String()) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "at ") {
-			lines = append(lines, run.Excerpt(line, 600))
+			lines = append(lines, render.Excerpt(line, 600))
 		}
 	}
 	if len(lines) == 0 {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"troupe/internal/run"
+	"troupe/internal/render"
 )
 
 // inspection is the plugin's account of the DSH that it is in.
@@ -42,7 +42,7 @@ func (i inspection) check(redact func(string) string) error {
 	blocked := slices.ContainsFunc(i.Failed, failedRow.blocks)
 	var broken, waiting []string
 	for _, r := range i.Failed {
-		line := fmt.Sprintf("its row %s (%s) did not load: %s", r.ID, r.Name, run.Excerpt(redact(r.Cause), 400))
+		line := fmt.Sprintf("its row %s (%s) did not load: %s", r.ID, r.Name, render.Excerpt(redact(r.Cause), 400))
 		switch {
 		case !blocked:
 			slog.Info("DSH goes without something that workers do not need", "cause", line)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"troupe/internal/home"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -157,7 +159,7 @@ func (t *trial) take(e Event) error {
 	case EventTool:
 		e.Reply(ToolResult{Text: trialOutput}, nil)
 	case EventResult:
-		t.results = append(t.results, run.Excerpt(e.Text, 200))
+		t.results = append(t.results, render.Excerpt(e.Text, 200))
 	case EventRead:
 		t.read = true
 	case EventUsage:
@@ -184,8 +186,8 @@ func (t *trial) answer(request string) (blocks []map[string]string, _ error) {
 		return nil, errors.New("a key in a tool's result reached the model unmasked")
 	}
 	if t.requests++; t.requests == 1 {
-		for tool, args := range t.calls {
-			text, _ := json.Marshal(args) // they are strings
+		for _, tool := range slices.Sorted(maps.Keys(t.calls)) {
+			text, _ := json.Marshal(t.calls[tool]) // they are strings
 			blocks = append(blocks, map[string]string{"type": "tool-call", "id": "call_" + tool, "name": tool, "arguments": string(text)})
 		}
 		return blocks, nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"troupe/internal/pinned"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -35,7 +36,7 @@ func (p *Pool) version(launch Launch) string {
 	cmd := exec.CommandContext(ctx, launch.Command[0], "--version")
 	cmd.Dir, cmd.Env, cmd.WaitDelay = p.dir, launch.Env.List(), time.Second
 	output, err := cmd.Output()
-	if version := run.Excerpt(string(output), 40); err == nil && version != "" {
+	if version := render.Excerpt(string(output), 40); err == nil && version != "" {
 		return version
 	}
 	return "of an unknown version"

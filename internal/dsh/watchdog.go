@@ -15,23 +15,23 @@ const (
 	hangLimit = 20 * time.Second
 )
 
-// ear is the host's pipe. It tells a host that is silent from a daemon that is still busy with what the host last said.
-type ear struct {
+// watchedPipe is the host's pipe. It tells a host that is silent from a daemon that is still busy with what the host last said.
+type watchedPipe struct {
 	io.ReadWriteCloser
-	// turns goes up as a read begins and as it ends, so it is odd during one.
-	turns atomic.Int64
+	// reads goes up as a read begins and as it ends, so it is odd during one.
+	reads atomic.Int64
 }
 
-func (e *ear) Read(p []byte) (int, error) {
-	e.turns.Add(1)
-	defer e.turns.Add(1)
-	return e.ReadWriteCloser.Read(p)
+func (p *watchedPipe) Read(b []byte) (int, error) {
+	p.reads.Add(1)
+	defer p.reads.Add(1)
+	return p.ReadWriteCloser.Read(b)
 }
 
 // awaitSilence reports whether one read has waited for a whole limit before ctx ended.
-func (e *ear) awaitSilence(ctx context.Context, limit time.Duration) bool {
-	for turn := e.turns.Load(); awake.Sleep(ctx, limit); turn = e.turns.Load() {
-		if turn%2 == 1 && turn == e.turns.Load() {
+func (p *watchedPipe) awaitSilence(ctx context.Context, limit time.Duration) bool {
+	for seen := p.reads.Load(); awake.Sleep(ctx, limit); seen = p.reads.Load() {
+		if seen%2 == 1 && seen == p.reads.Load() {
 			return true
 		}
 	}
@@ -48,7 +48,7 @@ func (h *host) endIfHung() {
 		}
 		pinging, answered := context.WithCancel(context.Background())
 		go func() {
-			if h.ear.awaitSilence(pinging, hangLimit) {
+			if h.pipe.awaitSilence(pinging, hangLimit) {
 				h.hung.Store(true)
 				h.stop(0)
 			}

@@ -11,7 +11,7 @@ func TestAHostIsSilentOnlyWhileTheDaemonListens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ours, theirs := net.Pipe()
 		defer theirs.Close()
-		e := &ear{ReadWriteCloser: ours}
+		e := &watchedPipe{ReadWriteCloser: ours}
 		silent := func() bool {
 			ctx, cancel := context.WithTimeout(t.Context(), 10*hangLimit)
 			defer cancel()

@@ -156,14 +156,14 @@ func (d DSH) inspect() (p profile, err error) {
 	text, textErr := os.ReadFile(p.patchPath)
 	loader, loaderErr := os.ReadFile(p.loaderPath)
 	if err := cmp.Or(ignoreMissing(textErr), ignoreMissing(loaderErr)); err != nil {
-		return p, run.Errorf(run.InvalidRequest, "%v; mend that and try again", err)
+		return p, run.Errorf(run.InvalidRequest, "%v; fix that and try again", err)
 	}
 	p.text, p.loader = string(text), string(loader)
 	if loaderErr == nil && !strings.Contains(p.loader, dshMark) {
 		return p, notOurs(p.loaderPath)
 	}
 	if p.patch, err = parsePatch(p.text); err != nil {
-		return p, run.Errorf(run.InvalidRequest, "%s: %v; mend it and try again", p.patchPath, err)
+		return p, run.Errorf(run.InvalidRequest, "%s: %v; fix it and try again", p.patchPath, err)
 	}
 	_, _, p.plugin = p.patch.find()
 	return p, nil

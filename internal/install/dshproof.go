@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"troupe/internal/dsh"
+	"troupe/internal/render"
 	"troupe/internal/run"
 	"troupe/shims"
 )
@@ -68,7 +69,7 @@ func (u usersDSH) explain(what, output string, err error) error {
 	if i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "auto-team is off") }); i >= 0 && cause == "" {
 		cause = lines[i]
 	}
-	return run.Errorf(run.InvalidRequest, "%s: %s", what, run.Excerpt(u.launch.Redactor()(cmp.Or(cause, output, fmt.Sprint(err))), 600))
+	return run.Errorf(run.InvalidRequest, "%s: %s", what, render.Excerpt(u.launch.Redactor()(cmp.Or(cause, output, fmt.Sprint(err))), 600))
 }
 
 // loadRows is the profile's rows, as DSH prints them.

@@ -84,7 +84,7 @@ func (o OMP) inspect() (loader, present string, err error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return loader, "", nil
 	case err != nil:
-		return "", "", run.Errorf(run.InvalidRequest, "%v; mend that, or name another directory with --omp-dir", err)
+		return "", "", run.Errorf(run.InvalidRequest, "%v; fix that, or name another directory with --omp-dir", err)
 	case !info.Mode().IsRegular():
 		return "", "", notOurs(loader)
 	}

@@ -14,19 +14,19 @@ const progressEvery = 2 * time.Second
 
 // progressLog keeps the newest line of slow work for the client, and logs them all.
 type progressLog struct {
-	desk *desk
-	log  io.Writer
+	director *director
+	log      io.Writer
 }
 
 func (p progressLog) Write(line []byte) (int, error) {
-	p.desk.mu.Lock()
-	p.desk.doing = strings.TrimSpace(string(line))
-	p.desk.mu.Unlock()
+	p.director.mu.Lock()
+	p.director.doing = strings.TrimSpace(string(line))
+	p.director.mu.Unlock()
 	return p.log.Write(line)
 }
 
 // reportProgress tells a client that asked for it what the workers are doing, until stop returns.
-func (d *desk) reportProgress(ctx context.Context, req *sdk.CallToolRequest) (stop func()) {
+func (d *director) reportProgress(ctx context.Context, req *sdk.CallToolRequest) (stop func()) {
 	token := req.Params.GetProgressToken()
 	if token == nil {
 		return func() {}

@@ -17,14 +17,14 @@ const (
 	rootsKey      = "roots"
 )
 
-// open seats the director on the first call, in the client's root. It may first have a question for the client.
+// open connects the director on the first call, in the client's root. It may first have a question for the client.
 //
 //nolint:staticcheck // roots are deprecated, but are how today's clients name their project
-func (s *server) open(ctx context.Context, req *sdk.CallToolRequest) (*desk, *sdk.CallToolResult, error) {
+func (s *server) open(ctx context.Context, req *sdk.CallToolRequest) (*director, *sdk.CallToolResult, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.desk != nil {
-		return s.desk, nil, nil
+	if s.director != nil {
+		return s.director, nil, nil
 	}
 	roots, answered := req.Params.InputResponses[rootsKey].(*sdk.ListRootsResult)
 	if offers := req.ClientCapabilities(); !answered && offers != nil && offers.RootsV2 != nil {
@@ -48,6 +48,6 @@ func (s *server) open(ctx context.Context, req *sdk.CallToolRequest) (*desk, *sd
 		}
 	}
 	var err error
-	s.desk, err = s.newDesk(dir)
-	return s.desk, nil, err
+	s.director, err = s.newDirector(dir)
+	return s.director, nil, err
 }

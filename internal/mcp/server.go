@@ -10,25 +10,26 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"troupe/internal/daemon"
-	"troupe/internal/director"
+	"troupe/internal/api"
+	"troupe/internal/client"
+	"troupe/internal/delivery"
 	"troupe/internal/tools"
 )
 
 type server struct {
-	// ctx ends, with director.ErrGone, when the client has gone.
+	// ctx ends, with delivery.ErrGone, when the client has gone.
 	ctx     context.Context
 	maxWait time.Duration
 	log     io.Writer
 
-	mu   sync.Mutex
-	desk *desk
+	mu       sync.Mutex
+	director *director
 }
 
 // Serve answers a client until it hangs up or ctx ends. Its runs then go on for the lease.
 func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.Duration) error {
 	connected, gone := context.WithCancelCause(context.Background())
-	defer gone(director.ErrGone)
+	defer gone(delivery.ErrGone)
 	s := &server{ctx: connected, maxWait: maxWait, log: log}
 	build, _ := debug.ReadBuildInfo()
 	mcp := sdk.NewServer(&sdk.Implementation{Name: "troupe", Version: build.Main.Version}, &sdk.ServerOptions{
@@ -59,13 +60,13 @@ func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.D
 // warm boots DSH while the model is still reading, so that its first spawn finds a host.
 // That spawn reports whatever is wrong.
 func warm(ctx context.Context) {
-	client, err := daemon.NewClient(io.Discard)
+	daemon, err := client.New(io.Discard)
 	if err != nil {
 		return
 	}
-	defer client.Close()
-	client.LeaveInterrupted = true // they are the shell's
-	_, _ = daemon.Call(ctx, client, daemon.Warm, daemon.None{})
+	defer daemon.Close()
+	daemon.LeaveInterrupted = true // they are the shell's
+	_, _ = api.Warm.Call(ctx, daemon, api.None{})
 }
 
 // input notes a hang-up before the SDK cancels the calls in progress, which would look like aborts.
@@ -77,7 +78,7 @@ type input struct {
 func (i input) Read(b []byte) (int, error) {
 	n, err := i.Reader.Read(b)
 	if err != nil {
-		i.gone(director.ErrGone)
+		i.gone(delivery.ErrGone)
 	}
 	return n, err
 }

@@ -6,72 +6,62 @@ import (
 	"errors"
 	"fmt"
 
+	"troupe/internal/api"
 	"troupe/internal/git"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
-// NothingToLand is the result of a landing that finds no merged work.
-const NothingToLand = "nothing to land"
-
-var errOvertaken = errors.New("the user committed just before the fast-forward")
-
-// Landing asks for an integration branch to be brought onto the user's.
-type Landing struct {
-	Line   string `json:"line"`
-	Squash bool   `json:"squash,omitempty"`
-	// Again is set after an interruption, when the first try may have got there.
-	Again bool `json:"-"`
-}
+var errMoved = errors.New("one of the two branches has moved")
 
 // Land is the one thing that changes the user's checkout. It returns the line that says what it did.
-func (y *Yard) Land(ctx context.Context, site Site, l Landing) (string, error) {
-	q := y.queue(site.Repo)
-	site.Tell("waiting in the merge queue")
-	if err := q.take(ctx); err != nil {
-		return "", err
-	}
-	defer q.release()
-	// The user may commit, or start to edit, while a check runs.
-	for range 4 {
-		w, err := y.workOn(ctx, site, Plan{Line: l.Line})
-		switch {
-		case err != nil:
-			return "", err
-		case len(w.line.Merges) == 0 && l.Again:
-			if landed, err := y.store.HasLanded(l.Line, w.line.Was); err != nil || !landed {
-				return NothingToLand, err // a drop may have emptied the line
+// again is set after an interruption, when the first try may have got there.
+func (m Merger) Land(ctx context.Context, l run.Landing, again bool) (result string, _ error) {
+	m.Report.Activity(waitingInQueue)
+	spec := run.MergeSpec{Integration: l.Integration}
+	err := m.inTurn(ctx, spec, func(b *branch) (err error) {
+		// The user may commit, or start to edit, while a check runs.
+		for range 4 {
+			if result, err = b.tryToLand(ctx, l, again); !errors.Is(err, errMoved) {
+				return err
 			}
-			return l.result(w.line.Onto, w.line.Was), nil
-		case len(w.line.Merges) == 0:
-			return NothingToLand, nil
-		}
-		staged, err := w.checkRoom(ctx, l)
-		if err != nil {
-			return "", err
-		}
-		if !w.behind() {
-			if result, err := w.land(ctx, l, staged); !errors.Is(err, errOvertaken) {
-				return result, err
+			if b, err = m.open(ctx, spec); err != nil {
+				return err
 			}
-			continue
 		}
-		clear(q.stale) // a landing is worth another try
-		if stale, err := w.refresh(ctx); err != nil {
-			return "", err
-		} else if stale != nil {
-			return "", stale.Explain("%[2]s has moved, and with its new commits %[1]s. Nothing landed, and the work is kept on %[3]s; "+
-				"drop the worker at fault and resume it to redo its part, or merge that branch yourself", w.line.Onto, w.line.Branch)
-		}
-	}
-	return "", run.Errorf(run.LandRefused, "the branch moved during every check; land again when it is at rest")
+		return run.Errorf(run.LandRefused, "the branch moved during every check; land again when it is at rest")
+	})
+	return result, err
 }
 
-// checkRoom refuses a checkout in which landing could cost the user anything. staged is set if a squash is already there.
-func (w *lineWork) checkRoom(ctx context.Context, l Landing) (staged bool, _ error) {
-	repo, line := w.site.Repo, w.line
+func (b *branch) tryToLand(ctx context.Context, l run.Landing, again bool) (string, error) {
+	if s := b.stored; len(s.Merges) == 0 {
+		if landed, err := b.Store.HasLanded(s.ID, s.PreviousTip); err != nil || !landed || !again {
+			return api.NothingToLand, err // a drop may have emptied it
+		}
+		return landedLine(l, s.Onto, s.PreviousTip), nil
+	}
+	staged, err := b.checkCheckout(ctx, l)
+	if err != nil {
+		return "", err
+	} else if !b.behind() {
+		return b.land(ctx, l, staged)
+	}
+	clear(b.queue().stale) // a landing is worth another try
+	stale, err := b.refresh(ctx)
+	if stale != nil {
+		return "", stale.Explain("%[2]s has moved, and with its new commits %[1]s. Nothing landed, and the work is kept on %[3]s; "+
+			"drop the worker at fault and resume it to redo its part, or merge that branch yourself", b.stored.Onto, b.stored.Branch)
+	}
+	return "", cmp.Or(err, errMoved)
+}
+
+// checkCheckout refuses a checkout in which landing could cost the user anything. staged is set if a squash is already there.
+func (b *branch) checkCheckout(ctx context.Context, l run.Landing) (staged bool, _ error) {
+	repo, stored := b.Repo, b.stored
 	refuse := func(format string, args ...any) (bool, error) {
 		return false, run.Errorf(run.LandRefused, "%s, and land again; nothing was changed, and the work is kept on %s",
-			fmt.Sprintf(format, args...), line.Branch)
+			fmt.Sprintf(format, args...), stored.Branch)
 	}
 	branch, err := repo.Branch(ctx)
 	switch {
@@ -79,27 +69,27 @@ func (w *lineWork) checkRoom(ctx context.Context, l Landing) (staged bool, _ err
 		return false, err
 	case repo.Busy() != "":
 		return refuse("the checkout is in the middle of a %s; finish or abort it", repo.Busy())
-	case w.head == "":
-		return refuse("the work started from the branch %s, which is gone; make it again", line.Onto)
-	case branch != line.Onto:
-		return refuse("the work started from %s, and %s is checked out; switch back", line.Onto, cmp.Or(branch, "no branch"))
+	case b.head == "":
+		return refuse("the work started from the branch %s, which is gone; make it again", stored.Onto)
+	case branch != stored.Onto:
+		return refuse("the work started from %s, and %s is checked out; switch back", stored.Onto, cmp.Or(branch, "no branch"))
 	}
 	if l.Squash {
-		if staged, err := repo.IndexIs(ctx, line.Tip()); err != nil || staged && !w.behind() {
+		if staged, err := repo.IndexIs(ctx, stored.Tip()); err != nil || staged && !b.behind() {
 			return staged, err
 		}
-		if clean, err := repo.IndexIs(ctx, w.head); err != nil {
+		if clean, err := repo.IndexIs(ctx, b.head); err != nil {
 			return false, err
 		} else if !clean {
 			return refuse("a squash would mix with what you have staged; commit or unstage that")
 		}
 	}
-	changes, err := repo.Changes(ctx, line.Base(), line.Tip())
+	changes, err := repo.Changes(ctx, stored.Base(), stored.Tip())
 	if err != nil {
 		return false, err
 	}
-	if w.behind() { // what the user has since committed may be the same as what the work adds
-		committed, err := repo.Changes(ctx, line.Base(), w.head)
+	if b.behind() { // what the user has since committed may be the same as what the work adds
+		committed, err := repo.Changes(ctx, stored.Base(), b.head)
 		if err != nil {
 			return false, err
 		}
@@ -109,13 +99,13 @@ func (w *lineWork) checkRoom(ctx context.Context, l Landing) (staged bool, _ err
 	if err != nil || len(blocked) == 0 {
 		return false, err
 	}
-	return refuse("landing would overwrite your uncommitted %s; commit, stash or move that", run.List(blocked))
+	return refuse("landing would overwrite your uncommitted %s; commit, stash or move that", render.List(blocked))
 }
 
-func (w *lineWork) land(ctx context.Context, l Landing, staged bool) (string, error) {
-	repo, line, tip := w.site.Repo, w.line, w.line.Tip()
+func (b *branch) land(ctx context.Context, l run.Landing, staged bool) (string, error) {
+	repo, stored, tip := b.Repo, b.stored, b.stored.Tip()
 	if l.Squash {
-		if err := repo.SetRef(ctx, keptRef("squashed", line.Onto, tip), tip); err != nil {
+		if err := repo.SetRef(ctx, KeptRef("squashed", stored.Onto, tip), tip); err != nil {
 			return "", err
 		}
 	}
@@ -123,27 +113,27 @@ func (w *lineWork) land(ctx context.Context, l Landing, staged bool) (string, er
 		return "", context.Cause(ctx)
 	}
 	if !staged {
-		if err := repo.Land(line.Onto, tip, l.Squash); err != nil {
-			remedy := "mend that"
-			changes, _ := repo.Changes(ctx, line.Base(), tip)
+		if err := repo.Land(stored.Onto, tip, l.Squash); err != nil {
+			remedy := "fix that"
+			changes, _ := repo.Changes(ctx, stored.Base(), tip)
 			if written, _ := repo.InTheWay(ctx, changes); len(written) > 0 { // nothing was in the way before
-				remedy += fmt.Sprintf(", restore or remove what git had already written (%s),", run.List(written))
-			} else if head, _ := repo.Resolve(ctx, git.Heads+line.Onto); head != w.head {
-				return "", errOvertaken
+				remedy += fmt.Sprintf(", restore or remove what git had already written (%s),", render.List(written))
+			} else if head, _ := repo.Resolve(ctx, git.Heads+stored.Onto); head != b.head {
+				return "", errMoved
 			}
-			return "", run.Errorf(run.LandRefused, "%v; %s and land again, as the work is kept on %s", err, remedy, line.Branch)
+			return "", run.Errorf(run.LandRefused, "%v; %s and land again, as the work is kept on %s", err, remedy, stored.Branch)
 		}
 	}
-	result := l.result(line.Onto, tip)
-	if err := w.markLanded(context.WithoutCancel(ctx), len(line.Merges)); err != nil {
+	result := landedLine(l, stored.Onto, tip)
+	if err := b.markLanded(context.WithoutCancel(ctx), len(stored.Merges)); err != nil {
 		result += fmt.Sprintf("\nnote: troupe could not tidy up afterwards: %v", err)
 	}
 	return result, nil
 }
 
-func (l Landing) result(onto, tip string) string {
+func landedLine(l run.Landing, onto, tip string) string {
 	if l.Squash {
-		return fmt.Sprintf("staged %s on %s, for you to commit; its commits are kept as %s", tip, onto, keptRef("squashed", onto, tip))
+		return fmt.Sprintf("staged %s on %s, for you to commit; its commits are kept as %s", tip, onto, KeptRef("squashed", onto, tip))
 	}
 	return fmt.Sprintf("landed %s on %s", tip, onto)
 }

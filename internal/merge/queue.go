@@ -8,36 +8,43 @@ import (
 
 	"troupe/internal/git"
 	"troupe/internal/run"
-	"troupe/internal/store"
 )
+
+const waitingInQueue = "waiting in the merge queue"
+
+// Candidate is a run's work, offered for merging: the difference from Base to Head. The queue never changes it.
+type Candidate struct {
+	Attempt             run.Attempt
+	Worker, Name        string
+	Base, Head, Message string
+	Into                run.MergeSpec
+	Checks              []run.Check
+}
 
 // queue is one repository's. Whoever has its turn may run checks and change its integration branches.
 // Checks take turns because real suites share ports and databases.
 type queue struct {
 	turn chan struct{}
 	// stale remembers the replays that failed, by the commits that they joined. It needs the turn.
-	stale map[[2]string]*Fault
+	stale map[[2]string]*run.Fault
 
 	mu      sync.Mutex
-	waiting []*candidate
+	waiting []*entry
 }
 
-func (y *Yard) queue(repo *git.Repo) *queue {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	if y.queues[repo.Common] == nil {
-		y.queues[repo.Common] = &queue{turn: make(chan struct{}, 1), stale: map[[2]string]*Fault{}}
-	}
-	return y.queues[repo.Common]
+// entry is a candidate that waits for its verdict.
+type entry struct {
+	Candidate
+	ctx    context.Context
+	merger Merger
+	// batchKey is the same for entries that can be checked together.
+	batchKey string
+	verdict  chan verdict
 }
 
-func (q *queue) take(ctx context.Context) error {
-	select {
-	case q.turn <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+type verdict struct {
+	fault *run.Fault
+	err   error
 }
 
 func (q *queue) tryTake() bool {
@@ -51,58 +58,31 @@ func (q *queue) tryTake() bool {
 
 func (q *queue) release() { <-q.turn }
 
-// candidate is a job that waits for a verdict. Until then the queue may change the job.
-type candidate struct {
-	*Job
-	ctx context.Context
-	// kind is the same for candidates that can be checked together.
-	kind    string
-	verdict chan verdict
-}
-
-type verdict struct {
-	fault *Fault
-	err   error
-}
-
-// Merge puts the committed work on the integration branch, or says why it cannot go there.
-func (j *Job) Merge(ctx context.Context) (*Fault, error) {
-	changes, err := j.pending(context.WithoutCancel(ctx)) // work that is merged is so, stopped or not
-	if err != nil {
+// Merge puts a candidate on its integration branch, or says why it cannot go there.
+func (m Merger) Merge(ctx context.Context, c Candidate) (*run.Fault, error) {
+	if c.Base == c.Head {
+		return nil, m.republish(ctx, c)
+	}
+	if changes, err := m.Changes(context.WithoutCancel(ctx), c.Base, c.Head); err != nil {
 		return nil, err
+	} else if len(changes) == 0 {
+		return nil, m.republish(ctx, c)
 	}
-	for _, c := range changes {
-		if c.Submodule {
-			j.submodules = append(j.submodules, c.Path)
-		}
-	}
-	switch {
-	case len(j.submodules) > 0:
-		return nil, run.Errorf(run.MergeConflict, "the worker changed the submodule %s, which troupe cannot merge; that is kept in %s, "+
-			"so commit it there yourself, or resume the run to have it undone", run.List(j.submodules), j.Dir())
-	case len(j.flawed) > 0:
-		return j.unfinished(), nil
-	case len(changes) == 0:
-		return nil, j.republish(ctx)
-	}
-	q := j.yard.queue(j.site.Repo)
-	kind := fmt.Sprintf("%s %s %#v", j.plan.Line, j.site.Shell.Key(), j.plan.Rules)
-	c := &candidate{Job: j, ctx: ctx, kind: kind, verdict: make(chan verdict, 1)}
-	j.site.Tell("waiting in the merge queue")
-	q.mu.Lock()
-	q.waiting = append(q.waiting, c)
-	q.mu.Unlock()
+	q := m.queue()
+	key := fmt.Sprintf("%s %s %#v", c.Into.Integration, m.Node.Key(), m.Rules)
+	e := &entry{Candidate: c, ctx: ctx, merger: m, batchKey: key, verdict: make(chan verdict, 1)}
+	q.pushBack(e)
 	for turn, stopping := q.turn, ctx.Done(); ; {
 		select {
-		case v := <-c.verdict:
+		case v := <-e.verdict:
 			return v.fault, v.err
 		case turn <- struct{}{}:
 			go func() {
 				defer q.release()
-				j.yard.runRound(q)
+				q.runRound()
 			}()
 		case <-stopping:
-			if q.withdraw(c) {
+			if q.withdraw(e) {
 				return nil, context.Cause(ctx)
 			}
 			turn, stopping = nil, nil // a round has it, and may already have merged it
@@ -110,70 +90,68 @@ func (j *Job) Merge(ctx context.Context) (*Fault, error) {
 	}
 }
 
-func (q *queue) withdraw(c *candidate) bool {
+// republish moves the ref that a crash has left behind the worker's merge, before an outcome names it.
+// Work that is merged is so, whether or not its run has been stopped.
+func (m Merger) republish(ctx context.Context, c Candidate) error {
+	lasting, q := context.WithoutCancel(ctx), m.queue()
+	b, err := m.load(lasting, c.Into)
+	if err != nil || !b.has(c.Worker) {
+		return err
+	}
+	if at, err := m.Resolve(lasting, git.Heads+b.stored.Branch); err != nil || at == b.stored.Tip() {
+		return err
+	}
+	if !q.tryTake() {
+		select {
+		case q.turn <- struct{}{}:
+		case <-ctx.Done():
+			return nil // whoever has the turn moves it
+		}
+	}
+	defer q.release()
+	_, err = m.open(lasting, c.Into)
+	return err
+}
+
+func (q *queue) pushBack(e *entry) {
+	e.merger.Report.Activity(waitingInQueue)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.waiting = append(q.waiting, e)
+}
+
+// pushFront gives entries their places again, unless they have been stopped.
+func (q *queue) pushFront(entries []*entry) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, e := range slices.Backward(entries) {
+		if e.ctx.Err() != nil {
+			e.verdict <- verdict{err: context.Cause(e.ctx)}
+		} else {
+			e.merger.Report.Activity(waitingInQueue)
+			q.waiting = slices.Insert(q.waiting, 0, e)
+		}
+	}
+}
+
+func (q *queue) withdraw(e *entry) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	before := len(q.waiting)
-	q.waiting = slices.DeleteFunc(q.waiting, func(other *candidate) bool { return other == c })
+	q.waiting = slices.DeleteFunc(q.waiting, func(other *entry) bool { return other == e })
 	return len(q.waiting) < before
 }
 
-// takeBatch takes the first candidate, and all that can be checked with it.
-func (q *queue) takeBatch() (batch []*candidate) {
+// takeBatch takes the first entry, and all that can be checked with it.
+func (q *queue) takeBatch() (batch []*entry) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting = slices.DeleteFunc(q.waiting, func(c *candidate) bool {
-		fits := len(batch) == 0 || c.kind == batch[0].kind
+	q.waiting = slices.DeleteFunc(q.waiting, func(e *entry) bool {
+		fits := len(batch) == 0 || e.batchKey == batch[0].batchKey
 		if fits {
-			batch = append(batch, c)
+			batch = append(batch, e)
 		}
 		return fits
 	})
 	return batch
-}
-
-// putBack gives candidates their places again, unless they have been stopped.
-func (q *queue) putBack(candidates []*candidate) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for _, c := range slices.Backward(candidates) {
-		if c.ctx.Err() != nil {
-			c.verdict <- verdict{err: context.Cause(c.ctx)}
-		} else {
-			c.site.Tell("waiting in the merge queue")
-			q.waiting = slices.Insert(q.waiting, 0, c)
-		}
-	}
-}
-
-// FailsAlone reports whether a failed command also fails on the integration branch, without this work.
-func (j *Job) FailsAlone(ctx context.Context, fault *Fault) (bool, error) {
-	var checks []store.Check
-	if fault.Code == run.CheckFailed {
-		checks = append(checks, fault.Command)
-	}
-	alone, err := j.verifyTip(ctx, checks)
-	return alone != nil, err
-}
-
-// NoteOwnCheck runs the run's own check where there was nothing to merge, and tells the director if it is red.
-func (j *Job) NoteOwnCheck(ctx context.Context) error {
-	fault, err := j.verifyTip(ctx, []store.Check{j.plan.Own})
-	if fault != nil {
-		j.note("nothing was merged, and as things stand %s", fault.Cause())
-	}
-	return err
-}
-
-func (j *Job) verifyTip(ctx context.Context, checks []store.Check) (*Fault, error) {
-	q := j.yard.queue(j.site.Repo)
-	if err := q.take(ctx); err != nil {
-		return nil, err
-	}
-	defer q.release()
-	w, err := j.yard.workOn(ctx, j.site, j.plan)
-	if err != nil {
-		return nil, err
-	}
-	return w.verify(ctx, w.tip(), checks)
 }

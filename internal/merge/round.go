@@ -5,72 +5,80 @@ import (
 	"fmt"
 	"slices"
 
+	"troupe/internal/panics"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
 
 // round merges one batch. It tries them all together, and halves a batch that fails until the fault has an owner.
 type round struct {
-	*lineWork
-	// open are the candidates without a verdict, and unwatch keeps one's end from cancelling the round.
-	open    []*candidate
-	unwatch map[*candidate]func() bool
+	*branch
+	// open are the entries without a verdict, and unwatch keeps one's end from cancelling the round.
+	open    []*entry
+	unwatch map[*entry]func() bool
 	// red remembers what failed, since the last half to be tried may make up the whole again.
-	red map[string]*Fault
+	red map[string]*run.Fault
 }
 
 // runRound needs the queue's turn. If one of the batch is stopped, so is the check, and the others wait again.
-func (y *Yard) runRound(q *queue) {
+func (q *queue) runRound() {
 	batch := q.takeBatch()
 	if len(batch) == 0 {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	r := &round{open: slices.Clone(batch), unwatch: map[*candidate]func() bool{}, red: map[string]*Fault{}}
-	for _, c := range batch {
-		r.unwatch[c] = context.AfterFunc(c.ctx, cancel)
-		defer r.unwatch[c]()
+	r := &round{open: slices.Clone(batch), unwatch: map[*entry]func() bool{}, red: map[string]*run.Fault{}}
+	for _, e := range batch {
+		r.unwatch[e] = context.AfterFunc(e.ctx, cancel)
+		defer r.unwatch[e]()
 	}
-	site := batch[0].site
-	site.Tell = func(activity string) {
-		for _, c := range r.open {
-			c.site.Tell(activity)
-		}
-	}
-	var err error
-	if r.lineWork, err = y.workOn(ctx, site, batch[0].plan); err == nil {
-		err = r.run(ctx, batch)
-	}
+	err := panics.Catch(func() error { return r.run(ctx, batch) })
 	for err != nil && ctx.Err() == nil && len(r.open) > 0 {
 		r.decide(r.open[0], verdict{err: err})
 	}
-	q.putBack(r.open)
+	q.pushFront(r.open)
 }
 
-func (r *round) run(ctx context.Context, batch []*candidate) error {
+func (r *round) run(ctx context.Context, batch []*entry) (err error) {
+	m := batch[0].merger
+	m.Report = r
+	if r.branch, err = m.open(ctx, batch[0].Into); err != nil {
+		return err
+	}
 	stale, err := r.refresh(ctx)
 	if err != nil {
 		return err
 	}
-	for _, c := range batch {
-		c.noteStale(r.line, stale)
-	}
+	r.noteStale(r, stale)
 	return r.try(ctx, batch)
 }
 
-func (r *round) decide(c *candidate, v verdict) {
-	r.unwatch[c]()
-	r.open = slices.DeleteFunc(r.open, func(other *candidate) bool { return other == c })
-	c.verdict <- v
+// Activity and Note report to every run that has no verdict yet.
+func (r *round) Activity(text string) {
+	for _, e := range r.open {
+		e.merger.Report.Activity(text)
+	}
 }
 
-func (r *round) try(ctx context.Context, batch []*candidate) error {
+func (r *round) Note(text string) {
+	for _, e := range r.open {
+		e.merger.Report.Note(text)
+	}
+}
+
+func (r *round) decide(e *entry, v verdict) {
+	r.unwatch[e]()
+	r.open = slices.DeleteFunc(r.open, func(other *entry) bool { return other == e })
+	e.verdict <- v
+}
+
+func (r *round) try(ctx context.Context, batch []*entry) error {
 	stacked, merges, tree, err := r.stack(ctx, batch)
 	if err != nil || len(stacked) == 0 {
 		return err
 	}
-	checks := r.site.checksFor(slices.Concat(r.line.Merges, merges))
+	checks := r.checksFor(slices.Concat(r.stored.Merges, merges))
 	trial := fmt.Sprint(tree, checks)
 	fault := r.red[trial]
 	if fault == nil {
@@ -95,62 +103,62 @@ func (r *round) try(ctx context.Context, batch []*candidate) error {
 
 // stack makes a commit of each candidate, one on the other. One that clashes with another of the batch
 // stays open, as that other may yet fail.
-func (r *round) stack(ctx context.Context, batch []*candidate) (stacked []*candidate, merges []store.Merge, tree string, err error) {
-	repo, tip := r.site.Repo, r.tip()
-	if tree, err = repo.Tree(ctx, tip); err != nil {
+func (r *round) stack(ctx context.Context, batch []*entry) (stacked []*entry, merges []store.Merge, tree string, err error) {
+	tip := r.tip()
+	if tree, err = r.Tree(ctx, tip); err != nil {
 		return nil, nil, "", err
 	}
-	for _, c := range batch {
-		merged, err := repo.Replay(ctx, c.record.Base, c.head, tip)
+	for _, e := range batch {
+		merged, err := r.Replay(ctx, e.Base, e.Head, tip)
 		switch {
 		case ctx.Err() != nil:
 			return nil, nil, "", ctx.Err()
 		case err != nil:
-			r.decide(c, verdict{err: err})
+			r.decide(e, verdict{err: err})
 		case merged.Clean && merged.Tree != tree:
-			commit, err := repo.Commit(ctx, merged.Tree, c.message, tip)
+			commit, err := r.Commit(ctx, merged.Tree, e.Message, tip)
 			if err != nil {
 				return nil, nil, "", err
 			}
 			m := store.Merge{
-				Run: c.run.ID, Worker: c.run.Worker, Fate: store.Waiting, Name: c.run.Name(), Parent: tip, Commit: commit, Message: c.message,
-				Checks: c.plan.Checks(), Setup: c.plan.Setup, Copy: c.plan.Copy,
+				Run: e.Attempt.Run, Worker: e.Worker, State: store.Waiting, Name: e.Name, Parent: tip, Commit: commit, Message: e.Message,
+				Checks: e.Checks, Setup: e.Into.Setup, Copy: e.Into.Copy,
 			}
-			stacked, merges, tip, tree = append(stacked, c), append(merges, m), commit, merged.Tree
+			stacked, merges, tip, tree = append(stacked, e), append(merges, m), commit, merged.Tree
 		case len(stacked) > 0:
 		case merged.Clean:
-			c.note("nothing to merge: the same change is already there")
-			c.record.Base = c.head
-			r.decide(c, verdict{err: r.yard.store.SaveWorktree(c.record, true)})
+			e.merger.Report.Note("nothing to merge: the same change is already there")
+			r.decide(e, verdict{err: r.Store.SaveIntegration(r.stored, e.taken())})
 		default:
-			r.decide(c, verdict{fault: &Fault{Code: run.MergeConflict, Paths: merged.Conflicts, Reasons: merged.Reasons}})
+			r.decide(e, verdict{fault: &run.Fault{Code: run.MergeConflict, Paths: merged.Conflicts, Reasons: merged.Reasons}})
 		}
 	}
 	return stacked, merges, tree, nil
 }
 
+func (c Candidate) taken() store.Taken {
+	return store.Taken{By: c.Attempt, Worker: c.Worker, Head: c.Head}
+}
+
 // advance moves the integration branch and marks the workers' work as merged, in one transaction.
-func (r *round) advance(ctx context.Context, stacked []*candidate, merges []store.Merge, checked bool) error {
-	var records []store.Worktree
-	for i, c := range stacked {
-		if c.ctx.Err() != nil {
+func (r *round) advance(ctx context.Context, stacked []*entry, merges []store.Merge, checked bool) error {
+	var taken []store.Taken
+	for i, e := range stacked {
+		if e.ctx.Err() != nil {
 			<-ctx.Done()
 			return ctx.Err()
 		}
-		record := c.record
-		record.Base, merges[i].Checked = c.head, checked
-		records = append(records, record)
+		merges[i].Checked, taken = checked, append(taken, e.taken())
 	}
-	if err := r.save(slices.Concat(r.line.Merges, merges), records...); err != nil {
+	if err := r.save(slices.Concat(r.stored.Merges, merges), taken...); err != nil {
 		return err
 	}
 	lagging := r.publish(context.WithoutCancel(ctx))
-	for i, c := range stacked {
-		c.record = records[i]
+	for _, e := range stacked {
 		if lagging != nil {
-			c.note("the work is merged, but the branch %s could not be moved to it yet: %v", r.line.Branch, lagging)
+			e.merger.Report.Note(fmt.Sprintf("the work is merged, but the branch %s could not be moved to it yet: %v", r.stored.Branch, lagging))
 		}
-		r.decide(c, verdict{})
+		r.decide(e, verdict{})
 	}
 	return lagging
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -19,6 +20,10 @@ const (
 	EntryNote    EntryKind = "note"    // troupe's own remark
 	EntryOpening EntryKind = "opening" // what troupe sent the worker back with
 	EntryEnd     EntryKind = "end"     // how the run ended
+
+	EntryDecision EntryKind = "decision" // what a Lead's score decided
+	EntryWork     EntryKind = "work"     // what a Lead was told of its workers
+	EntryReport   EntryKind = "report"   // what its reporter wrote
 )
 
 // Entry is one item of a run's transcript.
@@ -61,5 +66,5 @@ func (e Entry) Call() string {
 			return e.Tool + " " + subject
 		}
 	}
-	return e.Tool + " " + e.Text
+	return strings.TrimSpace(e.Tool + " " + e.Text)
 }

@@ -3,6 +3,8 @@ package run
 import (
 	"fmt"
 	"strings"
+
+	"troupe/internal/render"
 )
 
 // EnvelopeVersion is the "v" of every envelope.
@@ -66,5 +68,5 @@ func (e Envelope) Facts() []string {
 
 // Text is the whole outcome, safe to print.
 func (e Envelope) Text() string {
-	return Printable(strings.Join(append([]string{strings.TrimRight(e.Body(), "\n")}, e.Facts()...), "\n"))
+	return render.Printable(strings.Join(append([]string{strings.TrimRight(e.Body(), "\n")}, e.Facts()...), "\n"))
 }

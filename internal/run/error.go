@@ -31,6 +31,8 @@ const (
 	MergeConflict    Code = "merge_conflict"
 	DependencyFailed Code = "dependency_failed"
 	LandRefused      Code = "land_refused"
+	// Paused ends the run of a Lead whose goal is not complete, and that waits for the user.
+	Paused Code = "paused"
 	// Internal is a fault of troupe's own, such as a store that cannot be written.
 	Internal Code = "internal"
 )

@@ -22,6 +22,14 @@ type Model struct {
 	Effort   string `json:"reasoningEffort,omitempty"`
 }
 
+// ModelInfo describes a model that DSH can call.
+type ModelInfo struct {
+	Provider      string   `json:"provider"`
+	Name          string   `json:"model"`
+	Efforts       []string `json:"efforts,omitempty"`
+	DefaultEffort string   `json:"defaultEffort,omitempty"`
+}
+
 // ParseModel parses a model spec, or fails with InvalidModel.
 func ParseModel(spec string) (Model, error) {
 	if utf8.RuneCountInString(spec) > maxModelSpec {

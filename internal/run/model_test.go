@@ -3,6 +3,8 @@ package run
 import (
 	"strings"
 	"testing"
+
+	"troupe/internal/render"
 )
 
 func TestParseModel(t *testing.T) {
@@ -34,9 +36,9 @@ func FuzzParseModel(f *testing.F) {
 	f.Fuzz(func(t *testing.T, spec string) {
 		model, err := ParseModel(spec)
 		switch {
-		case err != nil && (!HasCode(err, InvalidModel) || Printable(err.Error()) != err.Error()):
+		case err != nil && (!HasCode(err, InvalidModel) || render.Printable(err.Error()) != err.Error()):
 			t.Fatalf("refused with %q", err)
-		case err == nil && (model.String() != spec || Printable(spec) != spec || model.Name == ""):
+		case err == nil && (model.String() != spec || render.Printable(spec) != spec || model.Name == ""):
 			t.Fatalf("%q parsed as %#v", spec, model)
 		}
 	})

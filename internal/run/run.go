@@ -1,4 +1,4 @@
-// Package run defines runs, their outcomes and the lines that describe them. It does no I/O.
+// Package run defines runs: their specs, phases and outcomes. It does no I/O.
 package run
 
 import (
@@ -6,70 +6,31 @@ import (
 	"time"
 )
 
-// State is where a run is in its life.
-type State string
-
-// The states of a run.
-const (
-	Queued      State = "queued"
-	Running     State = "running"
-	Merging     State = "merging"
-	Interrupted State = "interrupted"
-	NeedInput   State = "need_input"
-	Completed   State = "completed"
-	Failed      State = "error"
-	Killed      State = "killed"
-)
-
-// Ended reports whether a run in this state has its envelope.
-func (s State) Ended() bool {
-	return s == NeedInput || s == Completed || s == Failed || s == Killed
-}
-
-// Chore is work of troupe's own that may take as long as a check, and so has an outcome like any run.
-type Chore string
-
-// The chores.
-const (
-	Land Chore = "land"
-	Drop Chore = "drop"
-)
-
-// Run is one brief or one answer, worked on in a session until it ends in an envelope.
+// Run is one brief or one answer, worked on in a session until it ends in an envelope; or else a landing or a drop.
 type Run struct {
-	ID       string `json:"runId"`
-	State    State  `json:"state"`
-	Label    string `json:"label"`
+	ID    string `json:"runId"`
+	State State  `json:"state"`
+	Phase Phase  `json:"phase"`
+	// Attempt counts from 1. A restart of the daemon or the loss of a host begins the next.
+	Attempt  int    `json:"attempt"`
 	Director string `json:"director"`
-	Project  string `json:"project"`
-	Dir      string `json:"dir"`
+	Spec
 
-	// Worktree is the root of the worker's worktree, which holds Dir. It is empty for a worker in the user's own directory.
-	Worktree string `json:"worktree,omitempty"`
-	// After are the runs whose workers must complete before this one starts.
-	After []string `json:"after,omitempty"`
 	// Unlanded is the integration branch on which this run's work waits to be landed.
 	Unlanded string `json:"unlanded,omitempty"`
-	// Chore is set for a run that troupe carries out itself, with no session.
-	Chore Chore `json:"chore,omitempty"`
 
 	// Worker is the id of the first run on this session; Previous and Next link the chain.
 	Worker   string `json:"worker"`
 	Previous string `json:"previous,omitempty"`
 	Next     string `json:"next,omitempty"`
 
-	// Session is chosen when the run is accepted, but exists only once HasSession is set.
+	// Session is chosen when the run is admitted, but exists only once HasSession is set.
 	Session    string `json:"sessionId"`
 	HasSession bool   `json:"hasSession"`
 
-	// ModelSpec is what was asked for, and empty for DSH's default. Model is what it resolved to.
-	ModelSpec string `json:"modelSpec,omitempty"`
-	Model     Model  `json:"model"`
-
-	Timeout time.Duration `json:"-"`
-	Usage   Usage         `json:"usage"`
-	Created time.Time     `json:"started"`
-	Ended   time.Time     `json:"ended,omitzero"`
+	Usage   Usage     `json:"usage"`
+	Created time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
 
 	// Read is set once the director has seen the outcome.
 	Read bool `json:"read"`
@@ -78,17 +39,34 @@ type Run struct {
 	Fingerprint string `json:"-"`
 }
 
+// Attempt names one attempt at a run. The store takes writes only from a run's current one.
+type Attempt struct {
+	Run    string
+	Number int
+}
+
+// Current is the run's current attempt.
+func (r Run) Current() Attempt { return Attempt{r.ID, r.Attempt} }
+
 // Asking reports whether the run ended in a question that is still open.
 func (r Run) Asking() bool { return r.State == NeedInput && r.Next == "" }
 
 // Unfinished reports whether the run is still going, or its worker waits for an answer.
 func (r Run) Unfinished() bool { return !r.State.Ended() || r.Asking() }
 
+// Unread reports whether the run's outcome is in its director's outbox.
+func (r Run) Unread() bool { return r.State.Ended() && !r.Read }
+
 // Settled reports whether the run has ended, and needs nothing more of its director.
 func (r Run) Settled() bool { return !r.Unfinished() && r.Read && r.Unlanded == "" }
 
-// Name is the run's label, or else the start of its id.
-func (r Run) Name() string { return cmp.Or(r.Label, string(r.Chore), ShortID(r.ID)) }
+// Name is the run's label, or else the start of a worker's id, or else its kind.
+func (r Run) Name() string {
+	if r.Kind == KindWorker {
+		return cmp.Or(r.Label, ShortID(r.ID))
+	}
+	return cmp.Or(r.Label, string(r.Kind))
+}
 
 // ShortID is enough of a run's id to name it.
 func ShortID(id string) string { return id[:min(len(id), 8)] }
@@ -100,3 +78,9 @@ func (r Run) Took(now time.Time) time.Duration {
 	}
 	return now.Sub(r.Created)
 }
+
+// Receipt names one outcome. A run's id alone would not: a question that is killed has two.
+type Receipt string
+
+// Receipt names the outcome that the run has now.
+func (r Run) Receipt() Receipt { return Receipt(r.ID + ":" + string(r.State)) }

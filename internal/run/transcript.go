@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"troupe/internal/render"
 )
 
 // An output or an edit is abridged to this many lines at each end, of this many bytes.
@@ -18,10 +20,13 @@ const margin = "         "
 // Render is the entry as a transcript shows it. Unless full, long outputs and edits are abridged.
 func (e Entry) Render(full bool) string {
 	headed := func(text string) string {
-		return e.Time.Local().Format(time.TimeOnly) + " " + Indent(text, margin+"  ")
+		return e.Time.Local().Format(time.TimeOnly) + " " + render.Indent(text, margin+"  ")
 	}
 	switch e.Kind {
 	case EntryBrief:
+		if e.Text == "" {
+			return headed("run " + e.RunID)
+		}
 		return headed("run "+e.RunID) + "\n" + headed("director: "+e.Text)
 	case EntrySteer:
 		return headed("director: " + e.Text)
@@ -39,6 +44,8 @@ func (e Entry) Render(full bool) string {
 		return fmt.Sprintf("%s(tokens: %s)", margin, e.Usage)
 	case EntryEnd:
 		return headed(e.Text) + fmt.Sprintf("\n%s(total tokens: %s)", margin, e.Usage)
+	case EntryDecision, EntryWork, EntryReport:
+		return headed(string(e.Kind) + ": " + e.Text)
 	default:
 		return headed("troupe: " + e.Text)
 	}
@@ -49,7 +56,7 @@ func quote(mark, text string, full bool) string {
 	if text == "" {
 		return ""
 	}
-	lines := strings.Split(strings.TrimRight(Printable(text), "\n"), "\n")
+	lines := strings.Split(strings.TrimRight(render.Printable(text), "\n"), "\n")
 	var quoted strings.Builder
 	for i, line := range lines {
 		hidden := len(lines) - 2*edgeLines
@@ -60,7 +67,7 @@ func quote(mark, text string, full bool) string {
 		case hidden > 1 && i > edgeLines && i < edgeLines+hidden:
 			continue
 		default:
-			line = Abridge(line, lineBytes, "…")
+			line = render.Abridge(line, lineBytes, "…")
 		}
 		quoted.WriteString("\n" + margin + mark + line)
 	}

@@ -1,6 +1,10 @@
 package run
 
-import "fmt"
+import (
+	"fmt"
+
+	"troupe/internal/render"
+)
 
 // maxNamed is how many paths of a kind an envelope names.
 const maxNamed = 100
@@ -33,7 +37,7 @@ func (f *Files) String() string {
 	if f.Count == 0 {
 		return "nothing"
 	}
-	return some(f.Paths, f.Count)
+	return render.Some(f.Paths, f.Count)
 }
 
 // Merge is where a run's work went.

@@ -34,7 +34,7 @@ func nodeCommands(r root) (commands, error) {
 		Scripts        struct{ Typecheck, Test, Build string }
 	}
 	if err := json.Unmarshal([]byte(r.read("package.json")), &manifest); err != nil {
-		return commands{}, fmt.Errorf("%s is not valid (%w); mend it and try again", filepath.Join(string(r), "package.json"), err)
+		return commands{}, fmt.Errorf("%s is not valid (%w); fix it and try again", filepath.Join(string(r), "package.json"), err)
 	}
 	manager, setup := nodeManager(r, manifest.PackageManager)
 	found, scripts := commands{setup: setup}, manifest.Scripts

@@ -1,10 +1,8 @@
 package store
 
 import (
-	"database/sql"
-	"encoding/json"
 	"errors"
-	"strings"
+	"time"
 
 	"troupe/internal/run"
 )
@@ -19,50 +17,63 @@ type Admission struct {
 	Task    string
 	// Answers requires that Run.Previous is still asking.
 	Answers bool
-	// Plan is what is fixed at the spawn, if anything. It is stored as JSON.
-	Plan any
 }
 
-// Admit accepts a run, unless its request is a repeat, its session is held or its label is taken.
-func (s *Store) Admit(a Admission) error {
-	r := a.Run
-	plan, err := json.Marshal(a.Plan)
+// Admit accepts a run in the phase that event leads to, unless its request is a repeat, or its session or label is taken.
+// It is one transaction, so a refusal changes nothing.
+func (s *Store) Admit(a Admission, event run.Event) (r run.Run, err error) {
+	r = a.Run
+	if r.Phase, err = run.Next(run.PhaseNew, event); err != nil {
+		return r, err
+	}
+	r.State, r.Attempt, r.Created = r.Phase.State(), 1, time.Now().UTC()
+	err = s.write(s.synced, func(tx *database) error {
+		if _, err := first(runsWhere(tx, `WHERE request = ?`, a.Request)); err == nil {
+			return ErrRepeat
+		} else if !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		for _, take := range []func(*database, Admission) error{takeSession, takeTeam, checkLabel} {
+			if err := take(tx, a); err != nil {
+				return err
+			}
+		}
+		err := tx.exec(`INSERT INTO runs (id, request, phase, kind, label, director, project, worker, previous, session, has_session,
+			fingerprint, created_ms, spec) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			r.ID, a.Request, r.Phase, r.Kind, r.Label, r.Director, r.Project, r.Worker, r.Previous, r.Session, r.HasSession,
+			r.Fingerprint, r.Created.UnixMilli(), asJSON{&r.Spec})
+		if err != nil {
+			return err
+		}
+		return addTask(tx, a)
+	})
+	if err == nil {
+		logTransition(r.Current(), run.PhaseNew, event, r.Phase)
+	}
+	return r, err
+}
+
+// addTask stores the brief. What the user tells a Lead is a steer, and the Lead's next run gets any that is unread.
+func addTask(tx *database, a Admission) (err error) {
+	r, task := a.Run, a.Task
+	if r.Kind == run.KindLead {
+		task, err = "", tx.exec(`UPDATE steers SET run = ? WHERE run = ? AND NOT read`, r.ID, r.Previous)
+		if err == nil && a.Task != "" {
+			err = addSteer(tx, Steer{ID: a.Request, RunID: r.ID, Text: a.Task})
+		}
+	}
+	if err == nil {
+		err = tx.exec(`INSERT INTO texts (run, task) VALUES (?, ?)`, r.ID, task)
+	}
 	if err != nil {
 		return err
 	}
-	return s.write(s.synced, func(tx *sql.Tx) error {
-		repeats, err := runsWhere(tx, `WHERE request = ?`, a.Request)
-		if err != nil {
-			return err
-		}
-		if len(repeats) > 0 {
-			return ErrRepeat
-		}
-		if err := takeSession(tx, a); err != nil {
-			return err
-		}
-		if err := checkLabel(tx, r); err != nil {
-			return err
-		}
-		_, err = tx.Exec(`INSERT INTO runs (id, request, state, label, director, project, dir, worker, previous, session,
-			has_session, model_spec, provider, model, effort, timeout_ns, fingerprint, created_ms, worktree, after, chore)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			r.ID, a.Request, r.State, r.Label, r.Director, r.Project, r.Dir, r.Worker, r.Previous, r.Session,
-			r.HasSession, r.ModelSpec, r.Model.Provider, r.Model.Name, r.Model.Effort, r.Timeout, r.Fingerprint,
-			r.Created.UnixMilli(), r.Worktree, strings.Join(r.After, " "), r.Chore)
-		if err != nil {
-			return err
-		}
-		if _, err := tx.Exec(`INSERT INTO texts (run, task, plan) VALUES (?, ?, ?)`, r.ID, a.Task, string(plan)); err != nil {
-			return err
-		}
-		return appendEntry(tx, run.Entry{RunID: r.ID, Kind: run.EntryBrief, Text: a.Task})
-	})
+	return appendEntry(tx, run.Entry{RunID: r.ID, Kind: run.EntryBrief, Text: task})
 }
 
-// takeSession makes the new run the successor of the session's newest, which closes its question.
-func takeSession(tx *sql.Tx, a Admission) error {
-	newest, err := first(runsWhere(tx, `WHERE session = ? ORDER BY seq DESC LIMIT 1`, a.Run.Session))
+// takeSession makes the new run the successor of the session's newest, which closes its question or ends its interruption.
+func takeSession(tx *database, a Admission) error {
+	newest, err := newestOfSession(tx, a.Run.Session)
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return nil
@@ -73,24 +84,47 @@ func takeSession(tx *sql.Tx, a Admission) error {
 			"the question of %s was already answered, and the worker went on as %s; steer it with send", a.Run.Previous, newest.ID)
 	case a.Answers && !newest.Asking():
 		return run.Errorf(run.InvalidRequest, "%s is %s and has no open question; resume it instead", newest.ID, newest.State)
-	case !newest.State.Ended() || newest.ID != a.Run.Previous:
+	case newest.ID != a.Run.Previous || !newest.State.Ended() && newest.State != run.Interrupted:
 		return run.Errorf(run.ResumeBusy,
 			"session %s is held by run %s; wait for it, steer it with send, or kill it", newest.Session, newest.ID)
+	case newest.State == run.Interrupted:
+		if err := replace(tx, newest, a.Run); err != nil {
+			return err
+		}
 	}
-	_, err = tx.Exec(`UPDATE runs SET next = ?, read = read OR asking OR director = ? WHERE id = ?`,
-		a.Run.ID, a.Run.Director, newest.ID)
-	return err
+	return tx.exec(`UPDATE runs SET next = ?, read = read OR asking OR director = ? WHERE id = ?`, a.Run.ID, a.Run.Director, newest.ID)
 }
 
-func checkLabel(tx *sql.Tx, r run.Run) error {
-	if r.Label == "" {
+// takeTeam keeps a project to one Lead at a time.
+func takeTeam(tx *database, a Admission) error {
+	if a.Run.Kind != run.KindLead {
+		return nil
+	}
+	lead, err := newestLead(tx, a.Run.Project)
+	switch {
+	case errors.Is(err, ErrNotFound) || err == nil && !lead.Unfinished():
+		return nil
+	case err != nil:
+		return err
+	case lead.State == run.Interrupted:
+		return replace(tx, lead, a.Run)
+	}
+	return run.Errorf(run.InvalidRequest, "a team is already at work in this project; `troupe team --resume` shows it, and Ctrl-C there stops it")
+}
+
+func replace(tx *database, interrupted, by run.Run) error {
+	return end(tx, interrupted, run.Failure(run.Errorf(run.KilledByRequest, "it was interrupted, and then resumed as %s", by.ID)))
+}
+
+func checkLabel(tx *database, a Admission) error {
+	if a.Run.Label == "" {
 		return nil
 	}
 	holders, err := runsWhere(tx,
-		`INDEXED BY runs_active WHERE active AND (live OR asking) AND director = ? AND label = ?`, r.Director, r.Label)
+		`INDEXED BY runs_active WHERE active AND (live OR asking) AND director = ? AND label = ?`, a.Run.Director, a.Run.Label)
 	if err != nil || len(holders) == 0 {
 		return err
 	}
 	return run.Errorf(run.LabelInUse, "label %q is held by run %s (%s); wait for it, kill it, or choose another label",
-		r.Label, holders[0].ID, holders[0].State)
+		a.Run.Label, holders[0].ID, holders[0].State)
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"errors"
 	"slices"
 	"testing"
@@ -15,7 +14,7 @@ import (
 // shows a long walk along an index.
 func pagesRead(t *testing.T, s *Store) (pages int) {
 	t.Helper()
-	for _, db := range []*sql.DB{s.readers.DB, s.quick, s.synced} {
+	for _, db := range []*database{s.readers, s.quick, s.synced} {
 		conn, err := db.Conn(t.Context())
 		must(t, err)
 		for _, op := range []sqlite.DBStatusOp{sqlite.DBStatusCacheHit, sqlite.DBStatusCacheMiss} {
@@ -35,22 +34,22 @@ func TestNoStepOfARunReadsTheHistory(t *testing.T) {
 	s.readers.SetMaxOpenConns(1)
 	// Long names give a short history many pages: some 200 for a walk along any index that has them.
 	_, err := s.quick.Exec(`WITH RECURSIVE n(i, name) AS (SELECT 1, hex(zeroblob(200)) UNION ALL SELECT i + 1, name FROM n WHERE i < 1500)
-		INSERT INTO runs (id, request, state, label, director, project, dir, worker, previous, session, has_session,
-			model_spec, provider, model, effort, timeout_ns, fingerprint, created_ms, ended_ms, read)
-		SELECT name || i, i, 'completed', 'again', 'd', name, '', i, '', name || i, 1, '', '', '', '', 0, '', 1, 1, 1 FROM n;
+		INSERT INTO runs (id, request, phase, label, director, project, worker, previous, session, has_session, fingerprint, created_ms, ended_ms, read)
+		SELECT name || i, i, 'completed', 'again', 'd', name, i, '', name || i, 1, '', 1, 1, 1 FROM n;
 		INSERT INTO spending SELECT 'day', id, '', '', '', 1, 1, 1 FROM runs`)
 	must(t, err)
 	a := admission("new")
 	must(t, s.readers.QueryRow(`SELECT project FROM runs LIMIT 1`).Scan(&a.Run.Project))
 	a.Run.Label = "again"
 	r := a.Run
+	r.Attempt = 1
 
 	failure := func(_ any, err error) error { return err }
 	for _, step := range []struct {
 		name string
 		take func() error
 	}{
-		{"Admit", func() error { return s.Admit(a) }},
+		{"Admit", func() error { return failure(s.Admit(a, run.EventSubmit)) }},
 		{"RunOfRequest", func() error { return failure(s.RunOfRequest(a.Request)) }},
 		{"NewestOfSession", func() error { return failure(s.NewestOfSession(r.Session)) }},
 		{"NewestLabelled", func() error { return failure(s.NewestLabelled(r.Project, r.Label)) }},
@@ -58,12 +57,13 @@ func TestNoStepOfARunReadsTheHistory(t *testing.T) {
 		{"Active", func() error { return errors.Join(failure(s.Active()), failure(s.ActiveOf(r.Director))) }},
 		{"CountDone", func() error { return failure(s.CountDone("another")) }},
 		{"SpentBy", func() error { return failure(s.SpentBy(r.Worker)) }},
-		{"Append", func() error { return s.Append(run.Entry{RunID: r.ID, Kind: run.EntryUsage}) }},
+		{"Append", func() error { return s.Append(r.Current(), run.Entry{Kind: run.EntryUsage}) }},
 		{"WorkerEntries", func() error { return failure(s.WorkerEntries(r, 0, 10)) }},
 		{"Adopt", func() error { return s.Adopt(r, r.Director) }},
-		{"InterruptLive", s.InterruptLive},
-		{"End", func() error { return s.End(run.Envelope{RunID: r.ID, Status: run.Completed}) }},
-		{"MarkRead", func() error { return s.MarkRead(r.Director, []string{r.ID}) }},
+		{"Live", func() error { return errors.Join(failure(s.Live()), failure(s.LiveOf(r.Director))) }},
+		{"Restart", func() (err error) { r, err = s.Restart(r.Current(), false); return err }},
+		{"End", func() error { return s.End(r.Current(), completed) }},
+		{"MarkRead", func() error { return s.MarkRead(r.Director, []run.Receipt{"new:completed"}) }},
 	} {
 		pagesRead(t, s)
 		must(t, step.take())
@@ -78,7 +78,7 @@ func TestALabelMeansEachDirectorsNewestRun(t *testing.T) {
 	for _, id := range []string{"b1", "a1", "c1", "b2", "a2"} {
 		a := admission(id)
 		a.Run.Director, a.Run.Label = id[:1], "same"
-		must(t, errors.Join(s.Admit(a), s.End(run.Envelope{RunID: id, Status: run.Completed})))
+		must(t, s.End(start(t, s, a), completed))
 	}
 	runs, err := s.NewestLabelled("", "same")
 	must(t, err)

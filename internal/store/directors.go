@@ -1,42 +1,53 @@
 package store
 
 import (
-	"database/sql"
 	"time"
 
 	"troupe/internal/run"
 )
 
-// MarkAbsent records that a director has gone, unless that is known already, and returns since when.
-func (s *Store) MarkAbsent(director string) (time.Time, error) {
-	var since int64
-	err := s.write(s.quick, func(tx *sql.Tx) error {
-		return tx.QueryRow(`INSERT INTO absences VALUES (?, ?) ON CONFLICT DO UPDATE SET since_ms = since_ms RETURNING since_ms`,
-			director, time.Now().UnixMilli()).Scan(&since)
-	})
-	return time.UnixMilli(since), err
+// Absence is a director that left live runs behind, and when.
+type Absence struct {
+	Director string
+	Since    time.Time
 }
 
-// ForgetAbsence is for a director that is back, or whose lease is over.
-func (s *Store) ForgetAbsence(director string) error {
-	return s.write(s.quick, func(tx *sql.Tx) error {
-		_, err := tx.Exec(`DELETE FROM absences WHERE director = ?`, director)
-		return err
+// Absences lists them all.
+func (s *Store) Absences() ([]Absence, error) {
+	return all(s.readers, func(a *Absence) []any { return []any{&a.Director, asTime{&a.Since}} }, `SELECT director, since_ms FROM absences`)
+}
+
+// SaveAbsence records one.
+func (s *Store) SaveAbsence(a Absence) error {
+	return s.write(s.quick, func(tx *database) error {
+		return tx.exec(`REPLACE INTO absences VALUES (?, ?)`, a.Director, a.Since.UnixMilli())
 	})
+}
+
+// DeleteAbsence is for a director that is back, or whose lease is over.
+func (s *Store) DeleteAbsence(director string) error {
+	return s.write(s.quick, func(tx *database) error { return tx.exec(`DELETE FROM absences WHERE director = ?`, director) })
 }
 
 // Adopt gives a director the runs of r's worker that r's director has.
 func (s *Store) Adopt(r run.Run, director string) error {
-	return s.write(s.synced, func(tx *sql.Tx) error {
-		return guarded(tx, `UPDATE runs SET director = ? WHERE session = ? AND +director = ?`, director, r.Session, r.Director)
+	return s.write(s.synced, func(tx *database) error {
+		return tx.guarded(`UPDATE runs SET director = ? WHERE session = ? AND +director = ?`, director, r.Session, r.Director)
 	})
 }
 
-// CountDone counts a director's runs that have ended in something other than a question.
-func (s *Store) CountDone(director string) (done int, err error) {
-	err = s.readers.QueryRow(`SELECT count(*) FROM runs WHERE director = ? AND state IN (?, ?, ?) AND chore = ''`,
-		director, run.Completed, run.Failed, run.Killed).Scan(&done)
-	return done, err
+// MarkRead takes outcomes out of a director's outbox. It leaves alone other directors', and any that has been replaced since.
+func (s *Store) MarkRead(director string, receipts []run.Receipt) error {
+	return s.write(s.quick, func(tx *database) error {
+		return tx.exec(`UPDATE runs INDEXED BY runs_active SET read = 1
+			WHERE active AND NOT live AND director = ? AND id || ':' || phase IN (SELECT value FROM json_each(?))`, director, asJSON{&receipts})
+	})
+}
+
+// CountDone counts a director's workers' runs that have ended in something other than a question.
+func (s *Store) CountDone(director string) (int, error) {
+	return first(all(s.readers, column[int], `SELECT count(*) FROM runs WHERE director = ? AND phase IN (?, ?, ?) AND kind = 'worker'`,
+		director, run.Completed, run.Failed, run.Killed))
 }
 
 // RunsOf is every run of a director, oldest first.

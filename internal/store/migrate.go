@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -29,7 +28,7 @@ func (s *Store) migrate() error {
 	if _, err := s.synced.Exec(`PRAGMA journal_mode = WAL`); err != nil {
 		return err
 	}
-	return s.write(s.synced, func(tx *sql.Tx) error {
+	return s.write(s.synced, func(tx *database) error {
 		for _, name := range names[version:] {
 			script, err := migrations.ReadFile(name)
 			if err != nil {

@@ -1,50 +1,55 @@
 package store
 
 import (
+	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
+	"troupe/internal/api"
 	"troupe/internal/run"
 )
 
-func TestOldLeadsGoWithTheirLogsAndStandings(t *testing.T) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
+func TestOldLeadsGoWithTheirLogsAndStates(t *testing.T) {
+	s := fresh(t)
+	for _, lead := range [][2]string{{"a", "superseded"}, {"a", "done"}, {"b", "with-a-run"}, {"b", "after-it"}, {"c", "at-work"}} {
+		a := admission(lead[1])
+		a.Run.Kind, a.Run.Project = run.KindLead, lead[0]
+		attempt := start(t, s, a)
+		must(t, s.SaveTeamState(a.Run.Directs(), api.TeamState{Decision: "team"}))
+		if lead[1] != "at-work" {
+			must(t, s.End(attempt, completed))
+			must(t, s.MarkRead("d", []run.Receipt{run.Receipt(lead[1] + ":completed")}))
 		}
 	}
-	s, err := Open(filepath.Join(t.TempDir(), "troupe.db"))
-	must(err)
-	defer s.Close()
-	leads := []Lead{
-		{Project: "a", Session: "superseded", State: "running"}, {Project: "a", Session: "done", State: "completed"},
-		{Project: "b", Session: "with-a-run", State: "paused"}, {Project: "b", Session: "after-it", State: "completed"},
-		{Project: "c", Session: "at-work", State: "running"},
-	}
-	for _, lead := range leads {
-		must(s.KeepLead(lead, LeadLine{Kind: "note", Text: "x"}))
-		must(s.KeepStanding("team:"+lead.Session, Standing{Decision: "team"}))
-	}
-	must(s.KeepStanding("dsh:done", Standing{Decision: "team"}))
-	must(s.Admit(Admission{Request: "r", Run: run.Run{ID: "r", Worker: "r", Session: "s", Director: "team:with-a-run", State: run.Running}}))
+	must(t, s.SaveTeamState("dsh:session-done", api.TeamState{Decision: "team"}))
+	worker := admission("worker")
+	worker.Run.Director = "team:session-with-a-run"
+	start(t, s, worker)
 
-	if gone, err := s.ForgetLeads("team:", time.Now().Add(-time.Hour)); err != nil || len(gone) > 0 {
-		t.Fatalf("forgot the recent %v: %v", gone, err)
+	prune := func(cutoff time.Time) (gone []string) {
+		prunable, err := s.Prunable(cutoff)
+		must(t, err)
+		for _, r := range prunable {
+			ids, err := s.Prune(r, cutoff)
+			if gone = append(gone, ids...); !errors.Is(err, ErrStale) {
+				must(t, err)
+			}
+		}
+		return gone
 	}
-	gone, err := s.ForgetLeads("team:", time.Now().Add(time.Hour))
-	must(err)
-	if !slices.Equal(gone, []string{"superseded", "done"}) {
-		t.Errorf("forgot %v", gone)
+	if gone := prune(time.Now().Add(-time.Hour)); len(gone) > 0 {
+		t.Fatalf("pruned the recent %v", gone)
+	}
+	if gone := prune(time.Now().Add(time.Hour)); !slices.Equal(gone, []string{"superseded", "done"}) {
+		t.Errorf("pruned %v", gone)
 	}
 	for query, want := range map[string]string{
-		`SELECT lead FROM lead_lines ORDER BY seq`:         "[with-a-run after-it at-work]",
-		`SELECT director FROM standings ORDER BY director`: "[dsh:done team:after-it team:at-work team:with-a-run]",
+		`SELECT DISTINCT run FROM entries ORDER BY seq`: "[with-a-run after-it at-work worker]",
+		`SELECT director FROM teams ORDER BY director`:  "[dsh:session-done team:session-after-it team:session-at-work team:session-with-a-run]",
 	} {
-		if got, err := all(s.readers, scanText, query); err != nil || fmt.Sprint(got) != want {
+		if got, err := all(s.readers, column[string], query); err != nil || fmt.Sprint(got) != want {
 			t.Errorf("%s: got %v, %v; want %s", query, got, err, want)
 		}
 	}

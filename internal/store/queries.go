@@ -1,54 +1,59 @@
 package store
 
 import (
-	"database/sql"
-	"encoding/json"
-	"strings"
 	"time"
 
 	"troupe/internal/run"
 )
 
-const selectRuns = `SELECT id, state, label, director, project, dir, worker, previous, next, session, has_session,
-	model_spec, provider, model, effort, timeout_ns, fingerprint, input, cached, output, created_ms, ended_ms, read,
-	worktree, after, chore,
-	coalesce((SELECT branch FROM merges JOIN lines ON lines.id = line WHERE run = runs.id AND fate = 'waiting'), '')
+const selectRuns = `SELECT id, phase, iif(interrupted, 'interrupted', ''), attempt, director, worker, previous, next, session,
+	has_session, fingerprint, input, cached, output, created_ms, ended_ms, read, spec,
+	coalesce((SELECT branch FROM merges JOIN integrations ON integrations.id = integration WHERE run = runs.id AND state = 'waiting'), '')
 	FROM runs `
 
-func scanRun(rows *sql.Rows) (run.Run, error) {
-	var r run.Run
-	var created, ended int64
-	var after string
-	err := rows.Scan(&r.ID, &r.State, &r.Label, &r.Director, &r.Project, &r.Dir, &r.Worker, &r.Previous, &r.Next,
-		&r.Session, &r.HasSession, &r.ModelSpec, &r.Model.Provider, &r.Model.Name, &r.Model.Effort, &r.Timeout,
-		&r.Fingerprint, &r.Usage.Input, &r.Usage.Cached, &r.Usage.Output, &created, &ended, &r.Read,
-		&r.Worktree, &after, &r.Chore, &r.Unlanded)
-	r.After = strings.Fields(after)
-	r.Created = time.UnixMilli(created).UTC()
-	if ended != 0 {
-		r.Ended = time.UnixMilli(ended).UTC()
+func runFields(r *run.Run) []any {
+	return []any{
+		&r.ID, &r.Phase, &r.State, &r.Attempt, &r.Director, &r.Worker, &r.Previous, &r.Next, &r.Session,
+		&r.HasSession, &r.Fingerprint, &r.Usage.Input, &r.Usage.Cached, &r.Usage.Output, asTime{&r.Created}, asTime{&r.Ended}, &r.Read,
+		asJSON{&r.Spec}, &r.Unlanded,
 	}
-	return r, err
 }
 
-func runsWhere(db querier, clause string, args ...any) ([]run.Run, error) {
-	return all(db, scanRun, selectRuns+clause, args...)
+func runsWhere(db *database, clause string, args ...any) ([]run.Run, error) {
+	runs, err := all(db, runFields, selectRuns+clause, args...)
+	for i, r := range runs {
+		if r.State != run.Interrupted {
+			runs[i].State = r.Phase.State()
+		}
+	}
+	return runs, err
 }
+
+func runOf(db *database, id string) (run.Run, error) { return first(runsWhere(db, `WHERE id = ?`, id)) }
 
 // Run is the run with this id.
-func (s *Store) Run(id string) (run.Run, error) {
-	return first(runsWhere(s.readers, `WHERE id = ?`, id))
-}
+func (s *Store) Run(id string) (run.Run, error) { return runOf(s.readers, id) }
 
 // RunOfRequest is the run that a request made.
 func (s *Store) RunOfRequest(request string) (run.Run, error) {
 	return first(runsWhere(s.readers, `WHERE request = ?`, request))
 }
 
+func newestOfSession(db *database, session string) (run.Run, error) {
+	return first(runsWhere(db, `WHERE session = ? ORDER BY seq DESC LIMIT 1`, session))
+}
+
 // NewestOfSession is the last run on a session.
 func (s *Store) NewestOfSession(session string) (run.Run, error) {
-	return first(runsWhere(s.readers, `WHERE session = ? ORDER BY seq DESC LIMIT 1`, session))
+	return newestOfSession(s.readers, session)
 }
+
+func newestLead(db *database, project string) (run.Run, error) {
+	return first(runsWhere(db, `INDEXED BY runs_of_leads WHERE kind = 'lead' AND project = ? ORDER BY seq DESC LIMIT 1`, project))
+}
+
+// NewestLead is the last run of a project's Leads.
+func (s *Store) NewestLead(project string) (run.Run, error) { return newestLead(s.readers, project) }
 
 // NewestLabelled is each director's newest run with this label in a project.
 func (s *Store) NewestLabelled(project, label string) ([]run.Run, error) {
@@ -65,8 +70,18 @@ func (s *Store) WithPrefix(project, prefix string, limit int) ([]run.Run, error)
 	return runsWhere(s.readers, `WHERE id >= ?1 AND id < ?1 || '~' AND +project = ?2 LIMIT ?3`, prefix, project, limit)
 }
 
+// Live is every run that has not ended, oldest first.
+func (s *Store) Live() ([]run.Run, error) {
+	return runsWhere(s.readers, `INDEXED BY runs_active WHERE active AND live ORDER BY seq`)
+}
+
+// LiveOf is a director's share of Live.
+func (s *Store) LiveOf(director string) ([]run.Run, error) {
+	return runsWhere(s.readers, `INDEXED BY runs_active WHERE active AND live AND director = ? ORDER BY seq`, director)
+}
+
 const whereActive = `NOT INDEXED WHERE seq IN (SELECT seq FROM runs INDEXED BY runs_active WHERE active
-	UNION SELECT r.seq FROM merges INDEXED BY merges_waiting CROSS JOIN runs r ON r.id = run WHERE fate = 'waiting') `
+	UNION SELECT r.seq FROM merges INDEXED BY merges_waiting CROSS JOIN runs r ON r.id = run WHERE state = 'waiting') `
 
 // Active is every run that is live, asking, unread or not yet landed, oldest first.
 func (s *Store) Active() ([]run.Run, error) {
@@ -78,22 +93,32 @@ func (s *Store) ActiveOf(director string) ([]run.Run, error) {
 	return runsWhere(s.readers, whereActive+`AND director = ? ORDER BY seq`, director)
 }
 
-// History is every run of a project, oldest first, but for the chores that are over.
+// hasModel is run.Kind's method. Landings and drops are listed only while they are active.
+const hasModel = ` kind IN ('worker', 'lead') `
+
+// History is every run of a project, oldest first.
 func (s *Store) History(project string) ([]run.Run, error) {
-	return runsWhere(s.readers, `WHERE project = ? AND (chore = '' OR active) ORDER BY seq`, project)
+	return runsWhere(s.readers, `WHERE project = ? ORDER BY seq`, project)
+}
+
+// recent is how many of the newest runs are searched for settled workers.
+const recent = 200
+
+// Workers is the newest run of each worker that has an active run or one that ended after since, oldest first.
+func (s *Store) Workers(since time.Time) ([]run.Run, error) {
+	return runsWhere(s.readers, `WHERE next = '' AND (`+hasModel+`OR active) AND session IN (
+		SELECT session FROM runs `+whereActive+`UNION
+		SELECT session FROM runs WHERE seq > (SELECT max(seq) FROM runs) - ? AND ended_ms > ?) ORDER BY seq`, recent, since.UnixMilli())
 }
 
 // Task is a run's brief.
 func (s *Store) Task(id string) (string, error) {
-	return first(all(s.readers, scanText, `SELECT task FROM texts WHERE run = ?`, id))
+	return first(all(s.readers, column[string], `SELECT task FROM texts WHERE run = ?`, id))
+}
+
+func envelopeOf(db *database, id string) (run.Envelope, error) {
+	return first(all(db, func(e *run.Envelope) []any { return []any{asJSON{e}} }, `SELECT envelope FROM texts WHERE run = ? AND envelope NOTNULL`, id))
 }
 
 // Envelope is the outcome of a run that has ended.
-func (s *Store) Envelope(id string) (run.Envelope, error) {
-	var envelope run.Envelope
-	text, err := first(all(s.readers, scanText, `SELECT envelope FROM texts WHERE run = ? AND envelope NOTNULL`, id))
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &envelope)
-	}
-	return envelope, err
-}
+func (s *Store) Envelope(id string) (run.Envelope, error) { return envelopeOf(s.readers, id) }

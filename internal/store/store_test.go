@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"troupe/internal/run"
 )
@@ -33,25 +32,38 @@ func fresh(t *testing.T) *Store { return openAt(t, filepath.Join(t.TempDir(), "t
 
 func admission(id string) Admission {
 	return Admission{
-		Run:     run.Run{ID: id, Worker: id, Session: "session-" + id, State: run.Running, Director: "d", Created: time.Now()},
+		Run:     run.Run{ID: id, Worker: id, Session: "session-" + id, Director: "d", Spec: run.Spec{Kind: run.KindWorker}},
 		Request: "request-" + id, Task: "task of " + id,
 	}
 }
 
+var completed = run.Envelope{Status: run.Completed, Result: "first"}
+
+// start admits a run, and takes it to run.PhaseWorking.
+func start(t *testing.T, s *Store, a Admission) run.Attempt {
+	t.Helper()
+	r, err := s.Admit(a, run.EventSchedule)
+	must(t, err)
+	_, err = s.Advance(r.Current(), run.EventStart, Progress{})
+	must(t, err)
+	return r.Current()
+}
+
 func TestARunEndsOnceAndARequestMakesOneRun(t *testing.T) {
 	s := fresh(t)
-	must(t, s.Admit(admission("a")))
+	a := start(t, s, admission("a"))
 	repeat := admission("b")
 	repeat.Request = "request-a"
-	if err := s.Admit(repeat); !errors.Is(err, ErrRepeat) {
+	if _, err := s.Admit(repeat, run.EventSchedule); !errors.Is(err, ErrRepeat) {
 		t.Errorf("a repeated request: %v", err)
 	}
-	must(t, s.End(run.Envelope{RunID: "a", Status: run.Completed, Result: "first"}))
+	must(t, s.End(a, completed))
+	_, lateMove := s.Advance(a, run.EventSubmit, Progress{})
 	for what, err := range map[string]error{
-		"a second envelope": s.End(run.Envelope{RunID: "a", Status: run.Completed, Result: "late"}),
-		"a late move":       s.Move("a", run.Completed, run.Running),
+		"a second envelope": s.End(a, run.Envelope{Status: run.Completed, Result: "late"}),
+		"a late move":       lateMove,
 		"a late steer":      s.AddSteer(Steer{ID: "s", RunID: "a"}),
-		"a withdrawal":      s.Withdraw(run.Envelope{RunID: "a", Status: run.Failed}),
+		"a withdrawal":      s.Withdraw("a", run.Errorf(run.KilledByRequest, "late")),
 	} {
 		if !errors.Is(err, ErrStale) {
 			t.Errorf("%s: %v", what, err)
@@ -89,7 +101,7 @@ func TestEveryEarlierSchemaMigratesWithItsRuns(t *testing.T) {
 		if task, err := s.Task("old"); err != nil || task != "the brief" || r.Label != "kept" {
 			t.Errorf("from schema %d: %+v, %q, %v", version, r, task, err)
 		}
-		must(t, s.Admit(admission("new")))
+		start(t, s, admission("new"))
 	}
 }
 
@@ -118,14 +130,14 @@ func TestANewerOrDamagedStoreIsRefusedUntouched(t *testing.T) {
 
 func TestAFullDiskLosesNothingAndIsExplained(t *testing.T) {
 	s := fresh(t)
-	must(t, s.Admit(admission("a")))
+	a := start(t, s, admission("a"))
 	_, err := s.synced.Exec(`PRAGMA max_page_count = 1`)
 	must(t, err)
 	envelope := run.Envelope{RunID: "a", Status: run.Completed, Result: strings.Repeat("x", 1<<20)}
-	if err := s.End(envelope); err == nil || !strings.Contains(err.Error(), "free some space") {
+	if err := s.End(a, envelope); err == nil || !strings.Contains(err.Error(), "free some space") {
 		t.Fatalf("on a full disk: %v", err)
 	}
 	_, err = s.synced.Exec(`PRAGMA max_page_count = 100000`)
 	must(t, err)
-	must(t, s.End(envelope))
+	must(t, s.End(a, envelope))
 }

@@ -1,10 +1,5 @@
 package store
 
-import (
-	"database/sql"
-	"encoding/json"
-)
-
 // Worktree is a worker's directory and branch. Its unmerged work is the difference from Base to the branch.
 type Worktree struct {
 	Worker  string `json:"worker"`
@@ -29,22 +24,16 @@ type Worktree struct {
 	Copied   []string          `json:"copied,omitempty"`
 }
 
+func worktreeFields(w *Worktree) []any { return []any{asJSON{w}} }
+
 // Worktree is a worker's worktree.
-func (s *Store) Worktree(worker string) (w Worktree, _ error) {
-	err := s.decode(&w, `SELECT detail FROM worktrees WHERE worker = ?`, worker)
-	return w, err
+func (s *Store) Worktree(worker string) (Worktree, error) {
+	return first(all(s.readers, worktreeFields, `SELECT detail FROM worktrees WHERE worker = ?`, worker))
 }
 
 // Worktrees lists them all, oldest first.
 func (s *Store) Worktrees() ([]Worktree, error) {
-	scan := func(rows *sql.Rows) (w Worktree, _ error) {
-		detail, err := scanText(rows)
-		if err == nil {
-			err = json.Unmarshal([]byte(detail), &w)
-		}
-		return w, err
-	}
-	return all(s.readers, scan, `SELECT detail FROM worktrees ORDER BY rowid`)
+	return all(s.readers, worktreeFields, `SELECT detail FROM worktrees ORDER BY rowid`)
 }
 
 // SaveWorktree stores a worktree. If files are about to be changed on the strength of it, it must be durable.
@@ -53,21 +42,12 @@ func (s *Store) SaveWorktree(w Worktree, durable bool) error {
 	if durable {
 		db = s.synced
 	}
-	return s.write(db, func(tx *sql.Tx) error { return saveWorktree(tx, w) })
-}
-
-func saveWorktree(tx *sql.Tx, w Worktree) error {
-	detail, err := json.Marshal(w)
-	if err == nil {
-		_, err = tx.Exec(`INSERT INTO worktrees VALUES (?, ?) ON CONFLICT DO UPDATE SET detail = excluded.detail`, w.Worker, string(detail))
-	}
-	return err
-}
-
-// ForgetWorktree is for a worktree that has been removed.
-func (s *Store) ForgetWorktree(worker string) error {
-	return s.write(s.quick, func(tx *sql.Tx) error {
-		_, err := tx.Exec(`DELETE FROM worktrees WHERE worker = ?`, worker)
-		return err
+	return s.write(db, func(tx *database) error {
+		return tx.exec(`INSERT INTO worktrees VALUES (?, ?) ON CONFLICT DO UPDATE SET detail = excluded.detail`, w.Worker, asJSON{&w})
 	})
+}
+
+// DeleteWorktree is for a worktree that has been removed.
+func (s *Store) DeleteWorktree(worker string) error {
+	return s.write(s.quick, func(tx *database) error { return tx.exec(`DELETE FROM worktrees WHERE worker = ?`, worker) })
 }

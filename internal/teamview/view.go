@@ -1,4 +1,4 @@
-// Package teamview words a hosted Lead's log for a terminal or a file.
+// Package teamview words a Lead's transcript for a terminal or a file.
 package teamview
 
 import (
@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"strings"
 
-	"troupe/internal/hosted"
+	"troupe/internal/api"
+	"troupe/internal/autoteam"
+	"troupe/internal/render"
 	"troupe/internal/run"
-	"troupe/internal/store"
-	"troupe/internal/team"
 )
 
 const (
@@ -25,36 +25,45 @@ var (
 	longID = regexp.MustCompile(`\b([0-9a-f]{8})(?:-[0-9a-f-]{27}|[0-9a-f]{32})\b`)
 	// forTheLead matches the lines of an outcome that mean nothing to the user.
 	forTheLead = regexp.MustCompile(`^(\(reply:|model:|session:|changed: nothing$|$)`)
-	started    = regexp.MustCompile(`^(started|queued) (\S+)(?: \(pid \d+\))? label=("(?:[^"\\]|\\.)*"|\S+).*`)
+	// inSummary matches the endings of which the summary says enough.
+	inSummary = regexp.MustCompile(`^(completed$|need_input$|error \[killed\])`)
+	started   = regexp.MustCompile(`^(started|queued) (\S+)(?: \(pid \d+\))? label=("(?:[^"\\]|\\.)*"|\S+).*`)
 )
 
-// View turns lines into text that is safe to print.
+// View turns entries into text that is safe to print.
 type View struct {
 	Color bool
 	// reports are those that the Lead has yet to pass on.
 	reports []string
 }
 
-// Line is a line's text, which is empty if it is not to be shown.
-func (v *View) Line(line store.LeadLine) string {
-	switch line.Kind {
-	case hosted.LineUser:
-		return v.say("1", "you", line.Text)
-	case hosted.LineLead:
-		return v.say("36", "lead", v.withoutReports(line.Text))
-	case hosted.LineQuestion:
-		return v.say("1;33", "lead asks", line.Text)
-	case hosted.LineCall:
-		return v.say("2", "", run.Excerpt(line.Text, width))
-	case team.LineDecision:
-		return v.say("1", "decision", line.Text)
-	case team.LineReport:
-		v.reports = append(v.reports, line.Text)
-		return v.say("35", "report", line.Text)
-	case team.LineWork:
-		return v.say("32", "workers", abridge(line.Text))
-	case team.LineNote:
-		return v.Note(line.Text)
+// Line is an entry's text, which is empty if it is not to be shown.
+func (v *View) Line(e run.Entry) string {
+	switch e.Kind {
+	case run.EntrySteer:
+		return v.say("1", "you", e.Text)
+	case run.EntryText:
+		return v.say("36", "lead", v.withoutReports(e.Text))
+	case run.EntryCall:
+		if e.Tool == autoteam.AskTool {
+			return v.say("1;33", "lead asks", e.Args().Question)
+		} else if !autoteam.IsOwnTool(e.Tool) && !strings.HasSuffix(e.Tool, "_goal") {
+			return v.say("2", "", render.Excerpt(e.Call(), width))
+		}
+	case run.EntryDecision:
+		return v.say("1", "decision", e.Text)
+	case run.EntryReport:
+		v.reports = append(v.reports, e.Text)
+		return v.say("35", "report", e.Text)
+	case run.EntryWork:
+		return v.say("32", "workers", abridge(e.Text))
+	case run.EntryNote:
+		return v.Note(e.Text)
+	case run.EntryEnd:
+		if line := strings.TrimPrefix(e.Text, run.Errorf(run.Paused, "").Line()); !inSummary.MatchString(line) {
+			return v.Note(line)
+		}
+	default:
 	}
 	return ""
 }
@@ -75,7 +84,7 @@ func (v *View) say(style, speaker, text string) string {
 	if text = strings.TrimSpace(text); text == "" {
 		return ""
 	}
-	speaker, text = fmt.Sprintf("%-*s", len(margin), speaker), run.Indent(text, margin)
+	speaker, text = fmt.Sprintf("%-*s", len(margin), speaker), render.Indent(text, margin)
 	switch {
 	case !v.Color:
 		return speaker + text
@@ -98,28 +107,31 @@ func abridge(text string) string {
 		case quoted == workLines:
 			kept = append(kept, "  …")
 		case quoted > 0 && quoted < workLines:
-			kept = append(kept, "  "+run.Excerpt(line, width))
+			kept = append(kept, "  "+render.Excerpt(line, width))
 		case quoted == 0 && !forTheLead.MatchString(line):
 			line = started.ReplaceAllString(longID.ReplaceAllString(line, "$1"), "⟨$3⟩ $1 as $2")
-			kept = append(kept, run.Excerpt(line, 2*width))
+			kept = append(kept, render.Excerpt(line, 2*width))
 		}
 	}
 	return strings.Join(kept, "\n")
 }
 
 // Summary is the last that a user reads.
-func (v *View) Summary(s hosted.Summary) string {
-	verdict := s.State + "; `troupe team --resume [MESSAGE]` goes on"
-	if s.State == hosted.Completed {
+func (v *View) Summary(s api.TeamSummary) string {
+	var verdict string
+	switch {
+	case s.Error == nil && s.Formed:
+		verdict = "the goal is complete"
+	case s.Error == nil:
 		verdict = "done"
-		if s.Team {
-			verdict = "the goal is complete"
-		}
+	default:
+		ended := map[run.Code]string{run.KilledByRequest: "stopped", run.Paused: "paused", run.BudgetExceeded: "paused"}[s.Error.Code]
+		verdict = cmp.Or(ended, "failed") + "; `troupe team --resume [MESSAGE]` goes on"
 	}
 	lines := []string{"", v.say("1", "result", verdict)}
 	tokens := s.Lead.Plus(s.Reporter).Plus(s.Workers).String()
-	if s.Team {
-		tokens += fmt.Sprintf(" (lead %s, reporter %s, workers %s)", run.Count(s.Lead.Billed()), run.Count(s.Reporter.Billed()), run.Count(s.Workers.Billed()))
+	if s.Formed {
+		tokens += fmt.Sprintf(" (lead %s, reporter %s, workers %s)", render.Count(s.Lead.Billed()), render.Count(s.Reporter.Billed()), render.Count(s.Workers.Billed()))
 		lines = append(lines, v.say("1", "landed", cmp.Or(strings.Join(s.Landed, "\n"), "nothing")))
 	}
 	if len(s.Left) > 0 {

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -42,9 +43,9 @@ func newCard(tone Tone, text string) Card {
 }
 
 func splitLines(text string) []string {
-	lines := strings.Split(strings.TrimRight(run.Printable(text), "\n"), "\n")
+	lines := strings.Split(strings.TrimRight(render.Printable(text), "\n"), "\n")
 	for i, line := range lines {
-		lines[i] = run.Abridge(line, cardWidth, "…")
+		lines[i] = render.Abridge(line, cardWidth, "…")
 	}
 	return lines
 }
@@ -56,7 +57,7 @@ func cardName(r run.Run) string {
 	return fmt.Sprintf("%s (%s)", r.Label, run.ShortID(r.ID))
 }
 
-func listCard(own []crew.Listed, orphans int) Card {
+func listCard(own []api.Listed, orphans int) Card {
 	lines := []string{fmt.Sprintf("%d active", len(own))}
 	if orphans > 0 {
 		lines[0] += fmt.Sprintf(" · %d left by other directors", orphans)
@@ -67,15 +68,15 @@ func listCard(own []crew.Listed, orphans int) Card {
 	return newCard(Neutral, strings.Join(lines, "\n"))
 }
 
-func startedCard(verb string, s crew.Started) Card {
+func startedCard(verb string, s api.Started) Card {
 	name := cardName(s.Run)
-	if s.Run.State == run.Queued {
+	if s.State == run.Queued {
 		return newCard(Waiting, "queued "+name)
 	}
 	return newCard(Good, fmt.Sprintf("%s %s · pid %d", verb, name, s.PID))
 }
 
-func outcomeCard(o crew.Outcome) Card {
+func outcomeCard(o api.Outcome) Card {
 	tone, verdict := Good, string(o.Envelope.State())
 	if o.Envelope.Error != nil {
 		tone = Bad
@@ -83,7 +84,7 @@ func outcomeCard(o crew.Outcome) Card {
 		tone, verdict = Waiting, o.Run.Name()+" asks"
 	}
 	title := strings.Join(append([]string{verdict}, o.Envelope.Facts()...), " · ")
-	return newCard(tone, title+"\n"+run.Cut(o.Envelope.Body(), maxOutcome))
+	return newCard(tone, title+"\n"+render.Cut(o.Envelope.Body(), maxOutcome))
 }
 
 // runningCard shows the last lines of the first run's output.
@@ -94,7 +95,7 @@ func runningCard(going []run.Run, output []run.Entry) Card {
 	}
 	for _, e := range output {
 		if e.Kind == run.EntryCall {
-			e.Text = run.Excerpt(e.Call(), cardWidth)
+			e.Text = render.Excerpt(e.Call(), cardWidth)
 		}
 		lines = append(lines, splitLines(e.Text)...)
 	}

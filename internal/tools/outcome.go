@@ -1,11 +1,13 @@
 package tools
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"strings"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -22,30 +24,30 @@ const (
 var passesForOurs = regexp.MustCompile(`^(⟨|\(reply:|error \[|still running|(changed|merged|kept|ignored|note|denied|model|session):)`)
 
 // direct is an outcome for a model that asked for this run's.
-func direct(client *crew.Client, o crew.Outcome) string {
+func direct(ctx context.Context, conn api.Conn, o api.Outcome) string {
 	lead := ""
-	if o.Envelope.Error == nil && passesForOurs.MatchString(run.Printable(run.Cut(o.Envelope.Body(), 100))) {
+	if o.Envelope.Error == nil && passesForOurs.MatchString(render.Printable(render.Cut(o.Envelope.Body(), 100))) {
 		lead = indent
 	}
-	return compose(client, o, lead)
+	return compose(ctx, conn, o, lead)
 }
 
 // labelled is an outcome that says whose it is.
-func labelled(client *crew.Client, o crew.Outcome) string {
+func labelled(ctx context.Context, conn api.Conn, o api.Outcome) string {
 	name := "⟨" + o.Run.Name() + "⟩ "
 	switch o.Envelope.State() {
 	case run.Killed:
 		return name + "killed"
 	case run.NeedInput:
-		return compose(client, o, name+"asks: ")
+		return compose(ctx, conn, o, name+"asks: ")
 	case run.Completed:
-		return compose(client, o, name+"finished: ")
+		return compose(ctx, conn, o, name+"finished: ")
 	default:
-		return compose(client, o, name+"failed: ")
+		return compose(ctx, conn, o, name+"failed: ")
 	}
 }
 
-func compose(client *crew.Client, o crew.Outcome, lead string) string {
+func compose(ctx context.Context, conn api.Conn, o api.Outcome, lead string) string {
 	var after strings.Builder
 	if o.Run.Asking() {
 		fmt.Fprintf(&after, "\n(reply: dsh_answer runId=%s)", o.Run.ID)
@@ -53,20 +55,20 @@ func compose(client *crew.Client, o crew.Outcome, lead string) string {
 		fmt.Fprintf(&after, "\n(answered; the worker went on as %s)", o.Run.Next)
 	}
 	for _, fact := range o.Envelope.Facts() {
-		after.WriteString("\n" + run.Quote(fact))
+		after.WriteString("\n" + render.Quote(fact))
 	}
-	body := run.Quote(o.Envelope.Body())
+	body := render.Quote(o.Envelope.Body())
 	if room := maxOutcome - len(lead) - after.Len(); len(body) > room {
-		note := "\n" + spill(client, o)
-		body = run.Cut(body, max(room-len(note), minBody)) + note
+		note := "\n" + spill(ctx, conn, o)
+		body = render.Cut(body, max(room-len(note), minBody)) + note
 	}
 	return lead + body + after.String()
 }
 
 // spill keeps the whole text in a file, and says where.
-func spill(client *crew.Client, o crew.Outcome) string {
+func spill(ctx context.Context, conn api.Conn, o api.Outcome) string {
 	body := o.Envelope.Body()
-	path, err := client.KeepResult(o.Run.ID, body)
+	path, err := api.SaveResult.Call(ctx, conn, o.Run.ID)
 	if err != nil {
 		return fmt.Sprintf("(cut, and not saved: %v; `troupe wait %s` prints all %d bytes)", err, o.Run.ID, len(body))
 	}

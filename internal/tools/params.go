@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -108,7 +109,7 @@ func (t Tool) parse(raw json.RawMessage) (arguments, error) {
 			continue
 		}
 		if args[p.Name], ok = p.Kind.decode(value); !ok {
-			return nil, run.Errorf(run.InvalidRequest, "%s must be %s, not %s", p.Name, p.Kind.wanted, run.Excerpt(string(value), 50))
+			return nil, run.Errorf(run.InvalidRequest, "%s must be %s, not %s", p.Name, p.Kind.wanted, render.Excerpt(string(value), 50))
 		}
 	}
 	return args, nil

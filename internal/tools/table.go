@@ -1,5 +1,13 @@
 package tools
 
+import (
+	"context"
+	"time"
+
+	"troupe/internal/api"
+	"troupe/internal/run"
+)
+
 // The names of the tools that callers themselves use.
 const (
 	WaitTool = "dsh_wait"
@@ -14,6 +22,22 @@ var (
 	sessionParam = Param{Name: "resumeSessionId", Kind: Text, Description: "Go on in this DSH session."}
 	runParam     = Param{Name: "runId", Kind: Text, Required: true, Description: "A run's id, a prefix of it, or its label."}
 )
+
+// start makes the request of the spawn and task tools.
+func (c invocation) start(ctx context.Context) (api.Started, error) {
+	req := api.SpawnRequest{
+		RequestID: c.RequestID, Task: arg[string](c, "task"), Hints: c.Hints,
+		Resume: arg[string](c, "resumeFromRunId"), ResumeSession: arg[string](c, "resumeSessionId"),
+		Options: run.Options{
+			Label: arg[string](c, "label"), ModelSpec: arg[string](c, "model"), Timeout: arg[time.Duration](c, "timeoutMs"),
+			Check: arg[string](c, "check"), TeamCheck: c.TeamCheck, After: arg[[]string](c, "after"),
+		},
+	}
+	if worktree, given := c.args["worktree"].(bool); given {
+		req.Worktree = &worktree
+	}
+	return api.Spawn.Call(ctx, c.conn, req)
+}
 
 // All is every tool. Each description is paid for in every request of a director, so keep them short.
 var All = []Tool{

@@ -1,4 +1,4 @@
-// Package tools defines the dsh_* tools, and every text that a directing model reads. The daemon carries them out.
+// Package tools defines the dsh_* tools, and every text that a directing model reads. Each is carried out through the api.
 package tools
 
 import (
@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -28,17 +29,17 @@ type Tool struct {
 // Call is a model's use of a tool.
 type Call struct {
 	// RequestID makes a retry harmless.
-	RequestID string          `json:"requestId"`
-	Tool      string          `json:"tool"`
-	Args      json.RawMessage `json:"args,omitempty"`
-	Hints     crew.ModelHints `json:"hints,omitzero"`
+	RequestID string
+	Tool      string
+	Args      json.RawMessage
+	Hints     api.ModelHints
 	// TeamCheck is the user's check for every run that the call starts. No model can set it.
-	TeamCheck string `json:"teamCheck,omitempty"`
+	TeamCheck string
 	// Began is when the model called, so that a retry does not start a wait afresh. No wait goes on past Until, if set.
-	Began time.Time `json:"began"`
-	Until time.Time `json:"until,omitzero"`
-	// Underway are the outcomes that reach the model by another way.
-	Underway []Receipt `json:"underway,omitempty"`
+	Began time.Time
+	Until time.Time
+	// InTransit are the outcomes that reach the model by another way.
+	InTransit []run.Receipt
 }
 
 // Result is what a tool returns.
@@ -46,19 +47,19 @@ type Result struct {
 	Message
 	IsError bool `json:"isError,omitempty"`
 	Card    Card `json:"card"`
-	// Attend is a run that the call has started and lasts for. The caller waits for it, and kills it on an abort.
-	Attend string `json:"attend,omitempty"`
+	// WaitFor is a run that the call has started and lasts for. The caller waits for it, and kills it on an abort.
+	WaitFor string `json:"-"`
 }
 
-// invocation is a call with its arguments checked, and the client that makes it.
+// invocation is a call with its arguments checked, and the connection of its director.
 type invocation struct {
 	Call
-	args   arguments
-	client *crew.Client
+	args arguments
+	conn api.Conn
 }
 
 // Invoke carries out a call. A refusal is an error, which Refusal words for the model.
-func Invoke(ctx context.Context, client *crew.Client, call Call) (Result, error) {
+func Invoke(ctx context.Context, conn api.Conn, call Call) (Result, error) {
 	i := slices.IndexFunc(All, func(t Tool) bool { return t.Name == call.Tool })
 	if i < 0 {
 		return Result{}, run.Errorf(run.InvalidRequest, "there is no tool %.50q", call.Tool)
@@ -67,12 +68,12 @@ func Invoke(ctx context.Context, client *crew.Client, call Call) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
-	return All[i].run(ctx, invocation{Call: call, args: args, client: client})
+	return All[i].run(ctx, invocation{Call: call, args: args, conn: conn})
 }
 
 // Refusal is the result of a call that failed.
 func Refusal(err error) Result {
-	line := run.Cut(run.Indent(run.AsError(err, run.Internal).Line(), indent), maxBody)
+	line := render.Cut(render.Indent(run.AsError(err, run.Internal).Line(), indent), maxBody)
 	return Result{Message: Message{Text: line}, IsError: true, Card: newCard(Bad, line)}
 }
 

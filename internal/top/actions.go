@@ -9,8 +9,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/google/uuid"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
+	"troupe/internal/client"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -26,11 +27,11 @@ type action struct {
 var actions = []action{
 	{"a", "answer", func(w worker) bool { return w.Asking() },
 		"has no open question; s steers a worker that is running", (*model).answer},
-	{"s", "steer", func(w worker) bool { return !w.State.Ended() && w.Chore == "" },
+	{"s", "steer", func(w worker) bool { return !w.State.Ended() && w.Kind.HasModel() },
 		"is no running worker; answer a question with a, or resume a worker with `troupe run --resume`", (*model).steer},
 	{"x", "kill", func(w worker) bool { return w.Unfinished() },
 		"has ended, so there is nothing to kill", (*model).kill},
-	{"d", "diff", func(w worker) bool { return w.Chore == "" },
+	{"d", "diff", func(w worker) bool { return w.Kind.HasModel() },
 		"is troupe's own work; select a worker to read its diff", (*model).diff},
 	{"D", "diff all", func(w worker) bool { return w.landing != nil },
 		"has no work that waits to be landed; d shows what it has changed", (*model).diffAll},
@@ -45,7 +46,7 @@ type acted struct {
 	delivered string
 }
 
-type request func(ctx context.Context, shell *daemon.Client) (string, error)
+type request func(ctx context.Context, shell *client.Client) (string, error)
 
 // do makes a request in the background, so that the screen stays live.
 func (m *model) do(w worker, meanwhile string, request request) func() acted {
@@ -85,8 +86,8 @@ func (m *model) confirm(w worker, question, about, meanwhile string, request req
 
 func (m *model) answer(w worker) tea.Cmd {
 	m.compose(w, "answer", func(text string) request {
-		return func(ctx context.Context, shell *daemon.Client) (string, error) {
-			started, err := daemon.Call(ctx, shell, daemon.AnswerFor, crew.SpawnRequest{RequestID: uuid.NewString(), Answers: w.ID, Task: text})
+		return func(ctx context.Context, shell *client.Client) (string, error) {
+			started, err := api.Spawn.Call(ctx, shell, api.SpawnRequest{RequestID: uuid.NewString(), Answers: w.ID, Task: text})
 			return started.AnswerLine(), err
 		}
 	})
@@ -95,12 +96,12 @@ func (m *model) answer(w worker) tea.Cmd {
 
 func (m *model) steer(w worker) tea.Cmd {
 	m.compose(w, "steer", func(text string) request {
-		return func(ctx context.Context, shell *daemon.Client) (string, error) {
-			receipt, err := daemon.Call(ctx, shell, daemon.Send, crew.SendRequest{RequestID: uuid.NewString(), Run: w.ID, Text: text})
-			if err == nil && receipt.Delivery == crew.Lost {
-				err = run.Errorf(run.InvalidRequest, "%s; read its transcript to see how it ended", receipt.Line())
+		return func(ctx context.Context, shell *client.Client) (string, error) {
+			sent, err := api.Send.Call(ctx, shell, api.SendRequest{RequestID: uuid.NewString(), Run: w.ID, Text: text})
+			if err == nil && sent.Delivery == api.Lost {
+				err = run.Errorf(run.InvalidRequest, "%s; read its transcript to see how it ended", sent.Line())
 			}
-			return receipt.Line(), err
+			return sent.Line(), err
 		}
 	})
 	return nil
@@ -109,8 +110,8 @@ func (m *model) steer(w worker) tea.Cmd {
 // kill leaves the outcome unread, so that the worker's director hears of it.
 func (m *model) kill(w worker) tea.Cmd {
 	const about = "This stops it and all that it started. Its work is kept, and it can be resumed."
-	m.confirm(w, "kill "+w.called()+"?", about, "killing…", func(ctx context.Context, shell *daemon.Client) (string, error) {
-		kills, err := daemon.Call(ctx, shell, daemon.Kill, crew.KillRequest{Run: w.ID})
+	m.confirm(w, "kill "+w.called()+"?", about, "killing…", func(ctx context.Context, shell *client.Client) (string, error) {
+		kills, err := api.Kill.Call(ctx, shell, api.KillRequest{Run: w.ID})
 		if err != nil {
 			return "", err
 		}
@@ -123,14 +124,14 @@ func (m *model) kill(w worker) tea.Cmd {
 func (m *model) land(w worker) tea.Cmd {
 	work := w.landing
 	about := fmt.Sprintf("This changes %s in %s, with the work of %s. D shows all of it.",
-		work.Onto, m.board.shortPath(w.Project), run.List(mergedNames(*work)))
+		work.Onto, m.board.shortPath(w.Project), render.List(mergedNames(*work)))
 	question := fmt.Sprintf("land %d merged on %s?", len(work.Merges), ansi.Truncate(flat(work.Onto), 30, "…"))
-	m.confirm(w, question, about, "landing…", func(ctx context.Context, shell *daemon.Client) (string, error) {
-		begun, err := daemon.Call(ctx, shell, daemon.Land, crew.LandRequest{RequestID: uuid.NewString(), Run: work.Merges[0].Run})
-		if err != nil || begun.RunID == "" {
-			return begun.Text, err
+	m.confirm(w, question, about, "landing…", func(ctx context.Context, shell *client.Client) (string, error) {
+		accepted, err := api.Land.Call(ctx, shell, api.LandRequest{RequestID: uuid.NewString(), Run: work.Merges[0].Run})
+		if err != nil || accepted.RunID == "" {
+			return accepted.Text, err
 		}
-		waited, err := daemon.Call(ctx, shell, daemon.Wait, crew.WaitRequest{Run: begun.RunID})
+		waited, err := api.Wait.Call(ctx, shell, api.WaitRequest{Run: accepted.RunID})
 		if err != nil {
 			return "", err
 		}
@@ -138,7 +139,7 @@ func (m *model) land(w worker) tea.Cmd {
 		if failed := waited.Outcome.Envelope.Error; failed != nil {
 			return "", failed
 		}
-		_, _ = daemon.Call(ctx, shell, daemon.Acknowledge, []string{begun.RunID}) // otherwise it stays listed too
+		_, _ = api.Acknowledge.Call(ctx, shell, []run.Receipt{waited.Outcome.Run.Receipt()}) // otherwise it stays listed too
 		return waited.Outcome.Envelope.Text(), nil
 	})
 	return nil

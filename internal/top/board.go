@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
 	"troupe/internal/home"
-	"troupe/internal/run"
+	"troupe/internal/render"
 )
 
 // board is the list of workers: questions first, then the rest under their directors.
@@ -36,16 +36,16 @@ func (b *board) take(shot snapshot) {
 
 func (b *board) arrange() {
 	var questions []item
-	bySeat := map[crew.Seat][]item{}
-	seats := slices.DeleteFunc(slices.Clone(b.Connected), func(s crew.Seat) bool { return !b.matches(b.seatName(s)) })
+	byDirector := map[api.Director][]item{}
+	directors := slices.DeleteFunc(slices.Clone(b.Connected), func(s api.Director) bool { return !b.matches(b.directorName(s)) })
 	slices.SortStableFunc(b.workers, func(x, y worker) int { return x.place() - y.place() })
 	for i := range b.workers {
 		switch w := &b.workers[i]; {
-		case !b.matches(w.Name(), string(w.State), b.seatName(w.seat())):
+		case !b.matches(w.Name(), string(w.State), b.directorName(w.director())):
 		case w.Asking():
 			questions = append(questions, item{worker: w})
 		default:
-			seats, bySeat[w.seat()] = append(seats, w.seat()), append(bySeat[w.seat()], item{worker: w})
+			directors, byDirector[w.director()] = append(directors, w.director()), append(byDirector[w.director()], item{worker: w})
 		}
 	}
 	b.items = nil
@@ -53,15 +53,15 @@ func (b *board) arrange() {
 		b.items = append([]item{{heading: line{{yellow, "Questions"}}}}, questions...)
 	}
 	// Directors with work in hand go before those with only a history.
-	idle := func(s crew.Seat) int {
-		if items := bySeat[s]; len(items) > 0 && !items[0].worker.Settled() {
+	idle := func(s api.Director) int {
+		if items := byDirector[s]; len(items) > 0 && !items[0].worker.Settled() {
 			return 0
 		}
 		return 1
 	}
-	slices.SortFunc(seats, func(x, y crew.Seat) int { return cmp.Or(idle(x)-idle(y), x.Compare(y)) })
-	for _, seat := range slices.Compact(seats) {
-		b.items = append(append(b.items, item{heading: line{{bold, b.seatName(seat)}}}), bySeat[seat]...)
+	slices.SortFunc(directors, func(x, y api.Director) int { return cmp.Or(idle(x)-idle(y), x.Compare(y)) })
+	for _, director := range slices.Compact(directors) {
+		b.items = append(append(b.items, item{heading: line{{bold, b.directorName(director)}}}), byDirector[director]...)
 	}
 	if b.cursor() < 0 {
 		b.selected = ""
@@ -80,9 +80,9 @@ func (b *board) shortPath(path string) string {
 	return path
 }
 
-// seatName is like "~/shop · omp 3f2a". Ids that start with a time differ most at their ends.
-func (b *board) seatName(s crew.Seat) string {
-	name, id, _ := strings.Cut(s.Director, ":")
+// directorName is like "~/shop · omp 3f2a". Ids that start with a time differ most at their ends.
+func (b *board) directorName(s api.Director) string {
+	name, id, _ := strings.Cut(s.Name, ":")
 	if id != s.Project {
 		name += " " + id[max(len(id)-4, 0):]
 	}
@@ -152,7 +152,7 @@ func (b *board) position() string {
 		}
 	}
 	if b.filter != "" {
-		return fmt.Sprintf("/%s %d of %d", run.Excerpt(b.filter, 16), at, count)
+		return fmt.Sprintf("/%s %d of %d", render.Excerpt(b.filter, 16), at, count)
 	}
 	return fmt.Sprintf("%d of %d", at, count)
 }

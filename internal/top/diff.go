@@ -7,9 +7,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
-	"troupe/internal/run"
+	"troupe/internal/api"
+	"troupe/internal/render"
 )
 
 // maxPatch is as much of a patch as the screen can lay out without a stall.
@@ -17,24 +16,24 @@ const maxPatch = 2 << 20
 
 type diffRead struct {
 	pager *pager
-	diff  crew.Diff
+	diff  api.Changes
 	err   error
 }
 
 func (m *model) diff(w worker) tea.Cmd {
-	return m.readDiff(w, "diff of "+w.called(), crew.DiffRequest{Run: w.ID})
+	return m.readDiff(w, "diff of "+w.called(), api.DiffRequest{Run: w.ID})
 }
 
 func (m *model) diffAll(w worker) tea.Cmd {
-	return m.readDiff(w, "all that would land with "+w.called(), crew.DiffRequest{Run: w.landing.Merges[0].Run, Landing: true})
+	return m.readDiff(w, "all that would land with "+w.called(), api.DiffRequest{Run: w.landing.Merges[0].Run, Landing: true})
 }
 
-func (m *model) readDiff(w worker, title string, req crew.DiffRequest) tea.Cmd {
+func (m *model) readDiff(w worker, title string, req api.DiffRequest) tea.Cmd {
 	p := &pager{title: title, worker: w, hang: 1}
 	m.show(p)
 	req.Limit = maxPatch
 	return func() tea.Msg {
-		diff, err := daemon.Call(m.source.ctx, m.source.shellIn(w.Project), daemon.Diff, req)
+		diff, err := api.Diff.Call(m.source.ctx, m.source.shellIn(w.Project), req)
 		return diffRead{pager: p, diff: diff, err: err}
 	}
 }
@@ -47,12 +46,12 @@ func (m *model) showDiff(read diffRead) {
 		m.notice = failure(read.err)
 		return
 	case len(diff.Files) == 0:
-		p.add(crew.NoChanges, all(plain))
+		p.add(api.NoChanges, all(plain))
 		return
 	case len(diff.Patch) < diff.Size:
 		p.add(fmt.Sprintf("Only the first %d MiB are here. For the rest: troupe diff --path FILE", maxPatch>>20), all(yellow))
 	}
-	p.add(run.Indent(diff.Summary(len(diff.Files)), "  ")+"\n", all(plain))
+	p.add(render.Indent(diff.Summary(len(diff.Files)), "  ")+"\n", all(plain))
 	p.add(strings.TrimSuffix(string(diff.Patch), "\n"), patchStyle)
 }
 

@@ -3,9 +3,9 @@ package top
 import (
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
+	"troupe/internal/render"
 
-	"troupe/internal/run"
+	"github.com/charmbracelet/x/ansi"
 )
 
 var (
@@ -50,7 +50,7 @@ func (l line) width() (cells int) {
 	return cells
 }
 
-func printable(text string) string { return strings.ReplaceAll(run.Printable(text), "\t", "    ") }
+func printable(text string) string { return strings.ReplaceAll(render.Printable(text), "\t", "    ") }
 
 func flat(text string) string { return strings.ReplaceAll(printable(text), "\n", " ") }
 

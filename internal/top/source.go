@@ -8,8 +8,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
+	"troupe/internal/client"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -18,21 +19,21 @@ const (
 	frame = 100 * time.Millisecond
 	// reconnectDelay keeps a daemon that cannot start from being tried without pause.
 	reconnectDelay = 2 * time.Second
-	// maxGist is as much of an outcome as the list can show. The transcript has the rest.
-	maxGist = 4 << 10
+	// maxSummary is as much of an outcome as the list can show. The transcript has the rest.
+	maxSummary = 4 << 10
 )
 
 // source is the dashboard's side of the daemon.
 type source struct {
 	ctx     context.Context
-	watcher *daemon.Client
+	watcher *client.Client
 
 	// Only one call of next runs at a time, and these are its own.
-	gists   map[outcomeKey]string
-	fetched time.Time
+	summaries map[outcomeKey]string
+	fetched   time.Time
 
 	mu     sync.Mutex
-	shells map[string]*daemon.Client
+	shells map[string]*client.Client
 }
 
 // outcomeKey has the state, since killing a question replaces its outcome.
@@ -41,19 +42,19 @@ type outcomeKey struct {
 	state run.State
 }
 
-func newSource(ctx context.Context, client *daemon.Client) *source {
-	client.LeaveInterrupted = true // looking must not set runs spending again
-	return &source{ctx: ctx, watcher: client, shells: map[string]*daemon.Client{}}
+func newSource(ctx context.Context, watcher *client.Client) *source {
+	watcher.LeaveInterrupted = true // looking must not set runs spending again
+	return &source{ctx: ctx, watcher: watcher, shells: map[string]*client.Client{}}
 }
 
 // shellIn is the user's shell in a project, since the daemon lets a client name only its project's runs.
-func (s *source) shellIn(project string) *daemon.Client {
+func (s *source) shellIn(project string) *client.Client {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.shells[project] == nil {
 		caller := s.watcher.Caller
 		caller.Dir = project
-		s.shells[project] = &daemon.Client{Home: s.watcher.Home, Caller: caller, Progress: io.Discard, LeaveInterrupted: true}
+		s.shells[project] = &client.Client{Home: s.watcher.Home, Caller: caller, Progress: io.Discard, LeaveInterrupted: true}
 	}
 	return s.shells[project]
 }
@@ -68,20 +69,20 @@ func (s *source) close() {
 
 // snapshot is an overview, with the outcomes of the runs that have ended.
 type snapshot struct {
-	crew.Overview
+	api.Overview
 	workers []worker
 	err     error
 }
 
 // next waits for the daemon to have an overview other than the one seen. It marks nothing as read.
 func (s *source) next(seen string) snapshot {
-	overview, err := daemon.Call(s.ctx, s.watcher, daemon.Overview, seen)
+	overview, err := api.WatchOverview.Call(s.ctx, s.watcher, seen)
 	s.fetched = time.Now()
 	if err != nil {
 		return snapshot{err: err}
 	}
-	shot, gists := snapshot{Overview: overview}, map[outcomeKey]string{}
-	landings := map[string]*crew.Unlanded{}
+	shot, summaries := snapshot{Overview: overview}, map[outcomeKey]string{}
+	landings := map[string]*api.Unlanded{}
 	for i, work := range overview.Unlanded {
 		for _, merged := range work.Merges {
 			landings[merged.Worker] = &overview.Unlanded[i]
@@ -89,16 +90,16 @@ func (s *source) next(seen string) snapshot {
 	}
 	for _, listed := range overview.Workers {
 		key := outcomeKey{listed.ID, listed.State}
-		gist, known := s.gists[key]
+		summary, known := s.summaries[key]
 		if !known && listed.State.Ended() {
-			gist, known = s.gist(listed.Run)
+			summary, known = s.summary(listed.Run)
 		}
 		if known {
-			gists[key] = gist
+			summaries[key] = summary
 		}
-		shot.workers = append(shot.workers, worker{Listed: listed, gist: gist, landing: landings[listed.Worker]})
+		shot.workers = append(shot.workers, worker{Listed: listed, summary: summary, landing: landings[listed.Worker]})
 	}
-	s.gists = gists
+	s.summaries = summaries
 	return shot
 }
 
@@ -112,18 +113,18 @@ func (s *source) noticeLanded(shot snapshot) tea.Cmd {
 	}
 	return func() tea.Msg {
 		for project := range projects {
-			_, _ = daemon.Call(s.ctx, s.shellIn(project), daemon.List, crew.ListRequest{}) // a landing would notice too
+			_, _ = api.List.Call(s.ctx, s.shellIn(project), api.ListRequest{}) // a landing would notice too
 		}
 		return nil
 	}
 }
 
-func (s *source) gist(r run.Run) (string, bool) {
-	waited, err := daemon.Call(s.ctx, s.shellIn(r.Project), daemon.Wait, crew.WaitRequest{Run: r.ID, Limit: new(time.Duration)})
+func (s *source) summary(r run.Run) (string, bool) {
+	waited, err := api.Wait.Call(s.ctx, s.shellIn(r.Project), api.WaitRequest{Run: r.ID, Until: time.Now()})
 	if err != nil || waited.Outcome == nil {
 		return "", false
 	}
-	return run.Cut(waited.Outcome.Envelope.Body(), maxGist), true
+	return render.Cut(waited.Outcome.Envelope.Body(), maxSummary), true
 }
 
 // watch asks for what follows a snapshot. After a failure its version is empty, so the next one comes at once.

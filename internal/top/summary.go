@@ -6,7 +6,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -30,7 +31,7 @@ func (b *board) summary(width int) line {
 // budget has a gauge where there is room for one.
 func (b *board) budget(room int) line {
 	const cells = 10
-	today := "today " + run.Count(b.Today)
+	today := "today " + render.Count(b.Today)
 	if b.DayBudget == 0 {
 		return line{{plain, today + " tokens"}}
 	}
@@ -41,7 +42,7 @@ func (b *board) budget(room int) line {
 	case share >= 0.8:
 		style = yellow
 	}
-	budget := line{{style, today}, {plain, " of " + run.Count(b.DayBudget)}}
+	budget := line{{style, today}, {plain, " of " + render.Count(b.DayBudget)}}
 	if room <= budget.width()+cells+2 {
 		return budget
 	}
@@ -71,10 +72,10 @@ func (b *board) mergeQueue(width int) line {
 }
 
 func counted(names []string, what string) string {
-	return fmt.Sprintf("%d %s: %s", len(names), what, run.List(names))
+	return fmt.Sprintf("%d %s: %s", len(names), what, render.List(names))
 }
 
-func mergedNames(branches ...crew.Unlanded) (names []string) {
+func mergedNames(branches ...api.Unlanded) (names []string) {
 	for _, work := range branches {
 		for _, merged := range work.Merges {
 			names = append(names, merged.Name)
@@ -85,7 +86,7 @@ func mergedNames(branches ...crew.Unlanded) (names []string) {
 
 // about is the rule above a worker's details: who it is, and whose.
 func (b *board) about(w worker, width int) line {
-	facts := " " + run.ShortID(w.ID) + " · " + b.seatName(w.seat())
+	facts := " " + run.ShortID(w.ID) + " · " + b.directorName(w.director())
 	if w.Model.Name != "" {
 		facts += " · " + w.Model.Name
 	}

@@ -5,16 +5,16 @@ import (
 	"context"
 	"os"
 
+	"troupe/internal/client"
+
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
-
-	"troupe/internal/daemon"
 )
 
 // Run shows the dashboard on the process's terminal until the user quits or ctx ends.
-func Run(ctx context.Context, client *daemon.Client, color bool) error {
+func Run(ctx context.Context, watcher *client.Client, color bool) error {
 	ctx, cancel := context.WithCancel(ctx)
-	source := newSource(ctx, client)
+	source := newSource(ctx, watcher)
 	defer source.close()
 	defer cancel()
 	// A daemon that cannot start is an ordinary error, printed on the ordinary screen.

@@ -7,8 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
 	"troupe/internal/run"
 )
 
@@ -41,10 +40,10 @@ func (p *pager) readOn(s *source) tea.Cmd {
 	}
 	ctx, stop := context.WithCancel(s.ctx)
 	t.stop = stop
-	req := crew.LogsRequest{Run: w.ID, After: t.after, Earlier: true, Follow: true}
+	req := api.LogsRequest{Run: w.ID, After: t.after, Earlier: true, Follow: true}
 	return func() tea.Msg {
 		defer stop()
-		page, err := daemon.Call(ctx, s.shellIn(w.Project), daemon.Logs, req)
+		page, err := api.Logs.Call(ctx, s.shellIn(w.Project), req)
 		return pageRead{pager: p, of: of, entries: page.Entries, err: err}
 	}
 }

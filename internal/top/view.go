@@ -46,8 +46,8 @@ func (m *model) details() []line {
 		shown = m.notice
 	case m.lost != nil:
 		shown = notice{red, "Not live, and trying again: " + m.lost.Error()}
-	case m.board.Trouble != "":
-		shown = notice{red, m.board.Trouble}
+	case m.board.SettingsError != "":
+		shown = notice{red, m.board.SettingsError}
 	case m.pager == nil && chosen:
 		shown.text, limit = w.doing(), detailLines
 	}

@@ -13,26 +13,30 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"troupe/internal/crew"
-	"troupe/internal/daemon"
+	"troupe/internal/api"
+	"troupe/internal/client"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
 const hostile = "\x1b]0;owned\x07\x1b[5m\u009b2J\r\n\t\u202e\xff\x00"
 
 func crowd(count int, text string) snapshot {
-	shot := snapshot{Overview: crew.Overview{Today: 5_000_000, DayBudget: 20_000_000}}
+	shot := snapshot{Overview: api.Overview{Today: 5_000_000, DayBudget: 20_000_000}}
 	for i := range count {
 		id, project := fmt.Sprintf("%08d", i), fmt.Sprintf("/src/%s%d", text, i%3)
-		w := worker{Listed: crew.Listed{Activity: strings.Repeat("漢字 "+text, 40), Run: run.Run{
-			ID: id, Worker: id, Label: fmt.Sprintf("w%d%s", i, strings.Repeat("字"+text, i%7)), State: run.Running,
-			Project: project, Director: "shell:" + project, Created: time.Now(), Model: run.Model{Name: text},
+		w := worker{Listed: api.Listed{Activity: strings.Repeat("漢字 "+text, 40), Run: run.Run{
+			ID: id, Worker: id, State: run.Running, Director: "shell:" + project, Created: time.Now(),
+			Spec: run.Spec{
+				Kind: run.KindWorker, Project: project, Model: run.Model{Name: text},
+				Options: run.Options{Label: fmt.Sprintf("w%d%s", i, strings.Repeat("字"+text, i%7))},
+			},
 		}}}
 		if i%2 == 1 {
-			w.landing = &crew.Unlanded{Onto: text, Merges: []crew.Merged{{Name: w.Label}}}
+			w.landing = &api.Unlanded{Onto: text, Merges: []api.Merged{{Name: w.Label}}}
 		}
 		if i%50 == 49 {
-			w.State, w.Ended, w.gist = run.NeedInput, time.Now(), strings.Repeat("Which one? "+text, 30)
+			w.State, w.Ended, w.summary = run.NeedInput, time.Now(), strings.Repeat("Which one? "+text, 30)
 		}
 		shot.workers = append(shot.workers, w)
 	}
@@ -40,7 +44,7 @@ func crowd(count int, text string) snapshot {
 }
 
 func newModel(t *testing.T, shot snapshot) *model {
-	m := &model{source: newSource(t.Context(), &daemon.Client{}), width: 80, height: 24, drafts: map[string]string{}}
+	m := &model{source: newSource(t.Context(), &client.Client{}), width: 80, height: 24, drafts: map[string]string{}}
 	m.Update(shot)
 	return m
 }
@@ -122,7 +126,7 @@ func TestNoTextSteersTheTerminalOrLeavesTheScreen(t *testing.T) {
 		}
 		screen := ownStyles.ReplaceAllString(m.View().Content, "")
 		rows := strings.Split(screen, "\n")
-		if len(rows) != m.height || run.Printable(screen) != screen || !utf8.ValidString(screen) || strings.Contains(screen, "\t") {
+		if len(rows) != m.height || render.Printable(screen) != screen || !utf8.ValidString(screen) || strings.Contains(screen, "\t") {
 			t.Fatalf("step %d, at %d by %d: %q", step, m.width, m.height, screen)
 		}
 		for _, row := range rows {

@@ -7,25 +7,26 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"troupe/internal/crew"
+	"troupe/internal/api"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
 // worker is a row: a worker's newest run, and its question, result or error if it has ended.
 type worker struct {
-	crew.Listed
-	gist string
+	api.Listed
+	summary string
 	// landing is the integration branch on which its work waits, if any does.
-	landing *crew.Unlanded
+	landing *api.Unlanded
 }
 
-func (w worker) seat() crew.Seat { return crew.Seat{Project: w.Project, Director: w.Director} }
+func (w worker) director() api.Director { return api.Director{Project: w.Project, Name: w.Director} }
 
 func (w worker) doing() string {
-	if w.State == run.Completed && w.gist != "" && w.Doing() != "" {
-		return w.Doing() + " · " + w.gist
+	if w.State == run.Completed && w.summary != "" && w.Doing() != "" {
+		return w.Doing() + " · " + w.summary
 	}
-	return cmp.Or(w.gist, w.Doing())
+	return cmp.Or(w.summary, w.Doing())
 }
 
 // called is the worker in a prompt, where a long label must not push the question out of sight.
@@ -84,7 +85,7 @@ func (c columns) row(w worker, selected bool, now time.Time) line {
 	if selected {
 		mark = ">"
 	}
-	cells := c.cells(mark, w.Name(), string(w.State), run.Span(w.Took(now)), run.Count(w.Usage.Billed()), run.Excerpt(w.doing(), 4*c.width))
+	cells := c.cells(mark, w.Name(), string(w.State), render.Span(w.Took(now)), render.Count(w.Usage.Billed()), render.Excerpt(w.doing(), 4*c.width))
 	switch {
 	case selected:
 		return line{{inverse, strings.Join(cells[:], "")}}

@@ -13,6 +13,7 @@ import (
 	"troupe/internal/dsh"
 	"troupe/internal/home"
 	"troupe/internal/leash"
+	"troupe/internal/render"
 	"troupe/internal/run"
 	"troupe/internal/sandbox"
 	"troupe/internal/toolchain"
@@ -97,7 +98,7 @@ func (p Place) bounds(slot int) (dsh.Bounds, error) {
 	b.Writable = append([]string{p.root(), buildCache}, temp...)
 	if p.Worktree != nil {
 		// To compare a file, git has LFS store it, and the repository is closed.
-		storage := run.ShellWord("lfs.storage=" + filepath.Join(buildCache, "git-lfs"))
+		storage := render.ShellWord("lfs.storage=" + filepath.Join(buildCache, "git-lfs"))
 		env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(p.Launch.Env["GIT_CONFIG_PARAMETERS"] + " " + storage)
 	}
 	for _, dir := range p.Config.Writable {

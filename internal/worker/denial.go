@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"troupe/internal/run"
+	"troupe/internal/render"
 )
 
 var (
@@ -36,7 +36,7 @@ func (p Place) Denied(exitCode int, output string) string {
 		}
 		if at := slices.IndexFunc(near, leavesDir.MatchString); at >= 0 && !p.closedOnPurpose(near[at]) {
 			return fmt.Sprintf("%s (if workers should write there, add the directory to `writable` in %s)",
-				run.Excerpt(near[at], 200), p.Home.Settings())
+				render.Excerpt(near[at], 200), p.Home.Settings())
 		}
 	}
 	return ""

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"troupe/internal/run"
+	"troupe/internal/render"
 )
 
 var (
@@ -26,7 +26,7 @@ func (p Place) Remedy(command string, exitCode int, output string) string {
 	}
 	if names := p.missedVariables(command, output); len(names) > 0 {
 		remedies = append(remedies, fmt.Sprintf("it cannot see %s (if it should, add that to `passEnv` in %s)",
-			run.List(names), p.Home.Settings()))
+			render.List(names), p.Home.Settings()))
 	}
 	return strings.Join(remedies, "; ")
 }

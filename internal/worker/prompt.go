@@ -2,11 +2,8 @@
 package worker
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"troupe/internal/dsh"
 )
@@ -22,36 +19,6 @@ const persona = "You are a coding agent working on one brief from a director, wh
 const bashDescription = "Run a command with `bash -c` and return its output. Each call is a fresh shell: " +
 	"pass `workdir` instead of using `cd`. Long output is cut to its tail, with the path of a file that has it all. " +
 	"For a server or a long job set `run_in_background`, then use job_output and job_kill."
-
-// Interrupted tells a worker that its run is going on after a crash.
-const Interrupted = "[troupe] You were interrupted, and your commands were stopped. " +
-	"Check what state your last action left, then go on with the brief."
-
-// What ask_director returns.
-const (
-	QuestionSent = "Question sent. The answer will arrive as the next message; do nothing until then."
-	QuestionHeld = "Not sent: a new message from the director follows. Read it, and ask again if you still need to."
-)
-
-// Ask is the tool with which a worker ends its run as need_input.
-var Ask = dsh.Tool{
-	Name: "ask_director",
-	Description: "Ask the director something that you cannot find out or decide yourself. " +
-		"Your turn ends, and the answer arrives as the next message.",
-	Parameters: json.RawMessage(`{"type":"object","properties":{"question":{"type":"string",` +
-		`"description":"Complete in itself: the director has not seen your work."}},"required":["question"]}`),
-}
-
-// Question reads the arguments of Ask, which DSH does not check.
-func Question(args string) (string, error) {
-	var parsed struct {
-		Question string `json:"question"`
-	}
-	if json.Unmarshal([]byte(args), &parsed) != nil || strings.TrimSpace(parsed.Question) == "" {
-		return "", errors.New("question must be a string that is not empty")
-	}
-	return parsed.Question, nil
-}
 
 // delegating matches tools that start other agents or wait for a user, whichever row of the profile adds them.
 var delegating = regexp.MustCompile(`^(.*subagent.*|workflow|ralph|send_message|interrupt_agent|list_agents|` +

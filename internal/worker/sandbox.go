@@ -6,6 +6,7 @@ import (
 
 	"troupe/internal/dsh"
 	"troupe/internal/home"
+	"troupe/internal/render"
 	"troupe/internal/run"
 	"troupe/internal/sandbox"
 )
@@ -29,7 +30,7 @@ func (p Place) sandbox() (sandbox.Sandbox, error) {
 	if err != nil && p.Config.Sandbox {
 		return chosen, run.Errorf(run.SpawnFailed,
 			"this machine has no working sandbox, so a worker could write anywhere (%s). Install bubblewrap or use a kernel "+
-				"with Landlock, or accept that with `sandbox: off` in %s", run.Excerpt(err.Error(), 600), p.Home.Settings())
+				"with Landlock, or accept that with `sandbox: off` in %s", render.Excerpt(err.Error(), 600), p.Home.Settings())
 	}
 	return chosen, nil
 }

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process'
 import { connect } from './rpc.mjs'
 
 /**
- * @typedef {{ director: string, dir: string }} Seat A session of the host, and where its workers work.
+ * @typedef {{ director: string, dir: string }} Caller A session of the host, and where its workers work.
  * @typedef {{ text: string, receipts?: string[] }} Message
  * @typedef {{ tone: string, title: string, lines?: string[] }} Card
  * @typedef {Message & { isError?: boolean, card: Card }} Result
@@ -14,13 +14,13 @@ const RESTART_MS = 1000
 
 /**
  * The shim's side of `troupe bridge` (internal/bridge has the methods). The process starts with the first request.
- * If it dies, the next one seats every director again before their leases run out.
+ * If it dies, the next one callers every director again before their leases run out.
  * @param {string} binary
  * @param {{ board(notice: { director: string, board: Board }): void, notice(notice: { text: string }): void }} listeners
  */
 export function bridge(binary, listeners) {
-  /** @type {Map<string, { seat: Seat, parked: boolean }>} */
-  const seats = new Map()
+  /** @type {Map<string, { caller: Caller, parked: boolean }>} */
+  const callers = new Map()
   /** @type {{ peer: import('./rpc.mjs').Peer, input: NodeJS.WritableStream } | undefined} */
   let running
   let closed = false
@@ -36,7 +36,7 @@ export function bridge(binary, listeners) {
     }
     child.on('error', (error) => child.stdin.emit('error', error))
     running = { peer: connect(child.stdout, child.stdin, listeners, lost), input: child.stdin }
-    for (const { seat, parked } of seats.values()) running.peer.notify(parked ? 'park' : 'open', seat)
+    for (const { caller, parked } of callers.values()) running.peer.notify(parked ? 'park' : 'open', caller)
     return running
   }
 
@@ -51,20 +51,20 @@ export function bridge(binary, listeners) {
   return {
     /**
      * @param {string} method
-     * @param {Seat} seat
+     * @param {Caller} caller
      * @param {object} [params]
      * @param {AbortSignal} [signal]
      */
-    async request(method, seat, params, signal) {
+    async request(method, caller, params, signal) {
       const { peer } = start()
-      seats.set(seat.director, { seat, parked: method === 'park' })
-      return peer.call(method, { ...seat, ...params }, signal, { awaitsReply: true })
+      callers.set(caller.director, { caller, parked: method === 'park' })
+      return peer.call(method, { ...caller, ...params }, signal, { awaitsReply: true })
     },
 
-    /** Gives up a seat, which starts its lease. @param {Seat} seat */
-    leave(seat) {
-      seats.delete(seat.director)
-      running?.peer.notify('leave', seat)
+    /** Disconnects a director, which starts its lease. @param {Caller} caller */
+    leave(caller) {
+      callers.delete(caller.director)
+      running?.peer.notify('leave', caller)
     },
 
     /** Hangs up, which starts the leases. */

@@ -12,10 +12,10 @@ const SESSION_HEADER = 'x-deepseek-harness-session-id'
 // How servers answer a path that they lack. Some check for a bearer token first.
 const NO_SUCH_PATH = [404, 405, 501]
 const NOT_LET_IN = [401, 403]
+const DEEPSEEKS_OWN = 'https://api.deepseek.com/anthropic/v1/messages'
 
 /** DeepSeek's own bases for chat completions have Messages beside them. @param {string} url */
-export const messagesURL = (url) =>
-  url.replace(/^(https:\/\/api\.deepseek\.com)(\/beta)?\/v1\/messages$/, '$1/anthropic/v1/messages')
+export const messagesURL = (url) => url.replace(/^https:\/\/api\.deepseek\.com(\/beta)?\/v1\/messages$/, DEEPSEEKS_OWN)
 
 /**
  * @param {Context} ctx
@@ -26,10 +26,16 @@ export function watchMessages(ctx) {
   const watched = new Map()
   const fetch = globalThis.fetch
   const send = sendInEitherProtocol(ctx, fetch)
+  /** @type {Map<string | undefined, string>} Where each key's model requests go. */
+  const urlOfKey = new Map()
   globalThis.fetch = async (url, init) => {
     const post = /** @type {Post} */ (init)
     const seen = watched.get(post?.headers?.[SESSION_HEADER] ?? '')
-    if (!seen || typeof url !== 'string' || !url.endsWith('/messages')) return fetch(url, init)
+    if (typeof url !== 'string' || !url.endsWith('/messages')) return fetch(url, init)
+    const key = post?.headers?.['x-api-key']
+    // DSH's web search would send a gateway's key to DeepSeek itself.
+    if (!seen) return fetch((url === DEEPSEEKS_OWN && key && urlOfKey.get(key)) || url, init)
+    urlOfKey.set(key, messagesURL(url))
     const response = await send(messagesURL(url), post)
     return response.ok ? mapData(response, observer(seen)) : response
   }

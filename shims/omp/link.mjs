@@ -18,13 +18,13 @@ export function link(pi, binary, onBoard) {
   let ctx
   /** @type {Board | undefined} */
   let board
-  let seat = { director: '', dir: '' }
+  let caller = { director: '', dir: '' }
   let directs = false
   let subAgent = false
 
   const peer = bridge(binary, {
     board(notice) {
-      if (notice.director !== seat.director) return
+      if (notice.director !== caller.director) return
       board = notice.board
       onBoard(ctx, board)
     },
@@ -35,8 +35,8 @@ export function link(pi, binary, onBoard) {
   const request = (method, params, signal) => {
     if (!directs) pi.appendEntry(DIRECTS, {})
     directs = true
-    seat = { ...seat, dir: ctx.sessionManager.getCwd() }
-    return peer.request(method, seat, params, signal)
+    caller = { ...caller, dir: ctx.sessionManager.getCwd() }
+    return peer.request(method, caller, params, signal)
   }
 
   /** For requests that a later one makes up for. @param {string} method @param {object} [params] */
@@ -50,7 +50,7 @@ export function link(pi, binary, onBoard) {
     prints,
     context: () => ctx,
     board: () => board,
-    director: () => seat.director,
+    director: () => caller.director,
     directs: () => directs,
     isSubAgent: () => subAgent,
 
@@ -64,10 +64,10 @@ export function link(pi, binary, onBoard) {
     enter(next) {
       ctx = next
       const director = `omp:${ctx.sessionManager.getSessionId()}`
-      if (director === seat.director) return
-      if (directs) peer.request('park', seat).catch(() => {})
+      if (director === caller.director) return
+      if (directs) peer.request('park', caller).catch(() => {})
       const entries = ctx.sessionManager.getEntries()
-      seat = { director, dir: ctx.sessionManager.getCwd() }
+      caller = { director, dir: ctx.sessionManager.getCwd() }
       subAgent = entries.some(({ type }) => type === 'session_init')
       directs = entries.some(({ customType }) => customType === DIRECTS)
       if (board) onBoard(ctx, undefined)

@@ -1,0 +1,264 @@
+// Package agent is the one event loop of a session, a worker's or a Lead's: its steers, questions, metering and transcript.
+package agent
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"troupe/internal/dsh"
+	"troupe/internal/node"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// briefGrace is how long a stop waits for the brief to reach the session, which makes the run resumable.
+const briefGrace = 3 * time.Second
+
+// Message is a text for the session. Its id lets a later attempt see whether it got there.
+type Message struct{ ID, Text string }
+
+// Conversation is one attempt's exchange with an open session.
+type Conversation struct {
+	Store      *store.Store
+	Run        *run.Run
+	Session    node.Session
+	Role       Role
+	Inbox      *Inbox
+	Transcript *Transcript
+	// Meter is for the session's own model requests, and ChildMeter for those of its sub-agents.
+	Meter, ChildMeter *Meter
+	// MaskKeys keeps provider keys out of the session, which DSH writes to disk.
+	MaskKeys func(string) string
+
+	// Sent is the model of the newest request, and Denied the last write that the sandbox refused.
+	Sent   run.Model
+	Denied string
+
+	// opening is the id of the first message, until that has been read. forwarded are all that the session has been given.
+	opening   string
+	forwarded map[string]bool
+	// turn is the one that is running, or else the last. idle is set between turns.
+	turn      Turn
+	idle      bool
+	questions []string
+	// calls counts the tool calls that have no result yet.
+	calls int
+
+	over bool
+	err  error
+}
+
+// Follow sends the opening message, and follows the session until the run has an outcome or ctx ends.
+// A session that already has that message is told to go on.
+func (c *Conversation) Follow(ctx context.Context, opening Message) (run.Envelope, error) {
+	if err := c.begin(opening); err != nil {
+		return run.Envelope{}, err
+	}
+	stopping, giveUp := ctx.Done(), (<-chan time.Time)(nil)
+	for !c.over {
+		if ctx.Err() != nil && c.opening == "" {
+			return run.Envelope{}, context.Cause(ctx)
+		}
+		steered := c.Inbox.added.Next()
+		if err := c.forwardSteers(); err != nil {
+			return run.Envelope{}, err
+		}
+		select {
+		case <-c.Session.Ready():
+			c.takeEvents()
+		case <-c.Role.Changed():
+			c.endIfFinished()
+		case <-steered:
+		case <-stopping:
+			stopping, giveUp = nil, time.After(briefGrace)
+		case <-giveUp:
+			return run.Envelope{}, context.Cause(ctx)
+		}
+	}
+	switch {
+	case c.err != nil:
+		return run.Envelope{}, c.err
+	case len(c.questions) > 0:
+		return run.Envelope{Status: run.NeedInput, Question: strings.Join(c.questions, "\n")}, nil
+	}
+	return run.Envelope{Status: run.Completed, Result: c.turn.Answer}, nil
+}
+
+func (c *Conversation) begin(opening Message) error {
+	c.forwarded = map[string]bool{}
+	c.Inbox.Reopen()
+	for _, steer := range c.Inbox.unread() {
+		if c.Session.Has(steer.ID) {
+			c.markRead(steer.ID)
+		}
+	}
+	if opening.Text == "" { // all that a Lead is told is a steer
+		if err := c.forwardSteers(); err != nil || len(c.forwarded) > 0 {
+			return err
+		}
+	}
+	if opening.Text == "" || c.Session.Has(opening.ID) {
+		opening = c.Role.Continuation()
+		c.Transcript.Note("resumed after an interruption")
+	}
+	return c.send(opening)
+}
+
+func (c *Conversation) send(m Message) error {
+	if len(c.forwarded) == 0 {
+		c.opening = m.ID
+	}
+	c.forwarded[m.ID] = true
+	return c.Session.Steer(m.ID, c.MaskKeys(m.Text))
+}
+
+func (c *Conversation) forwardSteers() error {
+	for _, steer := range c.Inbox.unread() {
+		if c.forwarded[steer.ID] {
+			continue
+		}
+		text, err := c.Role.Receive(steer.Text)
+		if text == "" {
+			c.markRead(steer.ID) // a command is tried only once
+		} else if err == nil {
+			err = c.send(Message{steer.ID, text})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Conversation) markRead(id string) {
+	if id == c.opening {
+		c.opening = ""
+	}
+	if c.Inbox.has(id) && c.Transcript.saved(c.Store.MarkSteerRead(c.Run.Current(), id)) {
+		c.Inbox.markRead(id)
+	}
+}
+
+// Close frees the session. What it reports on the way still counts: a text may have been read, and tokens spent.
+func (c *Conversation) Close() error {
+	c.over = true
+	err := c.Session.Close()
+	c.takeEvents()
+	c.Meter.Close()
+	c.ChildMeter.Close()
+	return err
+}
+
+func (c *Conversation) takeEvents() {
+	var entries []run.Entry
+	for _, e := range c.Session.Events() {
+		switch e.Kind {
+		case dsh.EventRead, dsh.EventAdmit, dsh.EventFailed, dsh.EventIdle: // these write to the transcript, or read its totals
+			c.Transcript.Record(entries...)
+			entries = nil
+		default:
+		}
+		c.handle(e)
+		if entry, ok := entryOf(e); ok {
+			entries = append(entries, entry)
+		}
+	}
+	c.Transcript.Record(entries...)
+}
+
+func (c *Conversation) handle(e dsh.Event) {
+	meter := c.Meter
+	if e.Child {
+		meter = c.ChildMeter
+	}
+	switch e.Kind {
+	case dsh.EventRead:
+		c.idle = false
+		if !c.Run.HasSession {
+			c.Run.HasSession = c.Transcript.saved(c.Store.MarkSession(c.Run.Current()))
+		}
+		c.markRead(e.ID)
+	case dsh.EventAdmit:
+		if !c.over {
+			c.idle = c.idle && e.Child
+			meter.Admit(e)
+		}
+	case dsh.EventUsage:
+		meter.Spent(e)
+	case dsh.EventFailed:
+		e.Reply(meter.Verdict(e.Failure), nil)
+	case dsh.EventRequest:
+		if !e.Child {
+			c.Sent = e.Model
+			c.Transcript.Show("thinking")
+		}
+	case dsh.EventRetry:
+		c.Transcript.Show("retrying: " + e.Failure.Cause())
+	case dsh.EventCall:
+		c.calls++
+		c.Transcript.Show(run.Entry{Tool: e.Tool, Text: e.Text}.Call())
+	case dsh.EventResult:
+		if c.calls = max(0, c.calls-1); c.calls == 0 && len(c.questions) > 0 && c.Role.HoldsTurns() {
+			c.end(nil)
+		}
+	case dsh.EventText:
+		c.turn.Answer = e.Text
+	case dsh.EventTool:
+		e.Reply(c.ask(e.Text))
+	case dsh.EventDenied:
+		c.Denied = e.Text
+	case dsh.EventIdle:
+		c.idle, c.turn.Err = true, nil
+		if err := e.TurnError(); err != nil {
+			c.turn.Err = err
+		}
+		if e.Reason == "error" || e.Reason == "max-tokens" {
+			c.end(c.turn.Err)
+		}
+		c.endIfFinished()
+	case dsh.EventLost:
+		c.end(e.Err)
+	default:
+	}
+}
+
+// endIfFinished ends the conversation if the session has nothing more to do. An unread text starts another turn.
+func (c *Conversation) endIfFinished() {
+	unread := len(c.Inbox.unread()) > 0
+	switch {
+	case c.over || !c.idle || unread && c.turn.Err == nil:
+		return
+	case len(c.questions) > 0:
+		c.end(c.turn.Err)
+		return
+	}
+	finished, err := c.Role.Finished(c.turn)
+	switch {
+	case err != nil:
+		c.end(err)
+	case finished && unread:
+		c.end(c.turn.Err) // the turn that should have read it was turned away
+	case finished && c.Inbox.SealIfRead():
+		c.end(nil)
+	}
+}
+
+func (c *Conversation) end(err error) {
+	if !c.over {
+		c.over, c.err = true, err
+	}
+}
+
+// ask takes a question, unless a text from the director is still unread: that may hold the answer.
+func (c *Conversation) ask(args string) (dsh.ToolResult, error) {
+	question, err := parseQuestion(args)
+	if err != nil {
+		return dsh.ToolResult{}, err
+	}
+	if !c.Inbox.SealIfRead() {
+		return dsh.ToolResult{Text: questionHeld}, nil
+	}
+	c.questions = append(c.questions, question)
+	return dsh.ToolResult{Text: questionSent, EndTurn: true}, nil
+}

@@ -1,0 +1,117 @@
+package api
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"troupe/internal/render"
+	"troupe/internal/run"
+)
+
+// What stands for an empty diff or landing.
+const (
+	NoChanges     = "no changes"
+	NothingToLand = "nothing to land"
+)
+
+// LandRequest lands the director's integration branch, or the one that holds Run.
+type LandRequest struct {
+	RequestID string `json:"requestId"`
+	Run       string `json:"run,omitempty"`
+	Squash    bool   `json:"squash,omitempty"`
+}
+
+// DropRequest takes a worker's unlanded work away.
+type DropRequest struct {
+	RequestID string `json:"requestId"`
+	Run       string `json:"run"`
+}
+
+// Accepted is the run of a landing or a drop, or else why there is none.
+type Accepted struct {
+	RunID string `json:"runId,omitempty"`
+	Text  string `json:"text,omitempty"`
+}
+
+// WhereWorkIs says why a run has nothing to land. It is empty for one that completed in a worktree.
+func WhereWorkIs(r run.Run) string {
+	name, id := r.Name(), run.ShortID(r.ID)
+	switch {
+	case r.Worktree == "":
+		return fmt.Sprintf("%s has no worktree, so its changes are in your own files; `troupe diff %s` shows them, and how to undo them", name, id)
+	case r.Unfinished():
+		return fmt.Sprintf("%s has no merged work yet; `troupe wait %s` waits for it", name, id)
+	case r.State != run.Completed:
+		return fmt.Sprintf("%s did not complete, and has no merged work; `troupe diff %s` shows what it left, and a resume goes on with it", name, id)
+	}
+	return ""
+}
+
+// MaxPatch is the most of a patch that a diff has.
+const MaxPatch = 32 << 20
+
+// DiffRequest asks what a worker has changed, or without Run what would land.
+type DiffRequest struct {
+	Run string `json:"run,omitempty"`
+	// Landing widens Run to all that would land with it.
+	Landing bool `json:"landing,omitempty"`
+	// Path is from the caller's directory.
+	Path   string `json:"path,omitempty"`
+	Limit  int    `json:"limit"`
+	Binary bool   `json:"binary,omitempty"`
+}
+
+// Changes are a diff as a person reads it.
+type Changes struct {
+	Files []FileStat `json:"files"`
+	Patch []byte     `json:"patch"`
+	// Size is that of the whole patch, which Patch may be the start of.
+	Size int `json:"size"`
+	// Restore, for changes in the user's own files, is a command that brings one back.
+	Restore string `json:"restore,omitempty"`
+}
+
+// FileStat counts a file's changed lines. Both are "-" for a binary file.
+type FileStat struct {
+	Path    string `json:"path"`
+	Added   string `json:"added"`
+	Removed string `json:"removed"`
+}
+
+// Summary counts the changed files, and names up to most of them.
+func (c Changes) Summary(most int) string {
+	var lines, paths []string
+	for _, f := range c.Files {
+		count := fmt.Sprintf("+%s -%s", f.Added, f.Removed)
+		if f.Added == "-" {
+			count = "binary"
+		}
+		lines, paths = append(lines, fmt.Sprintf("%s (%s)", render.List([]string{f.Path}), count)), append(paths, f.Path)
+	}
+	if len(lines) > most {
+		lines = append(lines[:most], fmt.Sprintf("and %d more", len(lines)-most))
+	}
+	slices.Sort(paths)
+	heading := "1 file changed:"
+	if count := len(slices.Compact(paths)); count != 1 {
+		heading = fmt.Sprintf("%d files changed:", count)
+	}
+	return heading + "\n" + strings.Join(lines, "\n")
+}
+
+// Swept is what became of a worktree in a GC.
+type Swept struct {
+	Name string `json:"name"`
+	Dir  string `json:"dir"`
+	// Kept is why it stays, and empty if it was removed.
+	Kept string `json:"kept,omitempty"`
+}
+
+// Line says so.
+func (s Swept) Line() string {
+	if s.Kept == "" {
+		return fmt.Sprintf("removed %s (%s)", s.Name, s.Dir)
+	}
+	return fmt.Sprintf("kept %s (%s): %s", s.Name, s.Dir, s.Kept)
+}

@@ -1,0 +1,165 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"troupe/internal/api"
+	"troupe/internal/home"
+	"troupe/internal/run"
+	"troupe/internal/socket"
+)
+
+// ErrNotRunning means that no daemon listens in this TROUPE_HOME.
+var ErrNotRunning = errors.New("the daemon is not running")
+
+var errDisconnected = errors.New("the connection to the daemon was lost")
+
+const (
+	// cancelGrace is how long a cancelled request waits to learn whether it was carried out.
+	cancelGrace = 3 * time.Second
+)
+
+// link is one connection to one daemon.
+type link struct {
+	conn     *jsonrpc2.Conn
+	greeting api.Greeting
+	lastID   atomic.Uint64
+}
+
+// dial connects to the running daemon, and proves that this process is not a worker.
+func dial(ctx context.Context, troupeHome home.Dir) (*link, error) {
+	sockets, release, err := socket.ShortDir(troupeHome)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	conn, err := (&net.Dialer{}).DialContext(ctx, "unix", filepath.Join(sockets, socket.DaemonSocket))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, ErrNotRunning
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: %w", errDisconnected, err)
+	}
+	l := &link{}
+	ignore := jsonrpc2.HandlerWithError(func(context.Context, *jsonrpc2.Conn, *jsonrpc2.Request) (any, error) { return nil, nil })
+	l.conn = jsonrpc2.NewConn(context.Background(), socket.NewStream(conn, socket.MaxReply, socket.MaxRequest), ignore, socket.Quiet)
+	if err := l.prove(ctx, troupeHome); err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *link) prove(ctx context.Context, troupeHome home.Dir) (err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, socket.HelloLimit,
+		fmt.Errorf("the daemon does not answer; end it: %s has its pid", troupeHome.Join(socket.LogFile)))
+	defer cancel()
+	if l.greeting, err = api.Hello.Call(ctx, l, api.None{}); err != nil {
+		return err
+	}
+	err = os.WriteFile(troupeHome.Join(socket.Dir, socket.ProofDir, filepath.Base(l.greeting.Nonce)), nil, 0o600)
+	switch {
+	case errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS):
+		return run.Errorf(socket.ErrWorker.Code, "%s (this process may not write in %s, so it counts as one)", socket.ErrWorker.Message, troupeHome)
+	case errors.Is(err, fs.ErrNotExist):
+		return errDisconnected // the next daemon is clearing the directory
+	case err != nil:
+		return fmt.Errorf("%w; check that its disk has space", err)
+	}
+	return nil
+}
+
+func (l *link) close() { _ = l.conn.Close() }
+
+func (l *link) connected() bool {
+	select {
+	case <-l.conn.DisconnectNotify():
+		return false
+	default:
+		return true
+	}
+}
+
+// Call makes one request. If ctx ends it cancels the request, and still returns a result that came in time.
+func (l *link) Call(ctx context.Context, method string, params, result any) error {
+	id := jsonrpc2.ID{Num: l.lastID.Add(1)}
+	waiter, err := l.conn.DispatchCall(context.Background(), method, params, jsonrpc2.PickID(id))
+	if errors.Is(err, socket.ErrTooLarge) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("%w: %w", errDisconnected, err)
+	}
+	patience, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(cancelGrace, giveUp)
+		_ = l.conn.Notify(patience, socket.CancelMethod, socket.Cancellation{ID: id})
+	})()
+
+	var raw json.RawMessage
+	err = waiter.Wait(patience, &raw)
+	wire, refused := errors.AsType[*jsonrpc2.Error](err)
+	switch {
+	case err == nil:
+		return json.Unmarshal(raw, result)
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case refused:
+		return socket.DecodeError(wire)
+	}
+	return fmt.Errorf("%w: %w", errDisconnected, err)
+}
+
+// shutDown stops the daemon, and returns once its process has exited.
+func (l *link) shutDown(ctx context.Context) error {
+	if _, err := api.Stop.Call(ctx, l, api.None{}); err != nil && !daemonGone(err) {
+		return err
+	}
+	select {
+	case <-l.conn.DisconnectNotify():
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func daemonGone(err error) bool {
+	return errors.Is(err, errDisconnected) || errors.Is(err, api.ErrStopping) || errors.Is(err, ErrNotRunning)
+}
+
+// Inspect returns the daemon's status, or ErrNotRunning. It starts none.
+func Inspect(ctx context.Context, troupeHome home.Dir) (api.DaemonStatus, error) {
+	var s api.DaemonStatus
+	l, err := dial(ctx, troupeHome)
+	if err == nil {
+		defer l.close()
+		s, err = api.Status.Call(ctx, l, api.None{})
+	}
+	if daemonGone(err) {
+		err = ErrNotRunning
+	}
+	return s, err
+}
+
+// Stop stops the daemon, which leaves its live runs interrupted. It returns ErrNotRunning if there is none.
+func Stop(ctx context.Context, troupeHome home.Dir) error {
+	l, err := dial(ctx, troupeHome)
+	if daemonGone(err) {
+		return ErrNotRunning
+	} else if err != nil {
+		return err
+	}
+	defer l.close()
+	return l.shutDown(ctx)
+}

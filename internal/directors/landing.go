@@ -1,0 +1,93 @@
+package directors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"troupe/internal/api"
+	"troupe/internal/merge"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// accepted is the run that a request has already made. done is false if it has made none.
+func (cl *Client) accepted(request string) (_ api.Accepted, done bool, _ error) {
+	if request == "" {
+		return api.Accepted{}, true, errNoRequestID
+	}
+	r, err := cl.reg.store.RunOfRequest(request)
+	return api.Accepted{RunID: r.ID}, !errors.Is(err, store.ErrNotFound), err
+}
+
+// Land begins a landing.
+func (cl *Client) Land(ctx context.Context, req api.LandRequest) (api.Accepted, error) {
+	if accepted, done, err := cl.accepted(req.RequestID); done {
+		return accepted, err
+	}
+	branches, err := cl.ToLand(ctx, req.Run)
+	if err != nil || len(branches) == 0 {
+		return api.Accepted{Text: api.NothingToLand}, err
+	}
+	return cl.reg.engine.Land(cl.Origin, req, branches)
+}
+
+// Drop begins to drop a worker's work.
+func (cl *Client) Drop(_ context.Context, req api.DropRequest) (api.Accepted, error) {
+	if accepted, done, err := cl.accepted(req.RequestID); done {
+		return accepted, err
+	}
+	r, err := cl.Use(req.Run, run.InvalidRequest)
+	if err != nil {
+		return api.Accepted{}, err
+	}
+	return cl.reg.engine.Drop(cl.Origin, req.RequestID, r)
+}
+
+// ToLand are the integration branches that a landing means: the named run's, else the director's own,
+// else for the shell the project's only one.
+func (cl *Client) ToLand(ctx context.Context, name string) ([]store.Integration, error) {
+	branches, repo, err := cl.reg.engine.Unlanded(ctx, cl.Origin)
+	if err != nil {
+		return nil, err
+	}
+	if name != "" {
+		r, err := cl.Use(name, run.InvalidRequest)
+		branches = slices.DeleteFunc(branches, func(b store.Integration) bool {
+			return !slices.ContainsFunc(b.Merges, func(m store.Merge) bool { return m.Worker == r.Worker })
+		})
+		if err == nil && len(branches) == 0 && r.State != run.Completed {
+			err = run.Errorf(run.LandRefused, "%s", api.WhereWorkIs(r))
+		}
+		return branches, err
+	}
+	active, err := cl.reg.store.ActiveOf(cl.Caller.Director)
+	own := slices.DeleteFunc(slices.Clone(branches), func(b store.Integration) bool {
+		return !slices.ContainsFunc(active, func(r run.Run) bool { return r.Unlanded == b.Branch })
+	})
+	if len(own) > 0 || !cl.isShell() {
+		return ontoCheckedOut(ctx, repo, own), err
+	}
+	if branches = ontoCheckedOut(ctx, repo, branches); len(branches) < 2 {
+		return branches, err
+	}
+	var choices []string
+	for _, b := range branches {
+		choices = append(choices, fmt.Sprintf("%s (%s, on %s)", run.ShortID(b.Merges[0].Run), b.Merges[0].Name, b.Branch))
+	}
+	return nil, run.Errorf(run.InvalidRequest, "several directors have work here; name one of its runs: %s", strings.Join(choices, " or "))
+}
+
+// ontoCheckedOut narrows branches down to those for the user's branch that is checked out, if there are any.
+func ontoCheckedOut(ctx context.Context, repo merge.Repo, branches []store.Integration) []store.Integration {
+	if repo == nil || len(branches) < 2 {
+		return branches
+	}
+	onto, _ := repo.Branch(ctx) // the landing reports what is wrong
+	if here := slices.DeleteFunc(slices.Clone(branches), func(b store.Integration) bool { return b.Onto != onto }); len(here) > 0 {
+		return here
+	}
+	return branches
+}

@@ -1,0 +1,227 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"troupe/internal/api"
+	"troupe/internal/dsh"
+	"troupe/internal/git"
+	"troupe/internal/merge"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// maxLive is the limit that docs/reliability.md states.
+const maxLive = 1000
+
+// Origin is who asks for a run, and from which project.
+type Origin struct {
+	Caller  api.Caller
+	Project string
+}
+
+// Spawn is a request with its names resolved.
+type Spawn struct {
+	api.SpawnRequest
+	Origin
+	// Kind is that of a new worker or Lead. Previous is the run to go on from instead.
+	Kind         run.Kind
+	Previous     *run.Run
+	Dependencies []run.Run
+}
+
+// Spawn admits a run and returns at once. What can be refused is refused before anything is stored.
+func (e *Engine) Spawn(ctx context.Context, s Spawn) (api.Started, error) {
+	started, err := e.spawn(ctx, s)
+	if errors.Is(err, dsh.ErrHostLost) {
+		if started, err = e.spawn(ctx, s); errors.Is(err, dsh.ErrHostLost) {
+			err = run.Errorf(run.SpawnFailed, "DSH exits as soon as it is used; run `troupe doctor`")
+		}
+	}
+	return started, err
+}
+
+// StartedBy is the run that a request has made, or store.ErrNotFound.
+func (e *Engine) StartedBy(request string) (api.Started, error) {
+	r, err := e.Store.RunOfRequest(request)
+	started := api.Started{Run: r}
+	if d := e.driver(r.ID); d != nil {
+		started.PID = d.hostPID
+	}
+	return started, err
+}
+
+func (e *Engine) spawn(ctx context.Context, s Spawn) (started api.Started, _ error) {
+	r := s.draft()
+	env, err := e.Environment(s.Caller, r.Project)
+	if err != nil {
+		return started, err
+	}
+	if err := validateOptions(env, r.Options); err != nil {
+		return started, err
+	}
+	checkout, err := e.planMerge(ctx, env, s, &r)
+	if err != nil {
+		return started, err
+	}
+	pid, err := env.Place(ctx, &r, s.Hints)
+	if err != nil {
+		return started, err
+	}
+	r.Fingerprint = env.Fingerprint()
+	d := e.newDriver(s.Task, s.Caller, env)
+	d.hostPID = pid
+	if started, err = e.admit(d, store.Admission{Run: r, Request: s.RequestID, Answers: s.Answers != ""}); err == nil {
+		started.Notes = e.spawnNotes(ctx, started.Run, checkout)
+	}
+	return started, err
+}
+
+func newRun(kind run.Kind, from Origin) run.Run {
+	id := uuid.NewString()
+	return run.Run{
+		ID: id, Worker: id, Session: "session-" + id, Director: from.Caller.Director,
+		Spec: run.Spec{Kind: kind, Project: from.Project, Dir: from.Caller.Dir},
+	}
+}
+
+// draft is the run that a request asks for, as far as the store can tell.
+func (s Spawn) draft() run.Run {
+	r := newRun(s.Kind, s.Origin)
+	r.Options = s.Options
+	if s.ResumeSession != "" {
+		r.Session, r.HasSession = s.ResumeSession, true
+	}
+	if p := s.Previous; p != nil {
+		r.Worker, r.Previous, r.Session, r.HasSession = p.Worker, p.ID, p.Session, p.HasSession
+		r.Kind, r.Project, r.Dir, r.Worktree = p.Kind, p.Project, p.Dir, p.Worktree
+		if s.Answers != "" {
+			r.Options, r.Model = p.Options, p.Model
+		} else if p.Kind == run.KindLead {
+			r.ModelSpec = cmp.Or(s.ModelSpec, p.ModelSpec)
+		}
+		r.Label, r.Check, r.TeamCheck = cmp.Or(s.Label, p.Label), cmp.Or(s.Check, p.Check), cmp.Or(s.TeamCheck, p.TeamCheck)
+	}
+	r.After = nil
+	for _, dependency := range s.Dependencies {
+		r.After = append(r.After, dependency.ID)
+	}
+	return r
+}
+
+// planMerge decides whether a run has a worktree, and if so fixes where its work goes. It returns the repository if it opened that.
+func (e *Engine) planMerge(ctx context.Context, env Environment, s Spawn, r *run.Run) (repo merge.Repo, err error) {
+	cfg, resumed := env.Config(), r.HasSession || s.Previous != nil
+	after := slices.DeleteFunc(slices.Clone(s.Dependencies), func(dependency run.Run) bool { return dependency.Merge == nil })
+	wanted := r.Worktree != "" || s.Check != "" || !resumed && r.Kind == run.KindWorker && (cfg.Check != "" || len(after) > 0)
+	if s.Worktree != nil {
+		wanted = *s.Worktree
+	}
+	var spec run.MergeSpec
+	switch {
+	case !wanted && s.Check != "":
+		return nil, run.Errorf(run.InvalidRequest, "a check guards a merge, so it needs a worktree; allow one, or leave out the check")
+	case resumed && wanted != (r.Worktree != ""):
+		return nil, run.Errorf(run.InvalidRequest,
+			"a resumed worker stays in %s, so it cannot gain or lose a worktree or its check; start a new run", r.Dir)
+	case !wanted:
+		return nil, nil
+	case resumed:
+		spec = *s.Previous.Merge
+	default:
+		if spec, repo, err = newMergeSpec(ctx, env, s.Origin); err != nil {
+			return nil, err
+		}
+	}
+	if s.Answers == "" {
+		spec.Rules, spec.Repairs = rulesOf(env), cfg.Repairs
+	}
+	r.Merge = &spec
+	return repo, e.followDependencies(&spec, after, resumed)
+}
+
+// newMergeSpec is where the work of a new worker with a worktree would go, or why it can have none.
+func newMergeSpec(ctx context.Context, env Environment, from Origin) (spec run.MergeSpec, _ merge.Repo, _ error) {
+	checkout, err := env.Checkout(ctx)
+	if errors.Is(err, git.ErrNoRepository) {
+		return spec, nil, run.Errorf(run.InvalidRequest,
+			"%s is not in a git repository, and a worktree needs one; run `git init` and commit, or go without a worktree and a check", from.Caller.Dir)
+	} else if err == nil {
+		spec, err = checkout.NewSpec(ctx, from.Caller.Director)
+	}
+	if err != nil {
+		return spec, nil, run.AsError(err, run.InvalidRequest)
+	}
+	spec.Subdir = strings.TrimPrefix(strings.TrimPrefix(from.Caller.Dir, from.Project), "/")
+	return spec, checkout.Repo, nil
+}
+
+func rulesOf(env Environment) run.Rules {
+	cfg := env.Config()
+	return run.Rules{Setup: cfg.Setup, Copy: cfg.Copy, Check: cfg.Check, Limit: cfg.CommandLimit}
+}
+
+// admit stores the run in its first phase, and starts its driver.
+func (e *Engine) admit(d *driver, a store.Admission) (started api.Started, _ error) {
+	d.Run, a.Task = a.Run, d.env.Redact(d.task)
+	err := e.locked(func() (err error) {
+		if live := e.Driven(); live >= maxLive {
+			return run.Errorf(run.InvalidRequest, "%d runs are live or queued, which is the limit; wait for some, or kill some", live)
+		}
+		event, err := d.firstEvent()
+		if err != nil {
+			return err
+		}
+		if d.Run, err = e.Store.Admit(a, event); err != nil {
+			return err
+		}
+		if d.Kind == run.KindLead { // the store has made its message a steer
+			d.task = ""
+			if err := d.restoreSteers(d.Run); err != nil {
+				d.stop(err)
+			}
+		}
+		started = api.Started{Run: d.Run, PID: d.hostPID}
+		e.start(d)
+		return nil
+	})
+	if err != nil {
+		d.release()
+	}
+	if errors.Is(err, store.ErrRepeat) {
+		return e.StartedBy(a.Request)
+	}
+	return started, err
+}
+
+// firstEvent takes a place in the queue for slots, unless the run must wait for something else first. It needs admitMu.
+func (d *driver) firstEvent() (run.Event, error) {
+	if !d.Kind.HasModel() {
+		return run.EventSubmit, nil
+	}
+	blocked := false
+	cyclic, err := d.engine.Upstream(d.After, func(r run.Run) bool {
+		blocked = blocked || r.State != run.Completed
+		return r.Worker == d.Worker
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case cyclic:
+		return "", run.Errorf(run.InvalidRequest, "with that `after`, %s would wait for itself; leave out the run that leads back to it", d.Name())
+	case blocked:
+		return run.EventBlock, nil
+	}
+	select {
+	case <-d.requestSlot():
+		return run.EventSchedule, nil
+	default:
+		return run.EventEnqueue, nil
+	}
+}

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"troupe/internal/api"
+	"troupe/internal/merge"
+	"troupe/internal/render"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// A landing or a drop may take as long as a check. So each is a run, and is retried, killed, recovered and reported like one.
+
+// Land admits a landing of integration branches.
+func (e *Engine) Land(from Origin, req api.LandRequest, branches []store.Integration) (api.Accepted, error) {
+	env, err := e.Environment(from.Caller, from.Project)
+	if err != nil {
+		return api.Accepted{}, err
+	}
+	r := newRun(run.KindLand, from)
+	var names []string
+	for _, b := range branches {
+		r.Landings, names = append(r.Landings, run.Landing{Integration: b.ID, Squash: req.Squash}), append(names, b.Branch)
+	}
+	if env.Config().ManualLanding && !run.IsShell(r.Director) {
+		return api.Accepted{Text: fmt.Sprintf("not landed, as landing is manual here: tell the user that the work is on %s, for `troupe land`", render.List(names))}, nil
+	}
+	started, err := e.admit(e.newDriver("land "+render.List(names), from.Caller, env), store.Admission{Run: r, Request: req.RequestID})
+	return api.Accepted{RunID: started.ID}, err
+}
+
+// Drop admits the dropping of a worker's unlanded work.
+func (e *Engine) Drop(from Origin, request string, target run.Run) (api.Accepted, error) {
+	newest, err := e.Store.NewestOfSession(target.Session)
+	switch {
+	case err != nil:
+		return api.Accepted{}, err
+	case target.Merge == nil:
+		return api.Accepted{}, run.Errorf(run.InvalidRequest, "%s", api.WhereWorkIs(target))
+	case newest.Unfinished():
+		return api.Accepted{}, run.Errorf(run.InvalidRequest, "%s is %s; kill it first", newest.Name(), newest.State)
+	}
+	env, err := e.Environment(from.Caller, from.Project)
+	if err != nil {
+		return api.Accepted{}, err
+	}
+	r := newRun(run.KindDrop, from)
+	r.Drop = target.ID
+	started, err := e.admit(e.newDriver("drop "+target.ID, from.Caller, env), store.Admission{Run: r, Request: request})
+	return api.Accepted{RunID: started.ID}, err
+}
+
+func (d *driver) land() error {
+	var results []string
+	for _, landing := range d.Landings {
+		result, err := d.merger.Land(d.ctx, landing, d.Attempt > 1)
+		if err != nil {
+			d.outcome.Notes = append(results, d.outcome.Notes...)
+			return run.AsError(err, run.LandRefused)
+		}
+		results = append(results, result)
+	}
+	d.node.Sweep(d.engine.ctx, "")
+	d.outcome.Status, d.outcome.Result = run.Completed, strings.Join(results, "\n")
+	return nil
+}
+
+func (d *driver) drop() error {
+	target, err := d.engine.Store.Run(d.Drop)
+	if err != nil {
+		return run.AsError(err, run.Internal)
+	}
+	holder := d.env.Node(target)
+	defer holder.Fence(d.Current())
+	if _, err := holder.Acquire(d.ctx, d.Current(), d); err != nil {
+		return err
+	}
+	refs, err := d.merger.Drop(d.ctx, d.Current(), target)
+	if err != nil {
+		return err
+	}
+	holder.Fence(d.Current())
+	d.node.Sweep(d.engine.ctx, target.Worker)
+	if len(refs) == 0 {
+		return run.Errorf(run.InvalidRequest, "%s has no unlanded work to drop; to undo what has landed, use `git revert`", target.Name())
+	}
+	d.outcome.Status, d.outcome.Result = run.Completed, fmt.Sprintf("dropped %s\nkept: %s", target.ID, strings.Join(refs, ", "))
+	return nil
+}
+
+// Unlanded is a project's integration branches that have something to land, once what the user has merged by hand is left out.
+// The repository is nil if there was no need to open it, or that failed, which is for a landing to report.
+func (e *Engine) Unlanded(ctx context.Context, from Origin) ([]store.Integration, merge.Repo, error) {
+	branches, err := e.Store.Unlanded(from.Project)
+	if err != nil || len(branches) == 0 {
+		return nil, nil, err
+	}
+	env, _ := e.Environment(from.Caller, from.Project) // git needs no settings
+	checkout, err := env.Checkout(ctx)
+	if err != nil {
+		return branches, nil, nil //nolint:nilerr // see above
+	}
+	if (merge.Merger{Queues: e.queues, Checkout: checkout}).NoticeLanded(ctx, branches) {
+		e.Changed.Fire()
+	}
+	branches, err = e.Store.Unlanded(from.Project)
+	return branches, checkout.Repo, err
+}

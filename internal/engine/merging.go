@@ -1,0 +1,243 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"troupe/internal/api"
+	"troupe/internal/config"
+	"troupe/internal/git"
+	"troupe/internal/merge"
+	"troupe/internal/node"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// commitLimit bounds the git work at a run's end, which a kill does not cancel.
+const commitLimit = 10 * time.Minute
+
+func (d *driver) newMerger() (merge.Merger, error) {
+	e, project := d.engine, d.Project
+	checkout, err := d.env.Checkout(e.ctx)
+	m := merge.Merger{
+		Queues: e.queues, Checkout: checkout, Rules: rulesOf(d.env), Node: d.node, Report: d,
+		Slot: func() int { return e.slots.reserve(project) },
+	}
+	if d.Merge != nil {
+		m.Rules = d.Merge.Rules
+	}
+	return m, err
+}
+
+// prepareWorktree starts the worker from the integration branch. One that is interrupted or answered finds its files as it left them.
+func (d *driver) prepareWorktree(dependencies []run.Run) (b node.Briefing, err error) {
+	st, goesOn := d.engine.Store, d.progress.Prepared
+	if d.Previous != "" {
+		before, err := st.Run(d.Previous)
+		goesOn = goesOn || err == nil && before.State == run.NeedInput
+	}
+	var tip string
+	if _, missing := st.Worktree(d.Worker); missing != nil || !goesOn {
+		if tip, err = d.merger.Tip(d.ctx, *d.Merge); err != nil {
+			return b, err
+		}
+	}
+	if b, err = d.workspace.Prepare(d.ctx, tip, d.ticket.number); err != nil {
+		return b, err
+	}
+	// Landed work is missing from the user's branch while a squash waits for its commit.
+	for _, r := range dependencies {
+		last, err := st.LastMerge(r.Worker)
+		if err != nil {
+			return b, err
+		} else if last.State != store.Landed {
+			continue
+		}
+		if has, sure, _ := d.merger.Contains(d.ctx, b.Base, last.Parent, last.Commit); sure && !has { // git may have pruned an old commit
+			return b, run.Errorf(run.DependencyFailed,
+				"the work of %s was landed, and is not in a commit on %s; commit it, and spawn this one again", r.Name(), d.Merge.Onto)
+		}
+	}
+	return b, nil
+}
+
+func (d *driver) commit(summary string, confirmed []string) (node.Commit, error) {
+	ctx, cancel := context.WithTimeout(d.engine.ctx, commitLimit)
+	defer cancel()
+	return d.workspace.Commit(ctx, summary, confirmed)
+}
+
+// merge is a worker's PhaseMerging: its work is merged, or it is sent back, or it is out of repairs. The director hears once.
+func (d *driver) merge() (run.Event, error) {
+	d.leaveSlot()
+	d.inbox.Reopen()
+	d.transcript.Show("committing")
+	result := strings.Join(d.progress.Answers, "\n\nLater: ")
+	work, err := d.commit(result, confirmedPaths(d.progress.Answers[d.progress.Turn]))
+	if err != nil {
+		return "", err
+	} else if work.Refusal != nil {
+		return "", work.Refusal
+	}
+	fault := work.Conflict
+	if fault == nil {
+		fault, err = d.merger.Merge(d.ctx, merge.Candidate{
+			Attempt: d.Current(), Worker: d.Worker, Name: d.Name(),
+			Base: work.Base, Head: work.Head, Message: work.Message, Into: *d.Merge, Checks: d.Checks(),
+		})
+	}
+	if err == nil && fault == nil {
+		err = d.checkNotAvoided()
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case fault == nil && d.inbox.SealIfRead():
+		d.outcome.Status, d.outcome.Result = run.Completed, result
+		return "", nil
+	case fault == nil:
+		return d.sendBack(mergedSoFar), nil
+	case d.progress.Repairs >= d.Merge.Repairs:
+		return "", d.outOfRepairs(fault, work.Branch)
+	}
+	return d.sendBackToRepair(fault)
+}
+
+func (d *driver) sendBack(opening string) run.Event {
+	d.progress.Turn, d.progress.Opening = d.progress.Turn+1, opening
+	return run.EventSendBack
+}
+
+func (d *driver) sendBackToRepair(fault *run.Fault) (run.Event, error) {
+	d.progress.Repairs, d.progress.Red = d.progress.Repairs+1, nil
+	if fault.Code != run.MergeConflict {
+		d.progress.Red = fault
+	}
+	d.Activity("sent back: " + fault.Cause())
+	briefing := node.Briefing{Conflict: fault}
+	if !fault.Unfinished {
+		tip, err := d.merger.Tip(d.ctx, *d.Merge)
+		if err == nil {
+			briefing, err = d.workspace.CatchUp(d.ctx, tip)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return d.sendBack(repairMessage(fault, briefing, d.Merge.Setup)), nil
+}
+
+// merges are this run's, oldest first.
+func (d *driver) merges() ([]store.Merge, error) {
+	merges, err := d.engine.Store.MergesOf(d.Worker)
+	return slices.DeleteFunc(merges, func(m store.Merge) bool { return m.Run != d.ID }), err
+}
+
+// checkNotAvoided keeps a worker from hiding a red check by doing no work, or by undoing all of it.
+func (d *driver) checkNotAvoided() error {
+	red := d.progress.Red
+	if red == nil && d.Check == "" {
+		return nil
+	}
+	if merges, err := d.merges(); err != nil || len(merges) > 0 {
+		return err
+	}
+	if red == nil {
+		fault, err := d.merger.VerifyTip(d.ctx, *d.Merge, run.Check{Command: d.Check, Dir: d.Merge.Subdir})
+		if fault != nil {
+			d.Note("nothing was merged, and as things stand " + fault.Cause())
+		}
+		return err
+	}
+	if fails, err := d.failsAlone(red); err != nil || !fails {
+		return err
+	}
+	return red.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
+}
+
+// failsAlone reports whether a failed command also fails on the integration branch, without this work.
+func (d *driver) failsAlone(fault *run.Fault) (bool, error) {
+	var checks []run.Check
+	if fault.Code == run.CheckFailed {
+		checks = append(checks, fault.Command)
+	}
+	alone, err := d.merger.VerifyTip(d.ctx, *d.Merge, checks...)
+	return alone != nil, err
+}
+
+func (d *driver) outOfRepairs(fault *run.Fault, branch string) error {
+	tries := fmt.Sprintf("%d repairs", d.progress.Repairs)
+	if d.progress.Repairs == 1 {
+		tries = "1 repair"
+	}
+	alone := ""
+	if fault.Code != run.MergeConflict {
+		fails, err := d.failsAlone(fault)
+		switch {
+		case err != nil:
+			return err
+		case !fails:
+			alone = "; it passes without this work"
+		case d.Merge.Setup == "":
+			alone = "; it also fails without this work, so if it passes in your checkout, set `setup` or `copy` in " + config.ProjectFile
+		default:
+			alone = "; it also fails without this work"
+		}
+	}
+	return fault.Explain("%s, after %s%s. The work is kept on the branch %s; resume the run to go on in the same worktree", tries, alone, branch)
+}
+
+// accountForFiles commits what a run that is ending has left, and says in its outcome what became of its files.
+// It returns the error that the run ends with.
+func (d *driver) accountForFiles(ending error) error {
+	if d.Merge != nil && d.progress.Prepared && (ending != nil || d.outcome.Status == run.NeedInput) {
+		ending = d.commitUnfinished(ending)
+	}
+	ctx, cancel := context.WithTimeout(d.engine.ctx, commitLimit)
+	defer cancel()
+	work, changed, err := d.workspace.Work(ctx)
+	if err == nil && d.Merge != nil {
+		err = d.addMerges(ctx, &work, changed)
+	}
+	work.Notes = d.outcome.Notes
+	if d.outcome.Work = work; ending == nil {
+		d.outcome.Kept, ending = "", err
+	}
+	if d.Merge != nil && d.engine.ctx.Err() != nil {
+		return api.ErrStopping
+	}
+	return ending
+}
+
+func (d *driver) commitUnfinished(ending error) error {
+	summary := "unfinished, to ask a question"
+	if ending != nil {
+		summary = fmt.Sprintf("unfinished (%s)", run.AsError(ending, run.Internal).Code)
+	}
+	_, err := d.commit(summary, nil)
+	switch {
+	case err == nil || ending != nil && err.Error() == ending.Error(): // it would only be said twice
+		return ending
+	case ending == nil:
+		return run.AsError(err, run.SetupFailed)
+	}
+	return fmt.Errorf("%w; also, %s", ending, err.Error())
+}
+
+func (d *driver) addMerges(ctx context.Context, work *run.Work, changed []string) error {
+	merges, err := d.merges()
+	for _, m := range merges {
+		branch, branchErr := d.engine.Store.Integration(m.Integration)
+		changes, err := d.merger.Changes(ctx, m.Parent, m.Commit)
+		if err := errors.Join(branchErr, err); err != nil {
+			return err
+		}
+		changed = slices.Compact(slices.Sorted(slices.Values(append(changed, git.Paths(changes)...))))
+		work.Changed, work.Merge = run.FilesOf(changed), &run.Merge{Branch: branch.Branch, Commit: m.Commit, Checked: m.Checked}
+	}
+	return err
+}

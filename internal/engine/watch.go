@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"context"
+
+	"troupe/internal/api"
+	"troupe/internal/run"
+)
+
+// EntriesPerPage is the most of a transcript that one request gets.
+const EntriesPerPage = 200
+
+// Describe adds to each run what it is doing, or whom it waits for.
+func (e *Engine) Describe(runs []run.Run) []api.Listed {
+	listed := make([]api.Listed, len(runs))
+	for i, r := range runs {
+		item := &listed[i]
+		if item.Run = r; r.State.Ended() {
+			continue
+		}
+		if d := e.driver(r.ID); d != nil {
+			item.Activity = d.transcript.Shown()
+		}
+		if r.State != run.Queued {
+			continue
+		}
+		newest, _ := e.newestOf(r.After) // a store that cannot say fails the run itself
+		for _, dependency := range newest {
+			if dependency.Unfinished() {
+				item.WaitsFor = append(item.WaitsFor, dependency.Name())
+			}
+		}
+		if len(item.WaitsFor) > 0 {
+			item.Blocked, _ = e.Upstream(r.After, func(r run.Run) bool { return r.Asking() || r.State == run.Interrupted })
+		}
+	}
+	return listed
+}
+
+// Logs reads a page of a run's transcript.
+func (e *Engine) Logs(ctx context.Context, r run.Run, req api.LogsRequest) (page api.LogsPage, err error) {
+	for page.RunID = r.ID; ; {
+		progressed, d := e.Progressed.Next(), e.driver(r.ID)
+		if req.Earlier {
+			page.Entries, err = e.Store.WorkerEntries(r, req.After, EntriesPerPage)
+		} else {
+			page.Entries, err = e.Store.Entries(r.ID, req.After, EntriesPerPage)
+		}
+		switch {
+		case err != nil || len(page.Entries) > 0 || !req.Follow:
+			return page, err
+		case e.ctx.Err() != nil:
+			return page, api.ErrStopping
+		case d == nil:
+			return page, nil
+		}
+		select {
+		case <-progressed:
+		case <-d.done:
+		case <-ctx.Done():
+			return page, context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"troupe/internal/agent"
+	"troupe/internal/api"
+	"troupe/internal/dsh"
+	"troupe/internal/node"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// leadPatience is the longest that a Lead, which has no time limit, waits out a provider's rate limit.
+const leadPatience = 24 * time.Hour
+
+// prepare is PhasePreparing: it makes the files ready, and works out what follows the brief.
+func (d *driver) prepare() (run.Event, error) {
+	var dependencies []run.Run
+	if !d.progress.Prepared {
+		var blocked bool
+		var err error
+		// A worker that the run waited for may have been resumed since.
+		if dependencies, blocked, err = d.dependencies(); err != nil || blocked {
+			d.leaveSlot()
+			return run.EventBlock, err
+		}
+	}
+	results, err := d.engine.resultsOf(dependencies)
+	if err != nil {
+		return "", run.AsError(err, run.Internal)
+	}
+	var briefing node.Briefing
+	if d.Merge != nil {
+		if briefing, err = d.prepareWorktree(dependencies); err != nil {
+			return "", err
+		}
+	}
+	if !d.progress.Prepared {
+		d.progress.Prepared, d.progress.Opening = true, results+briefingMessage(briefing)
+	}
+	return run.EventStart, nil
+}
+
+// work is PhaseWorking: the model works in its session until it has finished or asks. Only this counts against its time.
+func (d *driver) work() (run.Event, error) {
+	_, overrun := d.timeLimit()
+	defer d.allowance.Run(func() { d.stop(overrun) })()
+	ended, err := d.converse()
+	switch {
+	case err != nil:
+		return "", err
+	case d.Merge != nil && ended.Status == run.Completed:
+		d.progress.Answers = append(d.progress.Answers, d.env.Redact(ended.Result))
+		return run.EventSubmit, nil
+	}
+	d.outcome.Status, d.outcome.Result, d.outcome.Question = ended.Status, ended.Result, ended.Question
+	return "", nil
+}
+
+func (d *driver) timeLimit() (time.Duration, *run.Error) {
+	deadline := d.env.Config().Deadline
+	switch {
+	case d.Timeout > 0:
+		return d.Timeout, run.Errorf(run.Timeout, "not finished within its timeout of %s; resume it to go on", d.Timeout)
+	case d.Kind == run.KindLead:
+		deadline = math.MaxInt64
+	}
+	return deadline, run.Errorf(run.DeadlineExceeded, "not finished within the deadline of %s; resume it to go on, or raise `deadline`", deadline)
+}
+
+// converse opens the session and follows it. When it returns, the session is free and its processes are gone.
+func (d *driver) converse() (ended run.Envelope, err error) {
+	var role agent.Role = agent.Worker{}
+	if d.Kind == run.KindLead {
+		role = d.engine.LeadRole(d.ctx, Lead{Run: d.Run, Caller: d.caller, Environment: d.env, Transcript: &d.transcript})
+	}
+	// A run that was reported as started reaches a warm host even if it is killed at once, so that it has a session to resume.
+	opening := d.ctx
+	if d.Attempt == 1 {
+		opening = d.engine.ctx
+	}
+	session, err := d.workspace.Open(opening, node.SessionSpec{
+		Exists: d.HasSession, Slot: d.ticket.number, Isolate: d.losses >= lossesBeforeIsolation, Tools: []dsh.Tool{role.AskTool()},
+		Plugin: role.Plugin(), Abort: d.stop,
+	})
+	if err != nil {
+		role.Close()
+		return ended, cmp.Or(context.Cause(d.ctx), err)
+	}
+	c := agent.Conversation{
+		Store: d.engine.Store, Run: &d.Run, Session: session, Role: role, Inbox: &d.inbox, Transcript: &d.transcript, MaskKeys: d.env.MaskKeys,
+		Meter: d.newMeter(d.Worker, d.spender()), ChildMeter: d.newMeter(run.ReporterOf(d.Session), d.env.Config().Team.ReporterName),
+	}
+	defer func() {
+		role.Close()
+		if stray := c.Close(); stray != nil {
+			d.transcript.Note(stray.Error())
+			if err == nil {
+				err = run.Errorf(run.Internal, "the worker finished, but its processes could not all be stopped: %v; see its log for its answer", stray)
+			}
+		}
+		d.outcome.Model, d.outcome.Denied = cmp.Or(c.Sent, d.outcome.Model), cmp.Or(c.Denied, d.outcome.Denied)
+	}()
+	message := agent.Message{ID: d.ID, Text: d.task + d.progress.Opening}
+	if turn := d.progress.Turn; turn > 0 {
+		message = agent.Message{ID: fmt.Sprintf("%s-%d", d.ID, turn), Text: d.progress.Opening}
+	}
+	return c.Follow(d.ctx, message)
+}
+
+// spender is the label under which the run's tokens are counted.
+func (d *driver) spender() string {
+	if d.Kind == run.KindLead {
+		return d.Name()
+	}
+	return d.Label
+}
+
+func (d *driver) newMeter(worker, label string) *agent.Meter {
+	limit, _ := d.timeLimit()
+	if d.Kind == run.KindLead {
+		limit = min(limit, leadPatience)
+	}
+	return agent.NewMeter(d.ctx, agent.Account{
+		Store: d.engine.Store, Providers: &d.engine.providers, Transcript: &d.transcript, Fingerprint: d.Fingerprint,
+		Spender: api.Spending{Project: d.Project, Worker: worker, Label: label}, Patience: limit, CheckBudgets: d.checkBudgets,
+	})
+}
+
+// checkBudgets reads the store, so that what was spent before a restart still counts. A Lead has no budget of its own.
+func (d *driver) checkBudgets() error {
+	if budget := d.env.Config().Budget.Run; budget > 0 && d.admitted.Kind == run.KindWorker {
+		r, err := d.engine.Store.Run(d.admitted.ID)
+		if err != nil {
+			return err
+		}
+		if spent := r.Usage.Billed(); spent >= budget {
+			return overBudget(d.env, "this run has", spent, "budget.run", budget, "resume it to go on")
+		}
+	}
+	return d.engine.CheckDayBudget(d.env)
+}
+
+// CheckDayBudget fails with run.BudgetExceeded if today's budget is spent.
+func (e *Engine) CheckDayBudget(env Environment) error {
+	budget := env.Config().Budget.Day
+	if budget == 0 {
+		return nil
+	}
+	spent, err := e.Store.SpentOn(store.Day(time.Now()))
+	if err != nil || spent < budget {
+		return err
+	}
+	return overBudget(env, "today's runs have", spent, "budget.day", budget, "resume it tomorrow")
+}
+
+func overBudget(env Environment, who string, spent int64, key string, budget int64, remedy string) error {
+	return run.Errorf(run.BudgetExceeded, "%s spent %d tokens, and `%s` is %d; %s, or raise that in %s", who, spent, key, budget, remedy, env.SettingsFile())
+}

@@ -1,0 +1,143 @@
+package leads
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"troupe/internal/api"
+	"troupe/internal/directors"
+	"troupe/internal/engine"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// Teams answers the requests about teams.
+type Teams struct{ *engine.Engine }
+
+// Open starts a Lead, or gives the project's newest a message or its next run. One that is asking or has completed needs a message for that.
+func (t Teams) Open(cl *directors.Client, ctx context.Context, req api.OpenTeamRequest) (opened api.OpenedTeam, err error) {
+	if !req.Resume || req.Text != "" {
+		if err := engine.ValidateText("message", req.Text); err != nil {
+			return opened, err
+		}
+	}
+	spawn := engine.Spawn{Origin: cl.Origin, Kind: run.KindLead}
+	spawn.RequestID, spawn.Task, spawn.ModelSpec, spawn.TeamCheck = req.RequestID, req.Text, req.Model, req.Check
+	started, err := t.StartedBy(req.RequestID)
+	lead, needsRun := started.Run, errors.Is(err, store.ErrNotFound)
+	if needsRun && req.Resume {
+		lead, needsRun, err = t.join(cl, ctx, req)
+		spawn.Previous = &lead
+	}
+	if needsRun {
+		started, err = t.Spawn(ctx, spawn)
+		lead = started.Run
+	}
+	env, _ := t.Environment(cl.Caller, cl.Project) // a Lead that is at work has its own settings
+	return api.OpenedTeam{Session: lead.Session, Checked: lead.TeamCheck != "" || env.Config().Check != ""}, err
+}
+
+// join finds the project's newest Lead, and gives it the message if it is at work.
+func (t Teams) join(cl *directors.Client, ctx context.Context, req api.OpenTeamRequest) (lead run.Run, needsRun bool, err error) {
+	for {
+		changed := t.Changed.Next()
+		lead, err = t.Store.NewestLead(cl.Project)
+		_, unsent := t.Store.Steer(req.RequestID)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			return lead, false, run.Errorf(run.ResumeNotFound, "this project has had no team; start one with `troupe team OBJECTIVE`")
+		case err != nil || unsent == nil:
+			return lead, false, err
+		case lead.State.Ended() || lead.State == run.Interrupted:
+			return lead, req.Text != "" || lead.State != run.Completed && !lead.Asking(), nil
+		case cmp.Or(req.Model, lead.ModelSpec) != lead.ModelSpec || cmp.Or(req.Check, lead.TeamCheck) != lead.TeamCheck:
+			return lead, false, run.Errorf(run.InvalidRequest, "the team is at work; to change its model or check, stop it with Ctrl-C first")
+		case req.Text == "":
+			return lead, false, nil
+		}
+		sent, err := t.Send(ctx, cl.Caller, lead, api.SendRequest{RequestID: req.RequestID, Text: req.Text})
+		if err != nil || sent.Delivery != api.Lost {
+			return lead, false, err
+		}
+		select { // the run is ending, so the message is for its next
+		case <-changed:
+		case <-ctx.Done():
+			return lead, false, context.Cause(ctx)
+		}
+	}
+}
+
+// Follow waits until there is something new to show of a Lead.
+func (t Teams) Follow(_ *directors.Client, ctx context.Context, req api.FollowTeamRequest) (page api.TeamPage, err error) {
+	for {
+		changed, progressed := t.Changed.Next(), t.Progressed.Next()
+		if page.Lead, err = t.Store.NewestOfSession(req.Session); err == nil {
+			page.Entries, err = t.Store.WorkerEntries(page.Lead, req.After, engine.EntriesPerPage)
+		}
+		page.Asking = page.Lead.Asking() && len(page.Entries) < engine.EntriesPerPage
+		switch lead := page.Lead; {
+		case err != nil || len(page.Entries) > 0 || page.Asking != req.Asking:
+			return page, err
+		case lead.State == run.Interrupted:
+			return page, run.Errorf(run.InvalidRequest, "the team was interrupted, and goes on by itself only with the DSH and provider "+
+				"settings that it had; `troupe team --resume` goes on with these")
+		case !lead.Unfinished():
+			page.Summary, err = t.summarize(lead)
+			return page, err
+		}
+		if err := t.SaveHeld(page.Lead.ID); err != nil {
+			return page, err
+		}
+		select {
+		case <-changed:
+		case <-progressed:
+		case <-ctx.Done():
+			return page, context.Cause(ctx)
+		}
+	}
+}
+
+func (t Teams) summarize(lead run.Run) (*api.TeamSummary, error) {
+	st := t.Store
+	envelope, envelopeErr := st.Envelope(lead.ID)
+	state, stateErr := st.TeamState(lead.Directs())
+	runs, runsErr := st.RunsOf(lead.Directs())
+	own, ownErr := st.SpentBy(lead.Worker)
+	reporter, err := st.SpentBy(run.ReporterOf(lead.Session))
+	if err := cmp.Or(envelopeErr, stateErr, runsErr, ownErr, err); err != nil {
+		return nil, err
+	}
+	s := &api.TeamSummary{Error: envelope.Error, Formed: state.Formed, Lead: own, Reporter: reporter}
+	for _, r := range runs {
+		s.Workers = s.Workers.Plus(r.Usage)
+		if err := t.addToSummary(s, r); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (t Teams) addToSummary(s *api.TeamSummary, r run.Run) error {
+	name := "⟨" + r.Name() + "⟩"
+	if r.Unfinished() {
+		s.Left = append(s.Left, fmt.Sprintf("%s is %s", name, r.State))
+		return nil
+	}
+	envelope, envelopeErr := t.Store.Envelope(r.ID)
+	merges, err := t.Store.MergesOf(r.Worker)
+	if envelope.Kept != "" && r.Next == "" {
+		s.Left = append(s.Left, fmt.Sprintf("%s is not merged; its work is on %s", name, envelope.Kept))
+	}
+	for _, m := range merges {
+		switch {
+		case m.Run != r.ID:
+		case m.State == store.Waiting:
+			s.Left = append(s.Left, fmt.Sprintf("%s is merged on %s; `troupe land %s` lands it", name, r.Unlanded, run.ShortID(r.ID)))
+		case m.State == store.Landed:
+			s.Landed = append(s.Landed, fmt.Sprintf("%.8s %s %s", m.Commit, name, cmp.Or(envelope.Changed, &run.Files{})))
+		}
+	}
+	return cmp.Or(envelopeErr, err)
+}

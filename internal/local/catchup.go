@@ -1,0 +1,76 @@
+package local
+
+import (
+	"context"
+
+	"troupe/internal/git"
+	"troupe/internal/merge"
+	"troupe/internal/node"
+	"troupe/internal/run"
+)
+
+func (w *worktree) CatchUp(ctx context.Context, tip string) (node.Briefing, error) {
+	if err := w.reload(); err != nil {
+		return node.Briefing{}, err
+	}
+	return w.catchUp(ctx, tip)
+}
+
+func (w *worktree) catchUp(ctx context.Context, tip string) (node.Briefing, error) {
+	repo, b := w.repo, node.Briefing{Base: w.record.Base, Before: w.head}
+	if tip == w.record.Base {
+		return b, nil
+	}
+	merged, err := repo.Replay(ctx, w.record.Base, w.head, tip)
+	if err != nil {
+		return b, err
+	}
+	record, message, parents := w.record, "Bring in the integration branch", []string{w.head, tip}
+	if !merged.Clean {
+		message, parents = "Begin a repair, with conflicts", parents[:1]
+		b.Conflict = &run.Fault{Code: run.MergeConflict, Paths: merged.Conflicts, Reasons: merged.Reasons}
+		record.Joining, record.Conflicts = true, map[string]string{}
+		for _, path := range merged.Conflicts {
+			if record.Conflicts[path], err = repo.Resolve(ctx, merged.Tree+":"+path); err != nil {
+				return b, err
+			}
+		}
+		// Until the repair is committed as a merge, nothing else need reach the tip.
+		if err := repo.SetRef(ctx, merge.BaseRefs+record.Worker, tip); err != nil {
+			return b, err
+		}
+	}
+	old, err := repo.Tree(ctx, w.head)
+	if err != nil {
+		return b, err
+	}
+	if record.Loading, err = repo.Commit(ctx, merged.Tree, message, parents...); err != nil {
+		return b, err
+	}
+	b.Moved, b.Base = old != merged.Tree, tip
+	record.Base, record.Ready = tip, record.Ready && !b.Moved
+	tree, err := repo.Worktree(w.run.Worktree)
+	if err != nil {
+		return b, err
+	}
+	if err := w.Store.SaveWorktree(record, true); err != nil {
+		return b, err
+	}
+	w.record = record
+	return b, w.finishLoading(ctx, tree)
+}
+
+func (w *worktree) finishLoading(ctx context.Context, tree *git.Worktree) error {
+	commit := w.record.Loading
+	if commit == "" {
+		return nil
+	}
+	if err := w.load(ctx, tree, commit); err != nil {
+		return err
+	}
+	if err := w.repo.SetRef(ctx, git.Heads+w.record.Branch, commit); err != nil {
+		return err
+	}
+	w.head, w.record.Loading = commit, ""
+	return w.Store.SaveWorktree(w.record, true)
+}

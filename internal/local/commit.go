@@ -1,0 +1,142 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"troupe/internal/git"
+	"troupe/internal/node"
+	"troupe/internal/render"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+func (w *worktree) Commit(ctx context.Context, summary string, confirmed []string) (c node.Commit, _ error) {
+	if !w.record.Made {
+		return c, nil
+	}
+	if err := w.reload(); err != nil {
+		return c, err
+	}
+	if err := w.commitOrExplain(ctx, summary, confirmed); err != nil {
+		return c, err
+	}
+	c = node.Commit{Base: w.record.Base, Head: w.head, Message: w.message, Branch: w.record.Branch}
+	changes, err := w.pending(ctx)
+	for _, change := range changes {
+		if change.Submodule {
+			w.submodules = append(w.submodules, change.Path)
+		}
+	}
+	if len(w.submodules) > 0 {
+		c.Refusal = run.Errorf(run.MergeConflict, "the worker changed the submodule %s, which troupe cannot merge; that is kept in %s, "+
+			"so commit it there yourself, or resume the run to have it undone", render.List(w.submodules), w.run.Worktree)
+	}
+	c.Conflict = w.unfinished()
+	return c, err
+}
+
+// commitOrExplain puts the files on the worker's branch. The summary is the run's result, or how it ended.
+func (w *worktree) commitOrExplain(ctx context.Context, summary string, confirmed []string) error {
+	w.head = ""
+	err := w.commit(ctx, summary, confirmed)
+	switch {
+	case errors.Is(err, git.ErrNoWorktree):
+		return run.Errorf(run.SetupFailed, "%v; what was committed before is on %s, and a resume goes on from there", err, w.record.Branch)
+	case err != nil && ctx.Err() == nil:
+		return run.Errorf(run.SetupFailed,
+			"the work could not be committed (%v); it is kept in %s, so fix that and resume the run", err, w.run.Worktree)
+	}
+	return err
+}
+
+func (w *worktree) commit(ctx context.Context, summary string, confirmed []string) error {
+	repo := w.repo
+	if !exists(repo.Root) {
+		return fmt.Errorf("the project %s is gone", repo.Root)
+	}
+	tree, err := repo.Worktree(w.run.Worktree)
+	if err != nil {
+		return err
+	}
+	if err := w.finishLoading(ctx, tree); err != nil {
+		return err
+	}
+	head, err := repo.Resolve(ctx, git.Heads+w.record.Branch)
+	if err != nil {
+		return err
+	} else if head == "" {
+		return fmt.Errorf("its branch %s was deleted", w.record.Branch)
+	}
+	staged, err := tree.Stage(ctx, isWork(w.record))
+	if err != nil {
+		return err
+	}
+	w.leftovers = changedSince(w.record.Provided, looseFiles(w.run.Worktree, staged))
+	if w.submodules, err = tree.EditedSubmodules(ctx, isProvided(w.record)); err != nil {
+		return err
+	}
+	if w.unresolved, err = w.findUnresolved(ctx, staged.Tree, confirmed); err != nil {
+		return err
+	}
+	committed, err := repo.Tree(ctx, head)
+	if err != nil {
+		return err
+	}
+	w.message = commitMessage(w.run, summary)
+	joined := w.record.Joining && len(w.unresolved) == 0
+	if committed != staged.Tree || joined {
+		parents := []string{head}
+		if joined {
+			parents = append(parents, w.record.Base)
+		}
+		commit, err := repo.Commit(ctx, staged.Tree, w.message, parents...)
+		if err != nil {
+			return err
+		}
+		if err := repo.MoveRef(ctx, git.Heads+w.record.Branch, head, commit); err != nil {
+			return err
+		}
+		head = commit
+	}
+	if joined {
+		w.record.Joining, w.record.Conflicts = false, nil
+	}
+	w.head = head
+	return w.Store.SaveWorktree(w.record, false)
+}
+
+func isProvided(record store.Worktree) func(path string) bool {
+	return func(path string) bool {
+		provided, ok := record.Provided[path]
+		return ok && provided == stamp(filepath.Join(record.Dir, path))
+	}
+}
+
+// isWork tells a worker's files from those that troupe provided.
+func isWork(record store.Worktree) func(path string) bool {
+	provided := isProvided(record)
+	return func(path string) bool { return !provided(path) && !slices.Contains(record.Copied, path) }
+}
+
+func commitMessage(r run.Run, summary string) string {
+	summary = strings.TrimSpace(render.Printable(render.Cut(summary, 4000)))
+	first, _, _ := strings.Cut(summary, "\n")
+	subject := render.Excerpt(r.Name()+": "+strings.TrimLeft(first, "#* "), 72)
+	if subject != r.Name()+": "+summary {
+		subject += "\n\n" + summary
+	}
+	return subject + "\n\nTroupe-Run: " + r.ID
+}
+
+// unfinished is the conflict that the last commit still has, if any.
+func (w *worktree) unfinished() *run.Fault {
+	if len(w.unresolved) == 0 {
+		return nil
+	}
+	return &run.Fault{Code: run.MergeConflict, Paths: w.unresolved, Unfinished: true}
+}

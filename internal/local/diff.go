@@ -1,0 +1,87 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"troupe/internal/git"
+	"troupe/internal/merge"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// DiffBranches is what would land.
+func (e *Environment) DiffBranches(ctx context.Context, branches []store.Integration, view git.View) (git.Diff, error) {
+	var spans []store.Merge
+	for _, b := range branches {
+		spans = append(spans, store.Merge{Parent: b.Base(), Commit: b.Tip()})
+	}
+	return e.diff(ctx, spans, view)
+}
+
+func (e *Environment) diff(ctx context.Context, spans []store.Merge, view git.View) (diff git.Diff, _ error) {
+	for _, span := range spans {
+		repo, err := e.repo(ctx)
+		if err == nil {
+			err = repo.AddDiff(ctx, &diff, span.Parent, span.Commit, view)
+		}
+		if err != nil {
+			return diff, err
+		}
+	}
+	return diff, nil
+}
+
+// DiffRun is a worker's unlanded work, down to the files that it is writing now. With none, it is its last.
+// For changes in the user's own files, restore is a command that brings one back.
+func (e *Environment) DiffRun(ctx context.Context, r run.Run, view git.View) (diff git.Diff, restore string, _ error) {
+	if r.Merge == nil {
+		s, err := e.snapshots(r)
+		if err != nil {
+			return diff, "", err
+		}
+		return s.diff(ctx, view)
+	}
+	merges, err := e.Store.MergesOf(r.Worker)
+	if err != nil {
+		return diff, "", err
+	}
+	shown := slices.DeleteFunc(slices.Clone(merges), func(m store.Merge) bool { return m.State != store.Waiting })
+	if current, err := e.currentWork(ctx, r.Worker); err != nil {
+		return diff, "", err
+	} else if current.Commit != "" {
+		shown = append(shown, current)
+	}
+	if len(shown) == 0 {
+		shown = merges[max(0, len(merges)-1):]
+	}
+	diff, err = e.diff(ctx, shown, view)
+	return diff, "", err
+}
+
+// currentWork is a worker's unmerged work, committed or not, as if it were a merge. It is zero if there is none.
+func (e *Environment) currentWork(ctx context.Context, worker string) (store.Merge, error) {
+	repo, err := e.repo(ctx)
+	if err != nil {
+		return store.Merge{}, err
+	}
+	record, err := e.Store.Worktree(worker)
+	if errors.Is(err, store.ErrNotFound) {
+		return store.Merge{}, nil
+	} else if err != nil {
+		return store.Merge{}, err
+	}
+	head, changes, err := merge.Unmerged(ctx, repo, record)
+	if w, gone := repo.Worktree(record.Dir); err == nil && gone == nil && record.Made && record.Loading == "" {
+		// A live worker may delete a file while git reads it. What is committed will do then.
+		if staged, racing := w.Peek(ctx, isWork(record)); racing == nil {
+			head = staged.Tree
+			changes, err = repo.Changes(ctx, record.Base, head)
+		}
+	}
+	if err != nil || len(changes) == 0 {
+		return store.Merge{}, err
+	}
+	return store.Merge{Parent: record.Base, Commit: head}, nil
+}

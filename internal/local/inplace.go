@@ -1,0 +1,109 @@
+package local
+
+import (
+	"context"
+	"sync"
+
+	"troupe/internal/dsh"
+	"troupe/internal/node"
+	"troupe/internal/render"
+	"troupe/internal/run"
+)
+
+// inPlace is the workspace of a run without a worktree. It keeps the user's files before a worker can touch them.
+type inPlace struct {
+	// Workspace is nil: the methods that it would supply are for a worktree.
+	node.Workspace
+	*runNode
+	attempt run.Attempt
+	report  node.Reporter
+
+	// before may be called again, and then waits for the first call. It returns the files that it left out.
+	before func() ([]string, error)
+	cancel func()
+	taking sync.WaitGroup
+	// used is set once a tool call has been let through.
+	begun, used bool
+}
+
+func (n *runNode) newInPlace(a run.Attempt, report node.Reporter) *inPlace {
+	ctx, cancel := context.WithCancel(n.Context)
+	w := &inPlace{runNode: n, attempt: a, report: report}
+	w.before = sync.OnceValues(func() ([]string, error) {
+		s, err := n.snapshots(n.run)
+		if err != nil {
+			return nil, err
+		}
+		return s.before(ctx)
+	})
+	w.cancel = func() {
+		cancel()
+		w.taking.Wait()
+	}
+	n.onFence(a, w.cancel)
+	return w
+}
+
+func (w *inPlace) Open(ctx context.Context, spec node.SessionSpec) (node.Session, error) {
+	if w.run.Kind == run.KindLead { // it changes no file until it has been decided that it works solo
+		return w.open(ctx, w.attempt, w.place(w.run.Dir), spec, nil)
+	}
+	return w.open(ctx, w.attempt, w.place(w.run.Dir), spec, func(e dsh.Event) {
+		switch {
+		case e.Kind == dsh.EventRequest && !w.begun: // the snapshot is taken while the model writes its first reply
+			w.begun = true
+			w.taking.Go(func() { _, _ = w.before() }) // a tool call finds the error
+		case e.Kind == dsh.EventHold:
+			w.used = true
+			w.taking.Go(func() {
+				if _, err := w.before(); err != nil {
+					spec.Abort(run.Errorf(run.SetupFailed,
+						"your files could not be snapshotted, so the worker was stopped before it changed any (%v); fix that, and resume the run", err))
+					return
+				}
+				e.Reply(nil, nil)
+			})
+		}
+	})
+}
+
+func (w *inPlace) Work(ctx context.Context) (work run.Work, changed []string, _ error) {
+	w.cancel()
+	if !w.used && w.attempt.Number == 1 && w.run.Previous == "" && w.run.Kind != run.KindLead {
+		return work, nil, nil
+	}
+	s, err := w.snapshots(w.run)
+	if err == nil {
+		changed, err = s.after(ctx)
+	}
+	if err != nil {
+		w.report.Note("what the run changed could not be listed: " + err.Error())
+	}
+	if len(changed) > 0 {
+		work.Changed = run.FilesOf(changed)
+	}
+	if w.used {
+		if omitted, _ := w.before(); len(omitted) > 0 {
+			w.report.Note("too large or unreadable for the snapshot of your files: " + render.List(omitted))
+		}
+	}
+	return work, changed, nil
+}
+
+// Snapshot keeps the user's files as they are, for a Lead. It returns a command that brings one back, and those that it left out.
+func (e *Environment) Snapshot(ctx context.Context, r run.Run) (restore string, omitted []string, _ error) {
+	s, err := e.snapshots(r)
+	if err != nil {
+		return "", nil, err
+	}
+	if omitted, err = s.before(ctx); err != nil {
+		return "", nil, err
+	}
+	tree, err := s.start()
+	return s.restoreCommand(tree), omitted, err
+}
+
+// CheckInPlace runs a Lead's check on the user's own files. The fault is nil if they pass.
+func (e *Environment) CheckInPlace(ctx context.Context, r run.Run) (*run.Fault, error) {
+	return e.command(ctx, e.place(r.Dir), 0, run.CheckFailed, run.Check{Command: r.TeamCheck}, e.cfg.CommandLimit)
+}

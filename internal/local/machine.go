@@ -1,0 +1,124 @@
+// Package local is the daemon's own machine: its hosts, sandbox, worktrees, snapshots and file locks. It is the one node.Node.
+package local
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"troupe/internal/api"
+	"troupe/internal/config"
+	"troupe/internal/dsh"
+	"troupe/internal/git"
+	"troupe/internal/home"
+	"troupe/internal/leash"
+	"troupe/internal/merge"
+	"troupe/internal/run"
+	"troupe/internal/store"
+	"troupe/internal/worker"
+)
+
+// Machine is all that one TROUPE_HOME has on this machine.
+type Machine struct {
+	Home    home.Dir
+	Store   *store.Store
+	Hosts   *dsh.Pool
+	Leashes *leash.Manager
+	// Context ends when the daemon stops.
+	Context context.Context
+
+	gitLock gitLock
+	// locks are on worktrees, by worker or by project for the queue's, and on the hosts of Leads, by name.
+	locks locks
+	// snapshotters has one or two for each archive that this daemon has written.
+	snapshotters sync.Map
+	// cacheDir is the newest client's, since the daemon's own environment does not tell.
+	cacheDir atomic.Pointer[string]
+}
+
+// Close is for when no run is left.
+func (m *Machine) Close() { m.gitLock.release() }
+
+// Environment is the machine as one caller has it, in one project. It is an engine.Environment.
+type Environment struct {
+	*Machine
+	caller  api.Caller
+	project string
+	cfg     config.Config
+	launch  dsh.Launch
+	opened  atomic.Pointer[git.Repo]
+	// These read DSH's credentials once.
+	redactor, keyMasker func() func(string) string
+}
+
+// Environment reads the settings afresh, and finds the caller's DSH. Despite an error it can use git, and so it can for the zero caller.
+func (m *Machine) Environment(caller api.Caller, project string) (*Environment, error) {
+	if caller.Env == nil {
+		caller.Env = dsh.ParseEnv(os.Environ())
+	}
+	if filepath.IsAbs(caller.CacheDir) {
+		m.cacheDir.Store(&caller.CacheDir)
+	}
+	e := &Environment{Machine: m, caller: caller, project: project, cfg: config.Default(), launch: dsh.Launch{Env: caller.Env}}
+	e.redactor = sync.OnceValue(func() func(string) string { return e.launch.Redactor() })
+	e.keyMasker = sync.OnceValue(func() func(string) string { return e.launch.KeyMasker() })
+	cfg, err := config.Load(string(m.Home), project)
+	if err != nil {
+		return e, run.AsError(err, run.InvalidRequest)
+	}
+	e.cfg = cfg
+	launch, err := dsh.Locate(caller.Env, caller.Dir, m.Home, caller.CacheDir, cfg.PrivateRuntime)
+	if err == nil {
+		e.launch, e.launch.FullTools = launch, cfg.FullTools
+	}
+	return e, err
+}
+
+func (e *Environment) Config() config.Config       { return e.cfg }
+func (e *Environment) SettingsFile() string        { return e.Home.Settings() }
+func (e *Environment) Redact(text string) string   { return e.redactor()(text) }
+func (e *Environment) MaskKeys(text string) string { return e.keyMasker()(text) }
+
+func (e *Environment) Fingerprint() string {
+	if len(e.launch.Command) == 0 {
+		return ""
+	}
+	return e.launch.Fingerprint(e.Store.Salt())
+}
+
+func (e *Environment) Checkout(ctx context.Context) (merge.Checkout, error) {
+	repo, err := e.repo(ctx)
+	if err != nil {
+		return merge.Checkout{}, err
+	}
+	return merge.Checkout{Repo: repo, Project: repo.Root, Common: repo.Common}, nil
+}
+
+func (e *Environment) git() (git.Git, error) {
+	program := e.launch.Env.LookPath("git", "/")
+	if program == "" {
+		return git.Git{}, run.Errorf(run.SetupFailed, "git is not on PATH; install it")
+	}
+	return git.New(program, e.launch.Env.List(), e.gitLock.take(e.Context, e.Home.Join("git.lock"))), nil
+}
+
+// repo opens the project. It is kept for the environment's life, since opening it takes two git commands.
+func (e *Environment) repo(ctx context.Context) (*git.Repo, error) {
+	if opened := e.opened.Load(); opened != nil {
+		return opened, nil
+	}
+	g, err := e.git()
+	if err != nil {
+		return nil, err
+	}
+	repo, err := g.Open(ctx, e.project)
+	e.opened.Store(repo)
+	return repo, err
+}
+
+// place is the sandbox's view of a directory.
+func (e *Environment) place(dir string) worker.Place {
+	return worker.Place{Dir: dir, Home: e.Home, CacheDir: e.caller.CacheDir, Launch: e.launch, Config: e.cfg}
+}

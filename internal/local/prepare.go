@@ -1,0 +1,162 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+
+	"troupe/internal/git"
+	"troupe/internal/merge"
+	"troupe/internal/node"
+	"troupe/internal/render"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+func (w *worktree) Prepare(ctx context.Context, tip string, slot int) (b node.Briefing, err error) {
+	fresh := w.record.Worker == ""
+	if fresh {
+		if err := w.begin(tip); err != nil {
+			return b, err
+		}
+	}
+	if b.Remade, err = w.restore(ctx); err != nil {
+		return b, err
+	}
+	if !w.record.Made {
+		err = w.make(ctx)
+	} else {
+		err = w.commitOrExplain(ctx, "work from before "+run.ShortID(w.run.ID), nil)
+	}
+	if err == nil && tip != "" && !fresh && len(w.unresolved)+len(w.submodules) == 0 {
+		remade := b.Remade
+		b, err = w.catchUp(ctx, tip)
+		b.Remade = remade
+	}
+	if err != nil {
+		return b, err
+	}
+	if b.Conflict = cmp.Or(w.unfinished(), b.Conflict); b.Conflict == nil {
+		if b.Setup, err = w.provide(ctx, slot); err != nil {
+			return b, err
+		}
+	}
+	last, err := w.Store.LastMerge(w.run.Worker)
+	if tip != "" && last.Commit != "" {
+		if last.State == store.Dropped {
+			b.Dropped = last.Commit
+		}
+		b.Moved = b.Moved || fresh
+	}
+	b.Base, w.record.Made = w.record.Base, true
+	dirErr := makeDir(w.run.Worktree, w.run.Merge.Subdir)
+	saveErr := w.Store.SaveWorktree(w.record, false) // it is made, whatever else has failed
+	return b, cmp.Or(err, dirErr, saveErr)
+}
+
+// begin plans a worktree at the tip of the integration branch.
+func (w *worktree) begin(tip string) error {
+	name := run.ShortID(w.run.Worker)
+	if w.run.Label != "" {
+		name = merge.Slug(w.run.Label) + "-" + name
+	}
+	w.record = store.Worktree{
+		Worker: w.run.Worker, Project: w.run.Project, Name: w.run.Name(), Dir: w.run.Worktree, Branch: w.run.Merge.Prefix + "workers/" + name, Base: tip,
+	}
+	return w.Store.SaveWorktree(w.record, false)
+}
+
+// restore brings back a branch or a directory that is missing. Either has all the committed work.
+func (w *worktree) restore(ctx context.Context) (remade bool, _ error) {
+	repo := w.repo
+	head, err := repo.Resolve(ctx, git.Heads+w.record.Branch)
+	if err == nil && head == "" {
+		head, err = w.record.Base, repo.MoveRef(ctx, git.Heads+w.record.Branch, "", w.record.Base)
+	}
+	w.head = head
+	if _, missing := os.Lstat(w.run.Worktree); missing != nil && w.record.Made {
+		w.record.Made, remade = false, true
+		saveErr := w.Store.SaveWorktree(w.record, true)
+		err = cmp.Or(err, saveErr)
+	}
+	return remade, err
+}
+
+// make checks the branch out. No worker has been in a directory that is not Made, so one may be replaced.
+func (w *worktree) make(ctx context.Context) error {
+	w.report.Activity("making its worktree")
+	tree, err := w.repo.AddWorktree(ctx, w.run.Worktree, w.record.Branch)
+	if err != nil {
+		return err
+	}
+	w.record.Ready, w.record.Provided, w.record.Copied = false, nil, nil
+	if w.record.Loading != "" {
+		return w.finishLoading(ctx, tree)
+	}
+	if err := w.load(ctx, tree, w.head); err != nil || !w.record.Joining {
+		return err
+	}
+	w.unresolved, err = w.findUnresolved(ctx, w.head, nil)
+	return err
+}
+
+func (w *worktree) load(ctx context.Context, tree *git.Worktree, commit string) error {
+	empty, err := tree.Load(ctx, commit)
+	if len(empty) > 0 {
+		w.report.Note("the submodule " + render.List(empty) + " was empty in the worktree, as in your checkout; `git submodule update --init` fills it")
+	}
+	return err
+}
+
+// provide runs `copy` and `setup`, and remembers what they wrote so that it does not pass for the worker's work.
+// A setup that fails is for the worker to fix if it has work of its own, and otherwise an error.
+func (w *worktree) provide(ctx context.Context, slot int) (*run.Fault, error) {
+	if w.record.Ready || w.run.Merge.Setup == "" && len(w.run.Merge.Copy) == 0 {
+		return nil, nil
+	}
+	var before map[string]string
+	var err error
+	if w.record.Made {
+		if before, err = w.loose(ctx); err != nil {
+			return nil, err
+		}
+	}
+	copied, err := copyInto(ctx, w.repo, w.run.Merge.Copy, w.run.Worktree)
+	if err != nil {
+		return nil, err
+	}
+	fault, setupErr := w.setUp(ctx, w.repo, w.run.Worktree, slot, w.run.Merge.Rules, w.report)
+	after, err := w.loose(context.WithoutCancel(ctx))
+	provided := map[string]string{}
+	maps.Copy(provided, w.record.Provided)
+	for _, path := range changedSince(before, after) {
+		provided[path] = after[path]
+	}
+	w.record.Provided, w.record.Copied, w.record.Ready = provided, append(w.record.Copied, copied...), fault == nil && setupErr == nil
+	saveErr := w.Store.SaveWorktree(w.record, false) // what a failed setup wrote is not the worker's either
+	if err := cmp.Or(setupErr, err, saveErr); err != nil || fault == nil {
+		return nil, err
+	}
+	if changes, err := w.pending(ctx); err != nil || len(changes) > 0 {
+		return fault, err
+	}
+	return nil, fault.Explain("%s; fix `setup`, and start the run again")
+}
+
+func (w *worktree) loose(ctx context.Context) (map[string]string, error) {
+	tree, err := w.repo.Worktree(w.run.Worktree)
+	if err != nil {
+		return nil, err
+	}
+	staged, err := tree.Peek(ctx, none)
+	if err != nil {
+		return nil, err
+	}
+	loose := looseFiles(w.run.Worktree, staged)
+	_, err = tree.EditedSubmodules(ctx, func(path string) bool {
+		loose[path] = stamp(w.run.Worktree + "/" + path)
+		return true
+	})
+	return loose, err
+}

@@ -1,0 +1,181 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"troupe/internal/git"
+	"troupe/internal/node"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// branch is an integration branch. Only whoever has the queue's turn may change it.
+type branch struct {
+	Merger
+	stored store.Integration
+	// head is the commit of the user's branch, and empty if that has been deleted.
+	head string
+}
+
+// load reads a spec's integration branch, which is stored only once it has had a merge.
+func (m Merger) load(ctx context.Context, spec run.MergeSpec) (_ *branch, err error) {
+	b := &branch{Merger: m}
+	if b.stored, err = m.Store.Integration(spec.Integration); errors.Is(err, store.ErrNotFound) {
+		name := spec.Prefix + Slug(spec.Onto) + "-" + spec.Integration[:suffix]
+		b.stored = store.Integration{ID: spec.Integration, Project: m.Project, Onto: spec.Onto, Branch: name}
+	} else if err != nil {
+		return nil, err
+	}
+	b.head, err = m.Resolve(ctx, git.Heads+b.stored.Onto)
+	return b, err
+}
+
+// open first mends what a crash or the user has done: the ref follows the store, and what the user's branch
+// already has counts as landed.
+func (m Merger) open(ctx context.Context, spec run.MergeSpec) (*branch, error) {
+	b, err := m.load(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	if b.tip() == "" {
+		return nil, run.Errorf(run.SetupFailed, "the branch %s, which the work started from, is gone; restore it", b.stored.Onto)
+	}
+	if err := b.publish(ctx); err != nil || b.head == "" || !b.behind() {
+		return b, err
+	}
+	for i, merged := range slices.Backward(b.stored.Merges) {
+		if landed, err := m.Reaches(ctx, b.head, merged.Commit); err != nil {
+			return nil, err
+		} else if landed {
+			return b, b.markLanded(ctx, i+1)
+		}
+	}
+	if squashed, _, err := m.Contains(ctx, b.head, b.stored.Base(), b.stored.Tip()); err != nil || !squashed {
+		return b, err
+	}
+	return b, b.markLanded(ctx, len(b.stored.Merges))
+}
+
+// NoticeLanded catches up with a user who has merged an integration branch by hand. It never waits for a check.
+func (m Merger) NoticeLanded(ctx context.Context, unlanded []store.Integration) (noticed bool) {
+	q := m.queue()
+	if !q.tryTake() {
+		return false
+	}
+	defer q.release()
+	for _, before := range unlanded {
+		b, err := m.open(ctx, run.MergeSpec{Integration: before.ID}) // a landing reports what is wrong
+		noticed = noticed || err == nil && len(b.stored.Merges) < len(before.Merges)
+	}
+	return noticed
+}
+
+// Tip is where work should start: the integration branch, brought up to date with the user's.
+func (m Merger) Tip(ctx context.Context, spec run.MergeSpec) (tip string, _ error) {
+	b, err := m.load(ctx, spec)
+	if err != nil {
+		return "", err
+	} else if b.head != "" && !b.behind() {
+		return b.tip(), nil // with nothing to replay, there is no need to wait for a check
+	}
+	m.Report.Activity("waiting for the integration branch to catch up with " + b.stored.Onto)
+	err = m.inTurn(ctx, spec, func(b *branch) error {
+		stale, err := b.refresh(ctx)
+		b.noteStale(m.Report, stale)
+		tip = b.tip()
+		return err
+	})
+	return tip, err
+}
+
+func (b *branch) noteStale(to node.Reporter, stale *run.Fault) {
+	if stale != nil {
+		to.Note(fmt.Sprintf("%s lacks the newest commits of %s, and cannot land yet: with them %s", b.stored.Branch, b.stored.Onto, stale.Cause()))
+	}
+}
+
+func (b *branch) tip() string { return cmp.Or(b.stored.Tip(), b.head) }
+
+// behind reports whether the user's branch is no longer where this one stands on it.
+func (b *branch) behind() bool { return len(b.stored.Merges) > 0 && b.stored.Base() != b.head }
+
+func (b *branch) has(worker string) bool {
+	return slices.ContainsFunc(b.stored.Merges, func(m store.Merge) bool { return m.Worker == worker })
+}
+
+func (b *branch) markLanded(ctx context.Context, count int) error {
+	merges := slices.Clone(b.stored.Merges)
+	for i := range count {
+		merges[i].State = store.Landed
+	}
+	if err := b.save(merges); err != nil {
+		return err
+	}
+	return b.publish(ctx)
+}
+
+// save is the moment at which a change to the branch has happened. publish must follow.
+func (b *branch) save(merges []store.Merge, taken ...store.Taken) error {
+	changed := b.stored
+	changed.PreviousTip, changed.Merges = b.stored.Tip(), merges
+	err := b.Store.SaveIntegration(changed, taken...)
+	if err == nil {
+		b.stored, err = b.Store.Integration(changed.ID)
+	}
+	return err
+}
+
+// publish makes the ref follow the store. A branch that the user has checked out or moved is theirs from
+// then on, and this one goes on under another name.
+func (b *branch) publish(ctx context.Context) error {
+	for s, tip := &b.stored, b.stored.Tip(); ; {
+		at, checkedOut, err := b.Inspect(ctx, s.Branch)
+		switch {
+		case err != nil || at == tip:
+			return err
+		case checkedOut == "" && (at == "" || at == s.PreviousTip):
+			return b.MoveRef(ctx, git.Heads+s.Branch, at, tip)
+		}
+		s.Branch = s.Branch[:len(s.Branch)-suffix] + run.Digest(s.Branch)[:suffix]
+		if err := b.Store.SaveIntegration(*s); err != nil {
+			return err
+		}
+	}
+}
+
+// checksFor is the project's check, and those of the merges that wait, each once.
+func (b *branch) checksFor(merges []store.Merge) []run.Check {
+	checks := []run.Check{{Command: b.Rules.Check}}
+	for _, m := range merges {
+		if m.State == store.Waiting {
+			checks = append(checks, m.Checks...)
+		}
+	}
+	return run.UniqueChecks(checks)
+}
+
+// verify runs the setup and the checks on a commit.
+func (b *branch) verify(ctx context.Context, commit string, checks []run.Check) (*run.Fault, error) {
+	rules, merges := b.Rules, b.stored.Merges
+	if last := len(merges) - 1; last >= 0 && rules.Setup == "" && len(rules.Copy) == 0 {
+		rules.Setup, rules.Copy = merges[last].Setup, merges[last].Copy // their checks outlive the settings
+	}
+	if len(checks) == 0 && rules.Setup == "" {
+		return nil, nil
+	}
+	v := node.Verification{Commit: commit, Base: cmp.Or(b.head, b.stored.Base()), Rules: rules, Checks: checks, Slot: b.Slot()}
+	return b.Node.Verify(ctx, v, b.Report)
+}
+
+// VerifyTip runs the setup and some checks on the integration branch as it is.
+func (m Merger) VerifyTip(ctx context.Context, spec run.MergeSpec, checks ...run.Check) (fault *run.Fault, _ error) {
+	err := m.inTurn(ctx, spec, func(b *branch) (err error) {
+		fault, err = b.verify(ctx, b.tip(), checks)
+		return err
+	})
+	return fault, err
+}

@@ -1,0 +1,92 @@
+// Package merge lets only checked work through to the user's branch. It works on commits alone.
+//
+// A worker's work is a difference between two trees, never a history. An integration branch is one commit
+// for each such difference, on top of the user's branch, so it can be rebuilt without any one of them.
+package merge
+
+import (
+	"context"
+	"sync"
+
+	"troupe/internal/git"
+	"troupe/internal/node"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// Repo is what merging needs of git. *git.Repo has what each method means.
+type Repo interface {
+	Resolve(ctx context.Context, revision string) (string, error)
+	Tree(ctx context.Context, commit string) (string, error)
+	Changes(ctx context.Context, from, to string) ([]git.Change, error)
+	Reaches(ctx context.Context, from, commit string) (bool, error)
+	Replay(ctx context.Context, base, changed, onto string) (git.Merged, error)
+	Commit(ctx context.Context, tree, message string, parents ...string) (string, error)
+	Inspect(ctx context.Context, branch string) (commit, checkedOutIn string, err error)
+	SetRef(ctx context.Context, ref, id string) error
+	MoveRef(ctx context.Context, ref, from, to string) error
+
+	// These are about the user's checkout.
+	CheckVersion(ctx context.Context) error
+	Branch(ctx context.Context) (string, error)
+	Busy() string
+	Uncommitted(ctx context.Context, untracked bool) ([]string, error)
+	IndexIs(ctx context.Context, commit string) (bool, error)
+	InTheWay(ctx context.Context, changes []git.Change) ([]string, error)
+	Land(branch, commit string, squash bool) error
+}
+
+// Checkout is a project's repository. Checkouts with the same Common share their refs, and so a queue.
+type Checkout struct {
+	Repo
+	Project, Common string
+}
+
+// Queues are the merge queues of one TROUPE_HOME. They need no recovery: whatever a crash left half done is finished
+// by the next to take its turn.
+type Queues struct {
+	Store        *store.Store
+	byRepository sync.Map
+}
+
+// Merger is one run's use of its repository's queue.
+type Merger struct {
+	*Queues
+	Checkout
+	Rules  run.Rules
+	Node   node.Node
+	Report node.Reporter
+	// Slot gives the TROUPE_SLOT of the queue's checks.
+	Slot func() int
+}
+
+func (m Merger) queue() *queue {
+	q, _ := m.byRepository.LoadOrStore(m.Common, &queue{turn: make(chan struct{}, 1), stale: map[[2]string]*run.Fault{}})
+	return q.(*queue)
+}
+
+// inTurn calls use with an integration branch, once nobody else is checking or changing one of the repository's.
+func (m Merger) inTurn(ctx context.Context, spec run.MergeSpec, use func(*branch) error) error {
+	q := m.queue()
+	select {
+	case q.turn <- struct{}{}:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	defer q.release()
+	b, err := m.open(ctx, spec)
+	if err != nil {
+		return err
+	}
+	return use(b)
+}
+
+// Contains tells whether a commit has a change. It is not sure if the same lines have since been changed again.
+func (c Checkout) Contains(ctx context.Context, commit, from, to string) (has, sure bool, _ error) {
+	tree, err := c.Tree(ctx, commit)
+	if err != nil {
+		return false, false, err
+	}
+	merged, err := c.Replay(ctx, from, to, commit)
+	return merged.Clean && merged.Tree == tree, merged.Clean, err
+}

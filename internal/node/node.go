@@ -1,0 +1,112 @@
+// Package node is the interface between the engine and a machine that does its work. No path, pid or file lock crosses it:
+// runs, workers and sessions go by id, content by commit, and files by their names in the repository.
+package node
+
+import (
+	"context"
+
+	"troupe/internal/dsh"
+	"troupe/internal/run"
+)
+
+// Node runs one run's sessions and commands, in its director's environment.
+type Node interface {
+	// Acquire takes the worker's files for an attempt, until that is fenced. It waits while another attempt has them.
+	Acquire(ctx context.Context, a run.Attempt, report Reporter) (Workspace, error)
+	// Fence returns once nothing of the attempt can count: its session is closed, and its processes are gone.
+	Fence(a run.Attempt)
+	// Verify runs the setup and the checks on a commit, away from any worker's files. An error means that there is no verdict.
+	Verify(ctx context.Context, v Verification, report Reporter) (*run.Fault, error)
+	// Sweep removes the worktree of a worker, or of each of the project's if none is named, unless work would be lost.
+	Sweep(ctx context.Context, worker string)
+	// Key is the same for two nodes on which a command would do the same.
+	Key() string
+}
+
+// Reporter is told what a run is waiting for, and what its outcome should mention.
+type Reporter interface {
+	Activity(text string)
+	Note(text string)
+}
+
+// Verification is a commit to check.
+type Verification struct {
+	Commit string
+	// Base is the user's commit under it.
+	Base   string
+	Rules  run.Rules
+	Checks []run.Check
+	Slot   int
+}
+
+// Workspace is a worker's files: a worktree, or the user's own. The methods from Prepare on are for a worktree only.
+type Workspace interface {
+	// Open opens the worker's session. The caller must close it before any other call.
+	Open(ctx context.Context, spec SessionSpec) (Session, error)
+	// Work says what has become of the run's files. changed are all those that are not merged.
+	Work(ctx context.Context) (work run.Work, changed []string, _ error)
+
+	// Prepare makes the worktree ready for the worker. If tip is set, it starts from that commit or brings it in.
+	Prepare(ctx context.Context, tip string, slot int) (Briefing, error)
+	// Commit puts the files on the worker's branch. confirmed are those that the worker says are right despite a conflict.
+	Commit(ctx context.Context, summary string, confirmed []string) (Commit, error)
+	// CatchUp merges a commit into the worktree, whose work must all be committed.
+	CatchUp(ctx context.Context, tip string) (Briefing, error)
+}
+
+// Commit is a worker's unmerged work: the difference from Base to Head.
+type Commit struct {
+	Base, Head, Message string
+	// Branch is the worker's own, which keeps Head.
+	Branch string
+	// Conflict is what a repair has left unresolved. Refusal is why the work can never be merged.
+	Conflict *run.Fault
+	Refusal  *run.Error
+}
+
+// Briefing is what a worker must know of a worktree that has changed since it last saw it.
+type Briefing struct {
+	// Moved is set if newer work has come in, and Base is the commit that the worker's own is measured from.
+	Moved bool
+	Base  string
+	// Before is the worker's commit from before that.
+	Before string
+	// Conflict is what the worker has to resolve, and Setup a setup that its own work may have broken.
+	Conflict, Setup *run.Fault
+	// Dropped is the commit of earlier work that was taken out.
+	Dropped string
+	// Remade is set if uncommitted files have gone with the directory.
+	Remade bool
+}
+
+// SessionSpec describes the session to open.
+type SessionSpec struct {
+	// Exists is set if the session is known to be stored. Otherwise it is resumed if it is, and else started.
+	Exists bool
+	Slot   int
+	// Isolate asks for a host that no other run shares.
+	Isolate bool
+	// Tools are those that troupe carries out.
+	Tools []dsh.Tool
+	// Abort ends the run, if the node finds that it must not go on.
+	Abort func(error)
+	// Plugin, for a Lead, connects auto-team's plugin before the session opens.
+	Plugin Plugin
+}
+
+// Plugin is given the means to command auto-team's plugin, and returns that one's setup and the handler of its events.
+type Plugin func(command func(ctx context.Context, request, result any) error) (setup any, handle dsh.EventHandler)
+
+// Session is an open conversation. The Text of its EventDenied is the line for the outcome.
+type Session interface {
+	// Has reports whether a message was in the context when the session opened.
+	Has(messageID string) bool
+	// Steer starts a turn with the message, or adds it to the next step of the current one.
+	Steer(messageID, text string) error
+	// Ready fires when Events may have something.
+	Ready() <-chan struct{}
+	// Events takes what has happened since it was last called.
+	Events() []dsh.Event
+	// Close cancels the turn and ends the session's processes. Afterwards Events has the rest. It fails if any may be left.
+	Close() error
+}

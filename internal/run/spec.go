@@ -1,0 +1,104 @@
+package run
+
+import (
+	"slices"
+	"time"
+)
+
+// Kind says what carries a run out.
+type Kind string
+
+// The kinds of run.
+const (
+	KindWorker Kind = "worker"
+	KindLead   Kind = "lead"
+	KindLand   Kind = "land"
+	KindDrop   Kind = "drop"
+)
+
+// HasModel reports whether a model works on such a run, in a session. troupe carries out the others itself.
+func (k Kind) HasModel() bool { return k == KindWorker || k == KindLead }
+
+// Options are what a director chooses for a run. A spawn request and a Spec both embed them, and an answer inherits them.
+type Options struct {
+	Label string `json:"label"`
+	// ModelSpec is empty for DSH's default.
+	ModelSpec string        `json:"modelSpec,omitempty"`
+	Timeout   time.Duration `json:"timeout,omitempty"`
+	// Check is the run's own. TeamCheck is the user's for all the work of a team, which no model can set.
+	Check     string `json:"check,omitempty"`
+	TeamCheck string `json:"teamCheck,omitempty"`
+	// After are the runs whose workers must complete first: any names in a request, and ids in a Spec.
+	After []string `json:"after,omitempty"`
+}
+
+// Spec is all that is fixed when a run is admitted, so that nothing a worker writes can change it. It is stored whole.
+type Spec struct {
+	Kind Kind `json:"kind"`
+	Options
+	// Project is the user's checkout, or else the directory that the run was spawned from.
+	Project string `json:"project"`
+	// Dir is where the worker works. Worktree is the root of the worktree that holds Dir, if any.
+	Dir      string `json:"dir"`
+	Worktree string `json:"worktree,omitempty"`
+	// Model is what ModelSpec resolved to.
+	Model Model `json:"model"`
+
+	// Merge is set for a worker with a worktree.
+	Merge *MergeSpec `json:"merge,omitempty"`
+	// Landings are those of a KindLand. Drop is the run whose work a KindDrop takes out.
+	Landings []Landing `json:"landings,omitempty"`
+	Drop     string    `json:"drop,omitempty"`
+}
+
+// MergeSpec says where a worker's work goes, and what it must pass on the way.
+type MergeSpec struct {
+	Rules
+	// Integration is the integration branch's id, and Onto the user's branch under it.
+	Integration string `json:"integration"`
+	Onto        string `json:"onto"`
+	// Prefix starts the names of troupe's branches.
+	Prefix string `json:"prefix"`
+	// Subdir is where the worker works and its own checks run, from the repository's root.
+	Subdir  string `json:"subdir,omitempty"`
+	Repairs int    `json:"repairs"`
+}
+
+// Rules are a project's settings for making a worktree ready and checking it.
+type Rules struct {
+	Setup string   `json:"setup,omitempty"`
+	Copy  []string `json:"copy,omitempty"`
+	Check string   `json:"check,omitempty"`
+	// Limit bounds the setup, and each check.
+	Limit time.Duration `json:"limit"`
+}
+
+// Check is a shell command, and its directory from the repository's root.
+type Check struct {
+	Command string `json:"command"`
+	Dir     string `json:"dir,omitempty"`
+}
+
+// Landing asks for an integration branch to be brought onto the user's.
+type Landing struct {
+	Integration string `json:"integration"`
+	Squash      bool   `json:"squash,omitempty"`
+}
+
+// Checks are what the run's work must pass to merge: the project's check, the team's and its own.
+func (s Spec) Checks() []Check {
+	if s.Merge == nil {
+		return nil
+	}
+	return UniqueChecks([]Check{{Command: s.Merge.Check}, {s.TeamCheck, s.Merge.Subdir}, {s.Check, s.Merge.Subdir}})
+}
+
+// UniqueChecks leaves out repeats, and checks with no command.
+func UniqueChecks(checks []Check) (unique []Check) {
+	for _, check := range checks {
+		if check.Command != "" && !slices.Contains(unique, check) {
+			unique = append(unique, check)
+		}
+	}
+	return unique
+}

@@ -1,0 +1,142 @@
+package store
+
+import "troupe/internal/run"
+
+// Integration is an integration branch: where a director's checked work for one base branch gathers.
+type Integration struct {
+	ID, Project string
+	// Onto is the user's branch, and Branch troupe's.
+	Onto, Branch string
+	// PreviousTip is the tip before the last change, where the ref may still be.
+	PreviousTip string
+	// Merges are those that wait to be landed, oldest first. Each is a child of the one before.
+	Merges []Merge
+}
+
+// Tip is the branch's last commit, or empty.
+func (b Integration) Tip() string {
+	if len(b.Merges) == 0 {
+		return ""
+	}
+	return b.Merges[len(b.Merges)-1].Commit
+}
+
+// Base is the user's commit that the branch stands on, or empty.
+func (b Integration) Base() string {
+	if len(b.Merges) == 0 {
+		return ""
+	}
+	return b.Merges[0].Parent
+}
+
+// MergeState is what has become of a merge.
+type MergeState string
+
+// The states of a merge.
+const (
+	Waiting MergeState = "waiting"
+	Landed  MergeState = "landed"
+	Dropped MergeState = "dropped"
+)
+
+// Merge is one run's work, as one commit.
+type Merge struct {
+	// Seq is zero until the merge is stored.
+	Seq         int64      `json:"-"`
+	Integration string     `json:"-"`
+	Run         string     `json:"-"`
+	Worker      string     `json:"-"`
+	State       MergeState `json:"-"`
+
+	Name    string `json:"name"`
+	Parent  string `json:"parent"`
+	Commit  string `json:"commit"`
+	Message string `json:"message"`
+	// Checks are the run's own and the project's at its spawn, which later merges must pass too, given Setup and Copy.
+	Checks []run.Check `json:"checks,omitempty"`
+	Setup  string      `json:"setup,omitempty"`
+	Copy   []string    `json:"copy,omitempty"`
+	// Checked is set if any check ran.
+	Checked bool `json:"checked"`
+}
+
+func (s *Store) merges(clause string, args ...any) ([]Merge, error) {
+	fields := func(m *Merge) []any { return []any{&m.Seq, &m.Integration, &m.Run, &m.Worker, &m.State, asJSON{m}} }
+	return all(s.readers, fields, `SELECT seq, integration, run, worker, state, detail FROM merges `+clause+` ORDER BY seq`, args...)
+}
+
+// MergesOf is all that a worker has had merged, oldest first.
+func (s *Store) MergesOf(worker string) ([]Merge, error) { return s.merges(`WHERE worker = ?`, worker) }
+
+// LastMerge is a worker's newest merge, which is zero if it has had none.
+func (s *Store) LastMerge(worker string) (Merge, error) {
+	merges, err := s.MergesOf(worker)
+	if len(merges) == 0 {
+		return Merge{}, err
+	}
+	return merges[len(merges)-1], err
+}
+
+// HasLanded reports whether a commit is that of a branch's merge which has landed.
+func (s *Store) HasLanded(integration, commit string) (bool, error) {
+	merges, err := s.merges(`WHERE integration = ? AND state = 'landed' AND detail ->> 'commit' = ?`, integration, commit)
+	return len(merges) > 0, err
+}
+
+func (s *Store) integrations(clause string, args ...any) ([]Integration, error) {
+	fields := func(b *Integration) []any { return []any{&b.ID, &b.Project, &b.Onto, &b.Branch, &b.PreviousTip} }
+	branches, err := all(s.readers, fields, `SELECT id, project, onto, branch, previous_tip FROM integrations `+clause+` ORDER BY rowid`, args...)
+	for i := 0; i < len(branches) && err == nil; i++ {
+		branches[i].Merges, err = s.merges(`WHERE integration = ? AND state = 'waiting'`, branches[i].ID)
+	}
+	return branches, err
+}
+
+// Integration is the integration branch with this id.
+func (s *Store) Integration(id string) (Integration, error) {
+	return first(s.integrations(`WHERE id = ?`, id))
+}
+
+// Unlanded are a project's integration branches that have something to land.
+func (s *Store) Unlanded(project string) ([]Integration, error) {
+	return s.integrations(`WHERE id IN (SELECT integration FROM merges WHERE state = 'waiting') AND project = ?`, project)
+}
+
+// Taken says that a worker's work up to Head has been merged or dropped, so that its next is measured from there.
+type Taken struct {
+	// By is the attempt that asked for it, which must still be current.
+	By           run.Attempt
+	Worker, Head string
+}
+
+// SaveIntegration stores a branch and its merges, whatever their states now are, in one step with the work that they took.
+func (s *Store) SaveIntegration(b Integration, taken ...Taken) error {
+	return s.write(s.synced, func(tx *database) error {
+		err := tx.exec(`INSERT INTO integrations VALUES (?, ?, ?, ?, ?)
+			ON CONFLICT DO UPDATE SET branch = excluded.branch, previous_tip = excluded.previous_tip`,
+			b.ID, b.Project, b.Onto, b.Branch, b.PreviousTip)
+		for i := 0; i < len(b.Merges) && err == nil; i++ {
+			err = saveMerge(tx, b.ID, b.Merges[i])
+		}
+		for i := 0; i < len(taken) && err == nil; i++ {
+			err = moveBase(tx, taken[i])
+		}
+		return err
+	})
+}
+
+func saveMerge(tx *database, integration string, m Merge) error {
+	if m.Seq != 0 {
+		return tx.guarded(`UPDATE merges SET state = ?, detail = ? WHERE seq = ? AND state = 'waiting'`, m.State, asJSON{&m}, m.Seq)
+	}
+	return tx.exec(`INSERT INTO merges (integration, run, worker, state, detail) VALUES (?, ?, ?, ?, ?)`,
+		integration, m.Run, m.Worker, m.State, asJSON{&m})
+}
+
+func moveBase(tx *database, t Taken) error {
+	if _, err := currentPhase(tx, t.By); err != nil {
+		return err
+	}
+	return tx.guarded(`UPDATE worktrees SET detail = json_set(json_remove(detail, '$.joining', '$.conflicts'), '$.base', ?) WHERE worker = ?`,
+		t.Head, t.Worker)
+}
