@@ -99,6 +99,19 @@ func (e *Engine) resultsOf(completed []run.Run) (string, error) {
 	return strings.Join(texts, "\n"), nil
 }
 
+// checkDependenciesKept fails if the work that this run started from has been dropped since.
+func (d *driver) checkDependenciesKept() error {
+	newest, err := d.engine.newestOf(d.After)
+	for i := 0; i < len(newest) && err == nil; i++ {
+		var last store.Merge
+		if last, err = d.engine.Store.LastMerge(newest[i].Worker); last.State == store.Dropped {
+			return run.Errorf(run.DependencyFailed,
+				"it started from the work of %s, which has been dropped; resume it to go on without that", newest[i].Name())
+		}
+	}
+	return err
+}
+
 // followDependencies puts a run's work on the integration branch where theirs is, or will be.
 func (e *Engine) followDependencies(spec *run.MergeSpec, after []run.Run, fixed bool) error {
 	for _, dependency := range after {

@@ -83,6 +83,9 @@ func (d *driver) merge() (run.Event, error) {
 	} else if work.Refusal != nil {
 		return "", work.Refusal
 	}
+	if err := d.checkDependenciesKept(); err != nil {
+		return "", err
+	}
 	fault := work.Conflict
 	if fault == nil {
 		fault, err = d.merger.Merge(d.ctx, merge.Candidate{

@@ -18,7 +18,12 @@ func (m *Machine) checkDir(project string) string {
 	return m.worktreeDir(project, "queue-"+run.Digest(project)[:8])
 }
 
-func (n *runNode) Verify(ctx context.Context, v node.Verification, report node.Reporter) (*run.Fault, error) {
+func (n *runNode) Verify(ctx context.Context, v node.Verification, report node.Reporter) (verdict node.Verdict, err error) {
+	verdict.Fault, err = n.verify(ctx, v, report, func(output string) { verdict.Outputs = append(verdict.Outputs, output) })
+	return verdict, err
+}
+
+func (n *runNode) verify(ctx context.Context, v node.Verification, report node.Reporter, printed func(string)) (*run.Fault, error) {
 	repo, err := n.repo(ctx)
 	if err != nil {
 		return nil, err
@@ -47,7 +52,11 @@ func (n *runNode) Verify(ctx context.Context, v node.Verification, report node.R
 			result := run.CommandResult{Failure: fmt.Sprintf("has no directory to run in (%v)", err)}
 			return &run.Fault{Code: run.CheckFailed, Command: check, Result: result}, nil
 		}
-		fault, err = n.command(ctx, n.inWorktree(repo, dir, filepath.Join(dir, check.Dir)), v.Slot, run.CheckFailed, check, v.Rules.Limit)
+		var result run.CommandResult
+		result, err = n.inWorktree(repo, dir, filepath.Join(dir, check.Dir)).Run(ctx, n.Leashes, v.Slot, check.Command, v.Rules.Limit)
+		if printed(result.Output); err == nil && result.Failure != "" {
+			fault = &run.Fault{Code: run.CheckFailed, Command: check, Result: result}
+		}
 	}
 	return fault, err
 }

@@ -160,12 +160,17 @@ func (b *branch) checksFor(merges []store.Merge) []run.Check {
 
 // verify runs the setup and the checks on a commit.
 func (b *branch) verify(ctx context.Context, commit string, checks []run.Check) (*run.Fault, error) {
+	verdict, err := b.runChecks(ctx, commit, checks)
+	return verdict.Fault, err
+}
+
+func (b *branch) runChecks(ctx context.Context, commit string, checks []run.Check) (node.Verdict, error) {
 	rules, merges := b.Rules, b.stored.Merges
 	if last := len(merges) - 1; last >= 0 && rules.Setup == "" && len(rules.Copy) == 0 {
 		rules.Setup, rules.Copy = merges[last].Setup, merges[last].Copy // their checks outlive the settings
 	}
 	if len(checks) == 0 && rules.Setup == "" {
-		return nil, nil
+		return node.Verdict{}, nil
 	}
 	v := node.Verification{Commit: commit, Base: cmp.Or(b.head, b.stored.Base()), Rules: rules, Checks: checks, Slot: b.Slot()}
 	return b.Node.Verify(ctx, v, b.Report)

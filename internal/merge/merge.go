@@ -25,6 +25,8 @@ type Repo interface {
 	Inspect(ctx context.Context, branch string) (commit, checkedOutIn string, err error)
 	SetRef(ctx context.Context, ref, id string) error
 	MoveRef(ctx context.Context, ref, from, to string) error
+	File(ctx context.Context, commit, path string) (content string, exists bool, _ error)
+	Revise(ctx context.Context, commit, from string, restore []string, rewrite map[string]string) (tree string, _ error)
 
 	// These are about the user's checkout.
 	CheckVersion(ctx context.Context) error

@@ -16,7 +16,7 @@ type Node interface {
 	// Fence returns once nothing of the attempt can count: its session is closed, and its processes are gone.
 	Fence(a run.Attempt)
 	// Verify runs the setup and the checks on a commit, away from any worker's files. An error means that there is no verdict.
-	Verify(ctx context.Context, v Verification, report Reporter) (*run.Fault, error)
+	Verify(ctx context.Context, v Verification, report Reporter) (Verdict, error)
 	// Sweep removes the worktree of a worker, or of each of the project's if none is named, unless work would be lost.
 	Sweep(ctx context.Context, worker string)
 	// Key is the same for two nodes on which a command would do the same.
@@ -37,6 +37,13 @@ type Verification struct {
 	Rules  run.Rules
 	Checks []run.Check
 	Slot   int
+}
+
+// Verdict is how that went. Fault is nil if all passed.
+type Verdict struct {
+	Fault *run.Fault
+	// Outputs has what each check printed, up to the first that failed.
+	Outputs []string
 }
 
 // Workspace is a worker's files: a worktree, or the user's own. The methods from Prepare on are for a worktree only.

@@ -76,23 +76,23 @@ func (n *fakeNode) Fence(run.Attempt) {
 }
 
 // Verify lasts until the schedule ends the check.
-func (n *fakeNode) Verify(ctx context.Context, v node.Verification, _ node.Reporter) (*run.Fault, error) {
+func (n *fakeNode) Verify(ctx context.Context, v node.Verification, _ node.Reporter) (node.Verdict, error) {
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return node.Verdict{}, context.Cause(ctx)
 	}
 	n.checking.Store(true)
 	defer n.checking.Store(false)
 	select {
 	case <-n.checkEnds:
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return node.Verdict{}, context.Cause(ctx)
 	}
-	return get(n.daemon, func() *run.Fault {
+	return get(n.daemon, func() node.Verdict {
 		if n.files(v.Commit).passes() {
-			return nil
+			return node.Verdict{}
 		}
 		n.count("red check")
-		return &run.Fault{Code: run.CheckFailed, Command: v.Checks[0], Result: run.CommandResult{Failure: "exited with 1"}}
+		return node.Verdict{Fault: &run.Fault{Code: run.CheckFailed, Command: v.Checks[0], Result: run.CommandResult{Failure: "exited with 1"}}}
 	})
 }
 

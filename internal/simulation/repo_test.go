@@ -112,6 +112,23 @@ func (r repo) Commit(_ context.Context, tree, _ string, parents ...string) (stri
 	return get(r.daemon, func() string { return r.commit(r.trees[tree], parents[0]) })
 }
 
+func (r repo) File(_ context.Context, commit, path string) (string, bool, error) {
+	content, err := get(r.daemon, func() string { return r.files(commit)[path] })
+	return content, content != "", err
+}
+
+func (r repo) Revise(_ context.Context, commit, from string, restore []string, _ map[string]string) (string, error) {
+	return get(r.daemon, func() string {
+		revised := maps.Clone(r.files(commit))
+		for _, name := range restore {
+			if revised[name] = r.files(from)[name]; revised[name] == "" {
+				delete(revised, name)
+			}
+		}
+		return r.tree(revised)
+	})
+}
+
 func (r repo) Inspect(ctx context.Context, branch string) (commit, checkedOutIn string, err error) {
 	commit, err = r.Resolve(ctx, git.Heads+branch)
 	return commit, "", err
