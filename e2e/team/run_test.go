@@ -18,7 +18,7 @@ func TestALeadIsListedAnsweredSteeredAndKilledLikeAnyRun(t *testing.T) {
 	r.Troupe("list").Exits(0).Prints("state=running", "kind=lead")
 	r.Write(".troupe.yaml", "")
 	l.does(spawn("w", worker), "started")
-	worker.Next()
+	asking := worker.Next()
 	l.current.reply <- scripted.Tool("ask_user", args{"question": "Tabs or spaces?"})
 	p.Wait().Exits(3)
 
@@ -26,6 +26,10 @@ func TestALeadIsListedAnsweredSteeredAndKilledLikeAnyRun(t *testing.T) {
 	screen := r.Terminal("top")
 	screen.Screen.Await("Tabs or spaces?")
 	screen.Type("q")
+	asking.Reply(rig.Ask("Which file?"))
+	r.Troupe("wait", "w").Exits(3)
+	r.Troupe("answer", "w", "Any.").Exits(0) // it stays the Lead's
+	worker.Next()
 	r.Troupe("answer", "lead", "Tabs.").Exits(0)
 	l.receives("Tabs.")
 	l.says("Waiting.")
@@ -33,6 +37,6 @@ func TestALeadIsListedAnsweredSteeredAndKilledLikeAnyRun(t *testing.T) {
 	l.receives("And be quick.")
 	r.Troupe("logs", "lead").Exits(0).Prints("dsh_spawn", "Tabs.")
 
-	r.Troupe("kill", "lead").Exits(0).Prints("killed (was running)")
+	r.Troupe("kill", "lead").Exits(0).Prints("killed (was running)", "goes on\nkill ")
 	rig.Equal(t, "its worker", r.Outcome("w").State(), run.Killed)
 }

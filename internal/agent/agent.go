@@ -109,7 +109,7 @@ func (c *Conversation) send(m Message) error {
 	if len(c.forwarded) == 0 {
 		c.opening = m.ID
 	}
-	c.forwarded[m.ID] = true
+	c.forwarded[m.ID], c.idle = true, false
 	return c.Session.Steer(m.ID, c.MaskKeys(m.Text))
 }
 
@@ -119,9 +119,9 @@ func (c *Conversation) forwardSteers() error {
 			continue
 		}
 		text, err := c.Role.Receive(steer.Text)
-		if text == "" {
+		if text == "" || err != nil {
 			c.markRead(steer.ID) // a command is tried only once
-		} else if err == nil {
+		} else {
 			err = c.send(Message{steer.ID, text})
 		}
 		if err != nil {
@@ -238,7 +238,7 @@ func (c *Conversation) endIfFinished() {
 	case err != nil:
 		c.end(err)
 	case finished && unread:
-		c.end(c.turn.Err) // the turn that should have read it was turned away
+		c.end(c.turn.Err) // the turn that should have read it was refused
 	case finished && c.Inbox.SealIfRead():
 		c.end(nil)
 	}

@@ -11,7 +11,7 @@ type goalMet struct{ Worker }
 
 func (goalMet) Finished(Turn) (bool, error) { return true, nil }
 
-func TestATurnThatWasTurnedAwayIsNoSuccessWhileAMessageIsUnread(t *testing.T) {
+func TestATurnThatWasRefusedIsNoSuccessWhileAMessageIsUnread(t *testing.T) {
 	for _, unread := range []bool{false, true} {
 		c := Conversation{Role: goalMet{}, Inbox: &Inbox{}}
 		if unread {

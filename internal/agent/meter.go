@@ -17,7 +17,7 @@ import (
 // minutes of patience, more would turn a dead provider into a missed deadline.
 const stallRetries = 2
 
-// Account is whose model requests a Meter sees to.
+// Account is whose model requests a Meter counts.
 type Account struct {
 	Store      *store.Store
 	Providers  *throttle.Providers
@@ -26,8 +26,8 @@ type Account struct {
 	Fingerprint string
 	// Spender has the project, worker and label to count under.
 	Spender api.Spending
-	// Patience is the longest Retry-After that is worth waiting for.
-	Patience     time.Duration
+	// MaxWait is the longest Retry-After that is worth waiting for.
+	MaxWait      time.Duration
 	CheckBudgets func() error
 }
 
@@ -38,7 +38,7 @@ type Meter struct {
 	cancel  context.CancelFunc
 	admits  sync.WaitGroup
 
-	// retryLimited is the throttle's word on the latest 429.
+	// retryLimited is set if the throttle allows a retry of the latest 429.
 	retryLimited bool
 	stalls       int
 
@@ -91,7 +91,7 @@ func (m *Meter) Spent(e dsh.Event) {
 	case e.Failure.Code == "":
 		m.stalls = 0
 		permit.Succeeded()
-	case e.Failure.Code == dsh.RateLimited && wait < m.account.Patience:
+	case e.Failure.Code == dsh.RateLimited && wait < m.account.MaxWait:
 		m.retryLimited = permit.Limited(wait)
 	default:
 		m.retryLimited = false

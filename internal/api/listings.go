@@ -23,9 +23,9 @@ type ListRequest struct {
 type Listed struct {
 	run.Run
 	Activity string `json:"activity,omitempty"`
-	// WaitsFor names the workers that must complete first. Blocked is set if that takes the director.
-	WaitsFor []string `json:"waitsFor,omitempty"`
-	Blocked  bool     `json:"blocked,omitempty"`
+	// WaitsFor names the workers that must complete first. NeedsDirector is set if one of those asks or is interrupted.
+	WaitsFor      []string `json:"waitsFor,omitempty"`
+	NeedsDirector bool     `json:"blocked,omitempty"`
 	// Orphan is set, in a list of Own, for a run whose director has gone.
 	Orphan bool `json:"orphan,omitempty"`
 }

@@ -44,7 +44,7 @@ func newBoard(own []api.Listed, done int) api.Board {
 	var roster []string
 	asking := 0
 	for _, l := range own {
-		board.Version += fmt.Sprintf(" %s:%s:%t:%t", run.ShortID(l.ID), l.State, l.Read, l.Blocked)
+		board.Version += fmt.Sprintf(" %s:%s:%t:%t", run.ShortID(l.ID), l.State, l.Read, l.NeedsDirector)
 		if l.Unread() {
 			board.Unread++
 		}
@@ -53,7 +53,7 @@ func newBoard(own []api.Listed, done int) api.Board {
 			asking++
 		case l.State.Ended():
 			continue
-		case l.State != run.Interrupted && !l.Blocked:
+		case l.State != run.Interrupted && !l.NeedsDirector:
 			board.Live++
 		}
 		board.Panel = append(board.Panel, panelLine(l))

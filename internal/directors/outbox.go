@@ -2,6 +2,7 @@ package directors
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -63,11 +64,9 @@ func (cl *Client) lookAtOne(req api.WaitRequest) (w api.Waited, _ error) {
 	}
 	var asking []run.Run
 	if req.OnQuestion {
-		active, err := cl.reg.store.ActiveOf(cl.Caller.Director)
-		if err != nil {
+		if asking, _, err = cl.claim(run.Run.Asking, req.InTransit, math.MaxInt); err != nil {
 			return w, err
 		}
-		asking = cl.claim(slices.DeleteFunc(active, func(r run.Run) bool { return !r.Asking() }), req.InTransit, len(active))
 	}
 	if req.OnBlocked && len(asking) == 0 && r.Phase == run.PhaseBlocked {
 		_, err = cl.reg.engine.Upstream(r.After, func(dependency run.Run) bool {
@@ -85,11 +84,10 @@ func (cl *Client) lookAtOne(req api.WaitRequest) (w api.Waited, _ error) {
 
 // lookAtAll has the director's oldest unread outcome, or else the runs to wait for. If none can get on, an open question is shown again.
 func (cl *Client) lookAtAll(req api.WaitRequest) (api.Waited, error) {
-	active, err := cl.reg.store.ActiveOf(cl.Caller.Director)
+	next, active, err := cl.claim(run.Run.Unread, req.InTransit, 1)
 	if err != nil {
 		return api.Waited{}, err
-	}
-	if next := cl.claim(active, req.InTransit, 1); len(next) > 0 {
+	} else if len(next) > 0 {
 		return cl.found(next[0], req)
 	}
 	var going, asking []run.Run
@@ -97,7 +95,7 @@ func (cl *Client) lookAtAll(req api.WaitRequest) (api.Waited, error) {
 	for _, l := range cl.reg.engine.Describe(active) {
 		switch {
 		case !l.State.Ended():
-			going, moving = append(going, l.Run), moving || !l.Blocked && l.State != run.Interrupted
+			going, moving = append(going, l.Run), moving || !l.NeedsDirector && l.State != run.Interrupted
 		case l.Unread() && slices.Contains(req.InTransit, l.Receipt()):
 			return cl.found(l.Run, req)
 		case l.Asking() && l.Read:
@@ -133,19 +131,21 @@ func (cl *Client) checkProgress(going []run.Run) error {
 }
 
 // claim takes, in the order that they ended, up to limit of the unread runs that are neither in transit nor claimed by another client.
-func (cl *Client) claim(runs []run.Run, inTransit []run.Receipt, limit int) (claimed []run.Run) {
+// It reads the director's active runs under the lock, or another client could read one and leave in between.
+func (cl *Client) claim(wanted func(run.Run) bool, inTransit []run.Receipt, limit int) (claimed, active []run.Run, err error) {
 	cl.reg.mu.Lock()
 	defer cl.reg.mu.Unlock()
-	for _, r := range slices.SortedStableFunc(slices.Values(runs), func(a, b run.Run) int { return a.Ended.Compare(b.Ended) }) {
+	active, err = cl.reg.store.ActiveOf(cl.Caller.Director)
+	for _, r := range slices.SortedStableFunc(slices.Values(active), func(a, b run.Run) int { return a.Ended.Compare(b.Ended) }) {
 		claimant := cl.reg.claims[r.Receipt()]
-		if !r.Unread() || len(claimed) == limit || claimant != nil && claimant != cl || slices.Contains(inTransit, r.Receipt()) {
+		if !r.Unread() || !wanted(r) || len(claimed) == limit || claimant != nil && claimant != cl || slices.Contains(inTransit, r.Receipt()) {
 			continue
 		}
 		if claimed = append(claimed, r); cl.isShell() {
 			cl.reg.claims[r.Receipt()] = cl
 		}
 	}
-	return claimed
+	return claimed, active, err
 }
 
 func (cl *Client) outcomes(ended []run.Run) (outcomes []api.Outcome, _ error) {
@@ -162,11 +162,11 @@ func (cl *Client) outcomes(ended []run.Run) (outcomes []api.Outcome, _ error) {
 
 // Unread is the director's outbox, but for the outcomes in transit.
 func (cl *Client) Unread(_ context.Context, inTransit []run.Receipt) ([]api.Outcome, error) {
-	active, err := cl.reg.store.ActiveOf(cl.Caller.Director)
+	unread, _, err := cl.claim(run.Run.Unread, inTransit, math.MaxInt)
 	if err != nil {
 		return nil, err
 	}
-	return cl.outcomes(cl.claim(active, inTransit, len(active)))
+	return cl.outcomes(unread)
 }
 
 // Acknowledge records that the director has read these outcomes.

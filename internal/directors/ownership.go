@@ -2,6 +2,7 @@ package directors
 
 import (
 	"slices"
+	"strings"
 
 	"troupe/internal/api"
 	"troupe/internal/run"
@@ -13,7 +14,11 @@ func (cl *Client) Use(name string, missing run.Code) (run.Run, error) {
 	if err != nil {
 		return r, err
 	}
-	return cl.own(r)
+	owned, err := cl.own(r)
+	if err == nil && owned.Director != r.Director {
+		err = cl.Recover() // the worker's newest run came with this one, and may be interrupted
+	}
+	return owned, err
 }
 
 // own is the one rule of ownership, however a run is named. The user's shell may act on any run, and anyone on the shell's
@@ -27,11 +32,7 @@ func (cl *Client) own(r run.Run) (run.Run, error) {
 	case run.IsShell(r.Director):
 		return r, nil
 	}
-	r, err := cl.adopt(r.ID)
-	if err != nil || r.Director != cl.Caller.Director {
-		return r, err
-	}
-	return r, cl.Recover() // the worker's newest run came with this one, and may be interrupted
+	return cl.adopt(r.ID)
 }
 
 func (cl *Client) adopt(id string) (run.Run, error) {
@@ -64,6 +65,11 @@ func (cl *Client) Recover() error { return cl.reg.engine.Reconcile(cl.Caller) }
 // If that is not connected, the worker becomes the caller's. It must be detached, which starts the lease if the director has left.
 func (cl *Client) onBehalfOf(r run.Run) *Client {
 	reg, origin := cl.reg, cl.Origin
+	if session, isLead := strings.CutPrefix(r.Director, run.LeadPrefix); isLead && cl.isShell() {
+		if lead, err := reg.store.NewestOfSession(session); err == nil && lead.Unfinished() {
+			origin.Caller.Director = r.Director // one that is asking or interrupted has no connection, and will return
+		}
+	}
 	reg.mu.Lock()
 	if connected := reg.clients[r.Director]; cl.isShell() && len(connected) > 0 {
 		origin = connected[0].Origin

@@ -39,6 +39,11 @@ func (cl *Client) Spawn(ctx context.Context, req api.SpawnRequest) (started api.
 		return started, err
 	}
 	s := engine.Spawn{SpawnRequest: req, Origin: cl.Origin, Kind: run.KindWorker}
+	defer func() {
+		if s.Previous != nil && !cl.isShell() {
+			_ = cl.Recover() // a refusal leaves a run that was adopted for it, and the next connection tries again
+		}
+	}()
 	if s.Previous, err = cl.predecessor(req); err != nil {
 		return started, err
 	}
@@ -86,7 +91,7 @@ func (cl *Client) predecessor(req api.SpawnRequest) (*run.Run, error) {
 		}
 		return nil, nil
 	} else if err == nil {
-		newest, err = cl.own(newest)
+		newest, err = cl.own(newest) // with no Recover: the resume replaces an interrupted run
 	}
 	if err == nil && !newest.HasSession && (newest.State.Ended() || newest.State == run.Interrupted) {
 		err = run.Errorf(run.ResumeNotFound, "%s has no session to resume; start a new run", newest.ID)
@@ -153,7 +158,8 @@ func (cl *Client) Kill(ctx context.Context, req api.KillRequest) (kills []api.Ki
 
 // Quit kills the director's live runs.
 func (cl *Client) Quit(ctx context.Context, _ api.None) (api.None, error) {
-	return api.None{}, cl.reg.engine.Quit(ctx, cl.Caller.Director)
+	_, err := cl.reg.engine.Quit(ctx, cl.Caller.Director)
+	return api.None{}, err
 }
 
 // List lists runs, oldest first.

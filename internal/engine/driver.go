@@ -23,11 +23,11 @@ import (
 const (
 	// A run whose host has died this often gets a host of its own. If that dies too, the run is to blame.
 	lossesBeforeIsolation = 2
-	// A Lead has no time limit, so only the losses count that come within this time of each other.
+	// A Lead has no time limit, so its count of losses starts again after an attempt that lasts this long.
 	leadLossWindow = time.Minute
 )
 
-// driver takes one run through its phases. One goroutine has it; others use only the fields from admitted on.
+// driver takes one run through its phases. One goroutine has it; others use only admitted and the fields below it.
 type driver struct {
 	run.Run
 	engine   *Engine
@@ -100,10 +100,9 @@ func (d *driver) drive() {
 	d.allowance.Left, _ = d.timeLimit()
 	var err error
 	for again := true; again; {
-		began := time.Now()
 		err = panics.Catch(d.makeAttempt)
 		if again = errors.Is(err, dsh.ErrHostLost); again {
-			err = d.nextAttempt(err, time.Since(began))
+			err = d.nextAttempt(err)
 			again = err == nil
 		}
 	}
@@ -121,10 +120,7 @@ func (d *driver) drive() {
 }
 
 // nextAttempt follows the loss of a host, or says why the run ends instead.
-func (d *driver) nextAttempt(lost error, lasted time.Duration) error {
-	if d.Kind == run.KindLead && lasted > leadLossWindow {
-		d.losses = 0
-	}
+func (d *driver) nextAttempt(lost error) error {
 	d.losses++
 	r, err := d.engine.Store.Restart(d.Current(), false)
 	if err != nil {
@@ -140,6 +136,7 @@ func (d *driver) nextAttempt(lost error, lasted time.Duration) error {
 func (d *driver) makeAttempt() (err error) {
 	d.node, d.workspace = d.env.Node(d.Run), nil
 	defer d.node.Fence(d.Current())
+	began := time.Now()
 	err = d.acquire()
 	for d.outcome.Status = ""; err == nil && d.outcome.Status == ""; {
 		var event run.Event
@@ -147,9 +144,12 @@ func (d *driver) makeAttempt() (err error) {
 			err = d.advance(event)
 		}
 	}
+	if d.Kind == run.KindLead && time.Since(began) > leadLossWindow {
+		d.losses = 0
+	}
 	switch lost := errors.Is(err, dsh.ErrHostLost); {
 	case err != nil && d.ctx.Err() != nil && (lost || d.Phase != run.PhaseWorking):
-		err = context.Cause(d.ctx) // whatever else went wrong came of that
+		err = context.Cause(d.ctx) // the stop caused the error
 	case lost && d.losses < lossesBeforeIsolation:
 		return err
 	case lost:

@@ -37,14 +37,18 @@ func (e *Engine) Kill(ctx context.Context, targets []run.Run, reason *run.Error)
 	}
 	var kills []api.Killed
 	for _, target := range targets {
+		if target.Kind == run.KindLead {
+			ctx = e.ctx // its workers must stop even if the caller leaves
+		}
+		var workers []api.Killed
 		after, err := e.awaitStopped(ctx, target.ID, reason)
 		if err == nil && target.Kind == run.KindLead && after.State == run.Killed && after.Next == "" {
-			err = e.Quit(ctx, target.Directs())
+			workers, err = e.Quit(ctx, target.DirectorName())
 		}
 		if err != nil {
 			return nil, err
 		}
-		kills = append(kills, api.Killed{Run: after, Was: target.State})
+		kills = append(append(kills, api.Killed{Run: after, Was: target.State}), workers...)
 	}
 	return kills, nil
 }
@@ -73,10 +77,10 @@ func (e *Engine) awaitStopped(ctx context.Context, id string, reason *run.Error)
 }
 
 // Quit kills a director's live runs. Its open questions cost nothing, and stay for its return.
-func (e *Engine) Quit(ctx context.Context, director string) error {
+func (e *Engine) Quit(ctx context.Context, director string) ([]api.Killed, error) {
 	live, err := e.Store.LiveOf(director)
-	if err == nil {
-		_, err = e.Kill(ctx, live, run.Errorf(run.KilledByRequest, "its director quit; resume it to go on"))
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return e.Kill(ctx, live, run.Errorf(run.KilledByRequest, "its director quit; resume it to go on"))
 }

@@ -116,9 +116,9 @@ func (d *driver) sendBack(opening string) run.Event {
 }
 
 func (d *driver) sendBackToRepair(fault *run.Fault) (run.Event, error) {
-	d.progress.Repairs, d.progress.Red = d.progress.Repairs+1, nil
+	d.progress.Repairs, d.progress.Failed = d.progress.Repairs+1, nil
 	if fault.Code != run.MergeConflict {
-		d.progress.Red = fault
+		d.progress.Failed = fault
 	}
 	d.Activity("sent back: " + fault.Cause())
 	briefing := node.Briefing{Conflict: fault}
@@ -142,7 +142,7 @@ func (d *driver) merges() ([]store.Merge, error) {
 
 // checkNotAvoided keeps a worker from hiding a red check by doing no work, or by undoing all of it.
 func (d *driver) checkNotAvoided() error {
-	red := d.progress.Red
+	red := d.progress.Failed
 	if red == nil && d.Check == "" {
 		return nil
 	}

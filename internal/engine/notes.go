@@ -10,7 +10,7 @@ import (
 	"troupe/internal/run"
 )
 
-// spawnNotes are what the director may not have reckoned with. repo is set for a new worktree.
+// spawnNotes are warnings for the director. repo is set for a new worktree.
 func (e *Engine) spawnNotes(ctx context.Context, r run.Run, repo merge.Repo) []string {
 	if r.Merge == nil {
 		if others := e.sharingDirectory(r); len(others) > 0 {

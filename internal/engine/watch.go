@@ -31,7 +31,7 @@ func (e *Engine) Describe(runs []run.Run) []api.Listed {
 			}
 		}
 		if len(item.WaitsFor) > 0 {
-			item.Blocked, _ = e.Upstream(r.After, func(r run.Run) bool { return r.Asking() || r.State == run.Interrupted })
+			item.NeedsDirector, _ = e.Upstream(r.After, func(r run.Run) bool { return r.Asking() || r.State == run.Interrupted })
 		}
 	}
 	return listed

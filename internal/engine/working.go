@@ -15,8 +15,8 @@ import (
 	"troupe/internal/store"
 )
 
-// leadPatience is the longest that a Lead, which has no time limit, waits out a provider's rate limit.
-const leadPatience = 24 * time.Hour
+// leadMaxWait is the longest that a Lead, which has no time limit, waits out a provider's rate limit.
+const leadMaxWait = 24 * time.Hour
 
 // prepare is PhasePreparing: it makes the files ready, and works out what follows the brief.
 func (d *driver) prepare() (run.Event, error) {
@@ -124,11 +124,11 @@ func (d *driver) spender() string {
 func (d *driver) newMeter(worker, label string) *agent.Meter {
 	limit, _ := d.timeLimit()
 	if d.Kind == run.KindLead {
-		limit = min(limit, leadPatience)
+		limit = min(limit, leadMaxWait)
 	}
 	return agent.NewMeter(d.ctx, agent.Account{
 		Store: d.engine.Store, Providers: &d.engine.providers, Transcript: &d.transcript, Fingerprint: d.Fingerprint,
-		Spender: api.Spending{Project: d.Project, Worker: worker, Label: label}, Patience: limit, CheckBudgets: d.checkBudgets,
+		Spender: api.Spending{Project: d.Project, Worker: worker, Label: label}, MaxWait: limit, CheckBudgets: d.checkBudgets,
 	})
 }
 

@@ -57,7 +57,7 @@ func (r *role) AskTool() dsh.Tool {
 }
 
 func (r *role) Continuation() agent.Message {
-	return agent.Message{ID: uuid.NewString(), Text: "[troupe] You were stopped or interrupted, and the user has you back. " +
+	return agent.Message{ID: uuid.NewString(), Text: "[troupe] You were stopped or interrupted, and have been resumed. " +
 		"Check what state your last action left, and go on. A worker that was killed goes on where it was if you spawn it with resumeFromRunId."}
 }
 
@@ -104,7 +104,9 @@ func (r *role) handle(raw json.RawMessage) (any, error) {
 
 func (r *role) snapshot() error {
 	restore, omitted, err := r.files.Snapshot(r.ctx, r.Run)
-	if err != nil {
+	if r.ctx.Err() != nil {
+		return r.ctx.Err() // the attempt is over, and the next decides again
+	} else if err != nil {
 		err = run.Errorf(run.SetupFailed, "your files could not be snapshotted, so the Lead was stopped before it changed any (%v); fix that", err)
 		r.Transcript.Stop(err)
 		return err
@@ -148,7 +150,7 @@ func (r *role) Finished(last agent.Turn) (bool, error) {
 }
 
 // verdict is nil if a session with nothing to do has completed. With a goal that does not depend on the last turn,
-// which may only have been turned away, as a stale round is.
+// which may only have been refused, as a stale round is.
 func verdict(idle autoteam.Idle, last agent.Turn) error {
 	switch {
 	case !idle.Done:

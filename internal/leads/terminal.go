@@ -102,8 +102,8 @@ func (t Teams) Follow(_ *directors.Client, ctx context.Context, req api.FollowTe
 func (t Teams) summarize(lead run.Run) (*api.TeamSummary, error) {
 	st := t.Store
 	envelope, envelopeErr := st.Envelope(lead.ID)
-	state, stateErr := st.TeamState(lead.Directs())
-	runs, runsErr := st.RunsOf(lead.Directs())
+	state, stateErr := st.TeamState(lead.DirectorName())
+	runs, runsErr := st.RunsOf(lead.DirectorName())
 	own, ownErr := st.SpentBy(lead.Worker)
 	reporter, err := st.SpentBy(run.ReporterOf(lead.Session))
 	if err := cmp.Or(envelopeErr, stateErr, runsErr, ownErr, err); err != nil {

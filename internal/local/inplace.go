@@ -1,11 +1,14 @@
 package local
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 
 	"troupe/internal/dsh"
 	"troupe/internal/node"
+	"troupe/internal/panics"
 	"troupe/internal/render"
 	"troupe/internal/run"
 )
@@ -22,19 +25,22 @@ type inPlace struct {
 	before func() ([]string, error)
 	cancel func()
 	taking sync.WaitGroup
-	// used is set once a tool call has been let through.
+	// begun is set once the snapshot has started, and used once a tool call has been let through.
 	begun, used bool
 }
 
 func (n *runNode) newInPlace(a run.Attempt, report node.Reporter) *inPlace {
 	ctx, cancel := context.WithCancel(n.Context)
 	w := &inPlace{runNode: n, attempt: a, report: report}
-	w.before = sync.OnceValues(func() ([]string, error) {
-		s, err := n.snapshots(n.run)
-		if err != nil {
-			return nil, err
-		}
-		return s.before(ctx)
+	w.before = sync.OnceValues(func() (omitted []string, _ error) {
+		err := panics.Catch(func() error {
+			s, err := n.snapshots(n.run)
+			if err == nil {
+				omitted, err = s.before(ctx)
+			}
+			return err
+		})
+		return omitted, cmp.Or(ctx.Err(), err)
 	})
 	w.cancel = func() {
 		cancel()
@@ -56,12 +62,12 @@ func (w *inPlace) Open(ctx context.Context, spec node.SessionSpec) (node.Session
 		case e.Kind == dsh.EventHold:
 			w.used = true
 			w.taking.Go(func() {
-				if _, err := w.before(); err != nil {
+				if _, err := w.before(); err == nil {
+					e.Reply(nil, nil)
+				} else if !errors.Is(err, context.Canceled) { // otherwise the attempt is over, and the next takes it
 					spec.Abort(run.Errorf(run.SetupFailed,
 						"your files could not be snapshotted, so the worker was stopped before it changed any (%v); fix that, and resume the run", err))
-					return
 				}
-				e.Reply(nil, nil)
 			})
 		}
 	})
@@ -96,11 +102,15 @@ func (e *Environment) Snapshot(ctx context.Context, r run.Run) (restore string, 
 	if err != nil {
 		return "", nil, err
 	}
-	if omitted, err = s.before(ctx); err != nil {
+	if _, err = s.before(ctx); err != nil {
 		return "", nil, err
 	}
-	tree, err := s.start()
-	return s.restoreCommand(tree), omitted, err
+	// A Lead can be decided solo again after a reset, when the files are no longer those of before.
+	now, err := s.take(ctx, false)
+	if err == nil {
+		err = s.archive.Mark(s.this+"solo-"+now.Tree, now.Tree)
+	}
+	return s.restoreCommand(now.Tree), now.Skipped, err
 }
 
 // CheckInPlace runs a Lead's check on the user's own files. The fault is nil if they pass.

@@ -21,8 +21,8 @@ var rebuildable = []string{
 	".gradle", "*.class", "*.o", ".DS_Store",
 }
 
-// telltales, as paths from a directory, show that it is rebuildable under a name that source may have too.
-var telltales = map[string][]string{
+// markerFiles, as paths from a directory, show that it is rebuildable under a name that source may have too.
+var markerFiles = map[string][]string{
 	"target": {"CACHEDIR.TAG", "../Cargo.toml", "../pom.xml", "../build.sbt"},
 	"venv":   {"pyvenv.cfg"},
 	"env":    {"pyvenv.cfg"},
@@ -33,7 +33,7 @@ func isRebuildable(path string) bool {
 	return slices.ContainsFunc(rebuildable, func(pattern string) bool {
 		matched, _ := filepath.Match(pattern, name) // the patterns are valid
 		return matched
-	}) || slices.ContainsFunc(telltales[name], func(telltale string) bool { return exists(filepath.Join(path, telltale)) })
+	}) || slices.ContainsFunc(markerFiles[name], func(marker string) bool { return exists(filepath.Join(path, marker)) })
 }
 
 // stamp tells whether a file has changed since it was last looked at. Writing a small one again is no change.

@@ -53,7 +53,7 @@ type Environment struct {
 	redactor, keyMasker func() func(string) string
 }
 
-// Environment reads the settings afresh, and finds the caller's DSH. Despite an error it can use git, and so it can for the zero caller.
+// Environment reads the settings afresh, and finds the caller's DSH. The result can run git even with an error or the zero caller.
 func (m *Machine) Environment(caller api.Caller, project string) (*Environment, error) {
 	if caller.Env == nil {
 		caller.Env = dsh.ParseEnv(os.Environ())

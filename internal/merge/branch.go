@@ -34,7 +34,7 @@ func (m Merger) load(ctx context.Context, spec run.MergeSpec) (_ *branch, err er
 	return b, err
 }
 
-// open first mends what a crash or the user has done: the ref follows the store, and what the user's branch
+// open first repairs what a crash or the user has done: the ref follows the store, and what the user's branch
 // already has counts as landed.
 func (m Merger) open(ctx context.Context, spec run.MergeSpec) (*branch, error) {
 	b, err := m.load(ctx, spec)

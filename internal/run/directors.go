@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 )
 
-// The starts of the names of the directors that need no lease: the shell is away most of the time, and a Lead is in the daemon.
+// The prefixes of the names of the directors that need no lease: the shell is away most of the time, and a Lead is in the daemon.
 const (
 	shellPrefix = "shell:"
 	LeadPrefix  = "team:"
@@ -23,8 +23,8 @@ func IsLeased(director string) bool {
 	return !IsShell(director) && !strings.HasPrefix(director, LeadPrefix)
 }
 
-// Directs is the name under which a Lead directs its own workers.
-func (r Run) Directs() string { return LeadPrefix + r.Session }
+// DirectorName is the name under which a Lead directs its own workers.
+func (r Run) DirectorName() string { return LeadPrefix + r.Session }
 
 // ReporterOf is the session id of a Lead's reporter. Since it can have no other, no crash makes a second one.
 func ReporterOf(session string) string {

@@ -7,7 +7,7 @@ import (
 	"troupe/internal/render"
 )
 
-// Fault is why work cannot go on an integration branch.
+// Fault is why work cannot go on an integration branch. Its tags match the names of the fields that schema 5 stored.
 type Fault struct {
 	Code Code `json:"code"`
 	// Paths conflict, or still do, and Reasons are git's words on them.

@@ -173,7 +173,7 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 // leadRole makes a Lead a director, with the environment of the shell that started it.
 func (s *Service) leadRole(ctx context.Context, lead engine.Lead) agent.Role {
 	caller := lead.Caller
-	caller.Director, caller.Dir = lead.Run.Directs(), lead.Run.Dir
+	caller.Director, caller.Dir = lead.Run.DirectorName(), lead.Run.Dir
 	director := s.Attach(caller)
 	if err := director.Recover(); err != nil {
 		lead.Transcript.Stop(err)

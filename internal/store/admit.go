@@ -113,7 +113,11 @@ func takeTeam(tx *database, a Admission) error {
 }
 
 func replace(tx *database, interrupted, by run.Run) error {
-	return end(tx, interrupted, run.Failure(run.Errorf(run.KilledByRequest, "it was interrupted, and then resumed as %s", by.ID)))
+	how := "resumed as"
+	if by.Session != interrupted.Session {
+		how = "replaced by the new team of"
+	}
+	return end(tx, interrupted, run.Failure(run.Errorf(run.KilledByRequest, "it was interrupted, and then %s %s", how, by.ID)))
 }
 
 func checkLabel(tx *database, a Admission) error {

@@ -29,7 +29,7 @@ func (s *Store) DeleteAbsence(director string) error {
 	return s.write(s.quick, func(tx *database) error { return tx.exec(`DELETE FROM absences WHERE director = ?`, director) })
 }
 
-// Adopt gives a director the runs of r's worker that r's director has.
+// Adopt moves a worker's runs from r's director to another.
 func (s *Store) Adopt(r run.Run, director string) error {
 	return s.write(s.synced, func(tx *database) error {
 		return tx.guarded(`UPDATE runs SET director = ? WHERE session = ? AND +director = ?`, director, r.Session, r.Director)

@@ -38,7 +38,7 @@ func (s *Store) Prune(newest run.Run, cutoff time.Time) (ids []string, _ error) 
 		if ids, err = all(tx, column[string], `DELETE FROM runs WHERE session = ? RETURNING id`, newest.Session); err != nil {
 			return err
 		}
-		if err := tx.exec(`DELETE FROM teams WHERE director = ?`, newest.Directs()); err != nil {
+		if err := tx.exec(`DELETE FROM teams WHERE director = ?`, newest.DirectorName()); err != nil {
 			return err
 		}
 		return tx.exec(`DELETE FROM merges WHERE worker = ?`, newest.Worker)

@@ -17,7 +17,7 @@ func TestOldLeadsGoWithTheirLogsAndStates(t *testing.T) {
 		a := admission(lead[1])
 		a.Run.Kind, a.Run.Project = run.KindLead, lead[0]
 		attempt := start(t, s, a)
-		must(t, s.SaveTeamState(a.Run.Directs(), api.TeamState{Decision: "team"}))
+		must(t, s.SaveTeamState(a.Run.DirectorName(), api.TeamState{Decision: "team"}))
 		if lead[1] != "at-work" {
 			must(t, s.End(attempt, completed))
 			must(t, s.MarkRead("d", []run.Receipt{run.Receipt(lead[1] + ":completed")}))

@@ -19,8 +19,8 @@ type Progress struct {
 	// Answers has the final message of each turn that is over.
 	Answers []string `json:"answers"`
 	Repairs int      `json:"repairs"`
-	// Red is the failure that the worker was last sent back with, unless that was a conflict.
-	Red *run.Fault `json:"red,omitempty"`
+	// Failed is the failure that the worker was last sent back with, unless that was a conflict.
+	Failed *run.Fault `json:"red,omitempty"`
 }
 
 // Progress is what a run's last transition saved.
