@@ -28,19 +28,33 @@ type Git struct {
 	stderr *os.File
 }
 
-// redirecting matches the variables that would point git at another repository, or change how it reads a path.
-var redirecting = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|` +
-	`ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX|CONFIG|DIFF_OPTS|ATTR_SOURCE|\w+_PATHSPECS|TRACE\w*)$`)
+var (
+	// locating matches the variables that tie git to one repository or one command, as git sets them for a hook or an alias.
+	locating = regexp.MustCompile(`^GIT_(DIR|(IMPLICIT_)?WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|` +
+		`QUARANTINE_PATH|GRAFT_FILE|SHALLOW_FILE|NAMESPACE|PREFIX|INTERNAL_SUPER_PREFIX|REFLOG_ACTION|\w+_PATHSPECS)$`)
+	// distorting matches those that would change what git reads or prints.
+	distorting = regexp.MustCompile(`^GIT_(CONFIG|DIFF_OPTS|ATTR_SOURCE|TRACE\w*)$`)
+)
+
+// OutsideHook is an environment without what git adds for a hook, with which git in a worktree would use the user's index.
+func OutsideHook(env []string) []string {
+	// A commit's hooks also get its author and date, which are not those of later commits.
+	committing := slices.ContainsFunc(env, func(pair string) bool { return strings.HasPrefix(pair, "GIT_INDEX_FILE=") })
+	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return locating.MatchString(name) || committing && strings.HasPrefix(name, "GIT_AUTHOR_")
+	})
+}
 
 // New is a program run in a user's environment. Each of its processes inherits hold, which may be nil.
 func New(program string, env []string, hold *os.File) Git {
 	g := Git{program: program, hold: hold}
-	for _, pair := range env {
+	for _, pair := range OutsideHook(env) {
 		name, value, _ := strings.Cut(pair, "=")
 		if name == "PATH" { // a relative entry would find programs in a worktree
 			pair = "PATH=" + strings.Join(slices.DeleteFunc(filepath.SplitList(value), isRelative), ":")
 		}
-		if !redirecting.MatchString(name) {
+		if !distorting.MatchString(name) {
 			g.env = append(g.env, pair)
 		}
 	}
