@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"troupe/e2e/rig"
+	"troupe/internal/run"
 	"troupe/internal/scripted"
 )
 
@@ -28,7 +29,9 @@ func TestAnMCPClientReviewsDropsAndLands(t *testing.T) {
 	rig.Contains(t, c.call("dsh_diff", object{"path": "../x"}), "outside the project")
 	rig.Contains(t, c.call("dsh_drop", object{"runId": "a"}), "dropped ")
 
-	rig.Equal(t, "another director's landing", startMCP(r, "").call("dsh_land", nil), "nothing to land")
+	other := startMCP(r, "")
+	rig.Contains(t, other.call("dsh_land", nil), "not landed", "\nwaiting: b (another director's) on troupe/main-")
+	rig.Equal(t, "what another director landed", r.Git("ls-files"), "README.md")
 	r.Write(".troupe.yaml", "land: manual\n")
 	rig.Contains(t, c.call("dsh_land", nil), "not landed", "troupe/main-")
 	r.Troupe("land").Exits(0).Prints("landed ")
@@ -67,6 +70,44 @@ func TestOhMyPiLandsWhatWasPushedToIt(t *testing.T) {
 	turn = step(d, turn, scripted.Tool("dsh_diff", object{}))
 	rig.Contains(t, turn.LastResult(), "+new")
 	turn = step(d, turn, scripted.Tool("dsh_land", object{}))
-	rig.Equal(t, "the landing", turn.Since(), "landed "+r.Git("rev-parse", "HEAD")+" on main")
+	rig.Equal(t, "the landing", turn.Since(), "landed "+r.Git("rev-parse", "HEAD")+" on main\n  worker: w ("+run.ShortID(r.Outcome("w").RunID)+")")
 	rig.Equal(t, "the file", r.Read("a"), "new\n")
+}
+
+func TestAConnectedDirectorsWorkIsOutOfReachByEveryName(t *testing.T) {
+	r := rig.Shared(t)
+	a, b := startMCP(r, ""), startMCP(r, "")
+	finish := func(c mcpClient, label string, args object) run.Envelope {
+		args["label"] = label
+		c.call("dsh_spawn", args)
+		rig.Contains(t, c.call("dsh_wait", object{"runId": label}), "merged: ")
+		return r.Outcome(label)
+	}
+	w := r.Actor(scripted.Bash("echo >first"), scripted.Say("Done."), scripted.Bash("echo >second"), scripted.Say("Done."),
+		scripted.Bash("echo >third"), scripted.Say("Done."))
+	settled := finish(a, "w", object{"task": w.Brief, "worktree": true})
+	a.call("dsh_land", nil)
+	waiting := finish(a, "w", object{"task": "more", "resumeFromRunId": settled.RunID})
+	for _, name := range []string{settled.RunID, run.ShortID(settled.RunID), waiting.RunID, "w"} {
+		for tool, args := range map[string]object{
+			"dsh_spawn": {"task": "x", "after": []any{name}}, "dsh_drop": {"runId": name}, "dsh_kill": {"runId": name},
+		} {
+			rig.Contains(t, b.call(tool, args), "belongs to another director")
+		}
+		rig.Contains(t, b.call("dsh_spawn", object{"task": "x", "resumeFromRunId": name}), "belongs to another director")
+	}
+	a.call("dsh_land", nil)
+
+	// Once all of a worker is settled anyone may go on with it, on a branch of their own.
+	finish(a, "private", object{"task": writes(r, "echo >private"), "worktree": true})
+	finish(b, "taken", object{"task": "more", "resumeFromRunId": settled.RunID})
+	rig.Contains(t, a.call("dsh_drop", object{"runId": settled.RunID}), "belongs to another director")
+	rig.Contains(t, b.call("dsh_land", nil), "landed ", "worker: taken (")
+	rig.Equal(t, "what landed", r.Git("ls-files"), "README.md\nfirst\nsecond\nthird")
+
+	// A run of the shell's, which anyone may name, can be on a model's branch.
+	r.Troupe("run", "--label", "users", "--after", "private", writes(r, "echo >users")).Exits(0)
+	finish(b, "last", object{"task": writes(r, "echo >last"), "after": []any{"users"}})
+	rig.Contains(t, b.call("dsh_land", nil), "land_refused", "also has the work of private")
+	rig.Contains(t, a.call("dsh_land", nil), "worker: private (", "worker: users (", "worker: last (")
 }

@@ -95,7 +95,7 @@ func TestDroppedWorkIsKeptAndWhatBuildsOnItGoesFirst(t *testing.T) {
 	r.Troupe("wait", "base").Prints("changed: nothing")
 }
 
-func TestTheUserMayCheckOutMergeOrDeleteTheIntegrationBranch(t *testing.T) {
+func TestTheUserMayCheckOutOrMergeTheIntegrationBranch(t *testing.T) {
 	r := rig.Shared(t)
 	_, turn := held(r, "b", "echo >b")
 	tried := merged(r, "a", "echo >a").Merge.Branch
@@ -107,7 +107,6 @@ func TestTheUserMayCheckOutMergeOrDeleteTheIntegrationBranch(t *testing.T) {
 	rig.Equal(t, "the files", filesOn(r, branch), "README.md a b")
 
 	r.Git("switch", "-q", "main")
-	r.Git("branch", "-qD", branch)
 	r.Troupe("diff").Prints("2 files changed")
 	r.Git("merge", "-q", "--no-ff", "-m", "By hand", branch)
 	r.Troupe("list").Prints("no active runs")

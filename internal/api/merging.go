@@ -13,6 +13,8 @@ import (
 const (
 	NoChanges     = "no changes"
 	NothingToLand = "nothing to land"
+	// OtherWorkWaits is followed by a line for each integration branch.
+	OtherWorkWaits = "not landed, as only other work waits in this repository:"
 )
 
 // LandRequest lands the director's integration branch, or the one that holds Run.

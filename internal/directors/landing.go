@@ -28,8 +28,16 @@ func (cl *Client) Land(ctx context.Context, req api.LandRequest) (api.Accepted, 
 		return accepted, err
 	}
 	branches, err := cl.ToLand(ctx, req.Run)
-	if err != nil || len(branches) == 0 {
-		return api.Accepted{Text: api.NothingToLand}, err
+	if err != nil {
+		return api.Accepted{}, err
+	} else if len(branches) == 0 {
+		text, err := cl.reg.engine.NothingLanded(ctx, cl.Origin)
+		return api.Accepted{Text: text}, err
+	}
+	for _, b := range branches {
+		if err := cl.mayLand(b); err != nil {
+			return api.Accepted{}, err
+		}
 	}
 	return cl.reg.engine.Land(cl.Origin, req, branches)
 }

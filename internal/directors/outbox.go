@@ -2,13 +2,16 @@ package directors
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"time"
 
 	"troupe/internal/api"
 	"troupe/internal/dsh"
+	"troupe/internal/merge"
 	"troupe/internal/run"
+	"troupe/internal/store"
 )
 
 // The outbox is the director's ended runs that are not marked read. An outcome leaves it only when its receipt is acknowledged.
@@ -25,6 +28,9 @@ func (cl *Client) Wait(ctx context.Context, req api.WaitRequest) (api.Waited, er
 	look := cl.lookAtAll
 	if req.Run != "" {
 		r, err := cl.Use(req.Run, run.InvalidRequest)
+		if err == nil && r.Unlanded != "" {
+			_, _, err = cl.reg.engine.Unlanded(ctx, cl.Origin) // the user may have thrown the work away
+		}
 		if err != nil {
 			return api.Waited{}, err
 		}
@@ -109,8 +115,29 @@ func (cl *Client) lookAtAll(req api.WaitRequest) (api.Waited, error) {
 }
 
 func (cl *Client) found(r run.Run, req api.WaitRequest) (api.Waited, error) {
-	envelope, err := cl.reg.store.Envelope(r.ID)
+	envelope, err := cl.envelope(r)
 	return api.Waited{Outcome: &api.Outcome{Run: r, Envelope: envelope}, InTransit: slices.Contains(req.InTransit, r.Receipt())}, err
+}
+
+// envelope is how a run ended, put right if its work has been dropped since.
+func (cl *Client) envelope(r run.Run) (run.Envelope, error) {
+	envelope, err := cl.reg.store.Envelope(r.ID)
+	if err != nil || r.Merge == nil {
+		return envelope, err
+	}
+	merges, err := cl.reg.store.MergesOf(r.Worker)
+	for _, m := range merges {
+		if m.Run != r.ID || m.State != store.Dropped {
+			continue
+		}
+		why := ""
+		if m.DroppedAs != "" {
+			why = ", as " + m.DroppedAs
+		}
+		envelope.Merge, envelope.Kept = nil, ""
+		envelope.Notes = append(envelope.Notes, fmt.Sprintf("dropped%s; the work is kept as %s", why, merge.KeptRef("dropped", m.Name, m.Commit)))
+	}
+	return envelope, err
 }
 
 // checkProgress explains why waiting for these runs would never end.
@@ -151,7 +178,7 @@ func (cl *Client) claim(wanted func(run.Run) bool, inTransit []run.Receipt, limi
 func (cl *Client) outcomes(ended []run.Run) (outcomes []api.Outcome, _ error) {
 	for size := 0; len(outcomes) < len(ended) && size < maxUnreadBytes; {
 		r := ended[len(outcomes)]
-		envelope, err := cl.reg.store.Envelope(r.ID)
+		envelope, err := cl.envelope(r)
 		if err != nil {
 			return nil, err
 		}

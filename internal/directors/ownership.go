@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"troupe/internal/api"
+	"troupe/internal/merge"
 	"troupe/internal/run"
+	"troupe/internal/store"
 )
 
 // Use finds a run by name for the director to act on. missing is the code for a name that means none.
@@ -21,9 +23,29 @@ func (cl *Client) Use(name string, missing run.Code) (run.Run, error) {
 	return owned, err
 }
 
-// own is the one rule of ownership, however a run is named. The user's shell may act on any run, and anyone on the shell's
-// workers. Another model's run is refused while that one is attending to it, and is adopted if that has gone or is parked.
+// own is the one rule of ownership, however a run is named. A settled run stands for its worker, which may have gone on.
 func (cl *Client) own(r run.Run) (run.Run, error) {
+	if !r.Settled() || cl.isShell() {
+		return cl.ownRun(r)
+	}
+	active, err := cl.reg.store.Active()
+	if err != nil {
+		return r, err
+	}
+	for _, other := range active {
+		if other.Session != r.Session {
+			continue
+		}
+		if _, err := cl.ownRun(other); err != nil {
+			return r, err
+		}
+	}
+	return cl.ownRun(r)
+}
+
+// ownRun lets the user's shell act on any run, and anyone on the shell's workers. Another model's run is refused while
+// that one is attending to it, and is adopted if that has gone or is parked.
+func (cl *Client) ownRun(r run.Run) (run.Run, error) {
 	switch {
 	case r.Director == cl.Caller.Director || cl.isShell():
 		return r, nil
@@ -40,7 +62,7 @@ func (cl *Client) adopt(id string) (run.Run, error) {
 	reg.mu.Lock()
 	defer reg.mu.Unlock()
 	r, err := reg.store.Run(id)
-	attended := slices.ContainsFunc(reg.clients[r.Director], func(other *Client) bool { return !other.Caller.Parked })
+	attended := reg.attends(r.Director)
 	switch {
 	case err != nil || r.Director == cl.Caller.Director:
 		return r, err
@@ -56,6 +78,44 @@ func (cl *Client) adopt(id string) (run.Run, error) {
 	reg.engine.Changed.Fire()
 	r.Director = cl.Caller.Director
 	return r, nil
+}
+
+// attends reports whether a director is connected and not parked. It needs mu.
+func (reg *Registry) attends(director string) bool {
+	return slices.ContainsFunc(reg.clients[director], func(cl *Client) bool { return !cl.Caller.Parked })
+}
+
+// mayLand keeps a model whose work has come to share another's integration branch from landing a connected model's work with it.
+func (cl *Client) mayLand(b store.Integration) error {
+	if cl.isShell() || b.ID == merge.IntegrationOf(b.Project, cl.Caller.Director, b.Onto) {
+		return nil
+	}
+	cl.reg.mu.Lock()
+	defer cl.reg.mu.Unlock()
+	for _, m := range b.Merges {
+		r, err := cl.reg.store.Run(m.Run)
+		if err != nil {
+			return err
+		} else if r.Director != cl.Caller.Director && !run.IsShell(r.Director) && cl.reg.attends(r.Director) {
+			return run.Errorf(run.LandRefused, "%s also has the work of %s, whose director is still connected; "+
+				"leave the landing to that one, or tell the user to run `troupe land %s`", b.Branch, m.Name, run.ShortID(m.Run))
+		}
+	}
+	return nil
+}
+
+// withOwnBranch has a worker that is resumed with no work waiting merge into its new director's integration branch.
+func (cl *Client) withOwnBranch(previous run.Run) (run.Run, error) {
+	if previous.Merge == nil || previous.Unfinished() || previous.Director == cl.Caller.Director || cl.isShell() {
+		return previous, nil
+	}
+	last, err := cl.reg.store.LastMerge(previous.Worker)
+	if last.State != store.Waiting {
+		spec := *previous.Merge
+		spec.Integration = merge.IntegrationOf(previous.Project, cl.Caller.Director, spec.Onto)
+		previous.Merge = &spec
+	}
+	return previous, err
 }
 
 // Recover sets going again those of the director's interrupted runs that this client can run as they were started.

@@ -96,6 +96,9 @@ func (cl *Client) predecessor(req api.SpawnRequest) (*run.Run, error) {
 	if err == nil && !newest.HasSession && (newest.State.Ended() || newest.State == run.Interrupted) {
 		err = run.Errorf(run.ResumeNotFound, "%s has no session to resume; start a new run", newest.ID)
 	}
+	if err == nil {
+		newest, err = cl.withOwnBranch(newest)
+	}
 	return &newest, err
 }
 

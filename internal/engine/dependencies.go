@@ -101,15 +101,11 @@ func (e *Engine) resultsOf(completed []run.Run) (string, error) {
 
 // checkDependenciesKept fails if the work that this run started from has been dropped since.
 func (d *driver) checkDependenciesKept() error {
-	newest, err := d.engine.newestOf(d.After)
-	for i := 0; i < len(newest) && err == nil; i++ {
-		var last store.Merge
-		if last, err = d.engine.Store.LastMerge(newest[i].Worker); last.State == store.Dropped {
-			return run.Errorf(run.DependencyFailed,
-				"it started from the work of %s, which has been dropped; resume it to go on without that", newest[i].Name())
-		}
+	record, err := d.engine.Store.Worktree(d.Worker)
+	if err != nil {
+		return err
 	}
-	return err
+	return d.merger.CheckDependencies(d.ctx, d.ID, record.Base)
 }
 
 // followDependencies puts a run's work on the integration branch where theirs is, or will be.
@@ -119,10 +115,12 @@ func (e *Engine) followDependencies(spec *run.MergeSpec, after []run.Run, fixed 
 		if err != nil {
 			return err
 		}
-		if !newest.Unfinished() && newest.Unlanded == "" && dependency.Unlanded == "" {
+		if last, err := e.Store.LastMerge(newest.Worker); err != nil {
+			return err
+		} else if !newest.Unfinished() && last.State != store.Waiting {
 			continue
 		}
-		theirs := dependency.Merge
+		theirs := newest.Merge
 		if fixed && theirs.Integration != spec.Integration {
 			return run.Errorf(run.InvalidRequest,
 				"the work of %s goes to another integration branch than this run's; land it first", dependency.Name())

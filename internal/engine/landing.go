@@ -3,9 +3,12 @@ package engine
 import (
 	"context"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"troupe/internal/api"
+	"troupe/internal/git"
 	"troupe/internal/merge"
 	"troupe/internal/render"
 	"troupe/internal/run"
@@ -63,6 +66,12 @@ func (d *driver) land() error {
 		}
 		results = append(results, result)
 	}
+	if results = slices.DeleteFunc(results, func(result string) bool { return result == api.NothingToLand }); len(results) == 0 {
+		result, err := d.engine.NothingLanded(d.ctx, Origin{Caller: d.caller, Project: d.Project})
+		if results = []string{result}; err != nil {
+			return err
+		}
+	}
 	d.node.Sweep(d.engine.ctx, "")
 	d.outcome.Status, d.outcome.Result = run.Completed, strings.Join(results, "\n")
 	return nil
@@ -108,4 +117,74 @@ func (e *Engine) Unlanded(ctx context.Context, from Origin) ([]store.Integration
 	}
 	branches, err = e.Store.Unlanded(from.Project)
 	return branches, checkout.Repo, err
+}
+
+// NothingLanded is the answer to a landing that found nothing of its own: whose work waits in the repository, and where.
+func (e *Engine) NothingLanded(ctx context.Context, from Origin) (string, error) {
+	branches, err := e.waitingInRepository(ctx, from)
+	if err != nil || len(branches) == 0 {
+		return api.NothingToLand, err
+	}
+	lines := []string{api.OtherWorkWaits}
+	for _, b := range branches {
+		r, err := e.Store.Run(b.Merges[0].Run)
+		if err != nil {
+			return "", err
+		}
+		var names []string
+		for _, m := range b.Merges {
+			names = append(names, m.Name)
+		}
+		whose, remedy := "another director's", fmt.Sprintf("`troupe land %s` lands it", run.ShortID(r.ID))
+		if r.Director == from.Caller.Director {
+			whose = "yours"
+		} else if run.IsShell(r.Director) {
+			whose = "started from the shell"
+		}
+		if _, gone := os.Stat(b.Project); b.Project != from.Project && gone != nil {
+			remedy = fmt.Sprintf("its checkout %s is gone, so merge that branch with git", b.Project)
+		} else if b.Project != from.Project {
+			remedy += " from " + b.Project
+		}
+		lines = append(lines, fmt.Sprintf("waiting: %s (%s) on %s, for %s; %s", render.List(slices.Compact(names)), whose, b.Branch, b.Onto, remedy))
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+// waitingInRepository is Unlanded for all the checkouts that share their refs with a project.
+func (e *Engine) waitingInRepository(ctx context.Context, from Origin) (waiting []store.Integration, _ error) {
+	all, err := e.Store.AllUnlanded()
+	if err != nil || len(all) == 0 {
+		return nil, err
+	}
+	open := func(project string) (merge.Checkout, error) {
+		env, _ := e.Environment(from.Caller, project) // git needs no settings
+		return env.Checkout(ctx)
+	}
+	here, hereErr := open(from.Project)
+	for _, b := range all {
+		if b.Project != from.Project {
+			if hereErr != nil {
+				continue
+			}
+			if at, _ := here.Resolve(ctx, git.Heads+b.Branch); at == "" {
+				continue
+			}
+			if there, err := open(b.Project); err == nil && there.Common != here.Common { // a copy has the same refs
+				continue
+			} else if err == nil && (merge.Merger{Queues: e.queues, Checkout: there}).NoticeLanded(ctx, []store.Integration{b}) {
+				e.Changed.Fire()
+			} else if err != nil { // nobody follows the branch of a checkout that is gone
+				if merged, _, _ := here.Contains(ctx, "HEAD", b.Base(), b.Tip()); merged {
+					continue
+				}
+			}
+		}
+		if b, err = e.Store.Integration(b.ID); err != nil {
+			return nil, err
+		} else if len(b.Merges) > 0 {
+			waiting = append(waiting, b)
+		}
+	}
+	return waiting, nil
 }

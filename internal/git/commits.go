@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"strings"
 )
@@ -20,39 +19,25 @@ func (r *Repo) Commit(ctx context.Context, tree, message string, parents ...stri
 	return r.feed(ctx, message+"\n", args...)
 }
 
-// Merged is the result of a merge. After a conflict its tree has markers wherever git can put them.
-type Merged struct {
-	Tree  string
-	Clean bool
-	// Conflicts are paths, and Reasons git's words on them.
-	Conflicts, Reasons []string
-}
-
-// Replay makes the change from base to changed again on top of onto. History plays no part, so nothing
-// comes along that base has and onto lacks.
-func (r *Repo) Replay(ctx context.Context, base, changed, onto string) (Merged, error) {
-	if base == onto {
-		tree, err := r.Tree(ctx, changed)
-		return Merged{Tree: tree, Clean: true}, err
+// Touching lists the commits after from, up to to, each of which changes all the paths. Of very many it looks at the first.
+func (r *Repo) Touching(ctx context.Context, from, to string, paths []string) (commits []string, _ error) {
+	const most = 100
+	pathspecs := []string{"--"}
+	for _, path := range paths[:min(len(paths), most)] {
+		pathspecs = append(pathspecs, ":(literal)"+path)
 	}
-	// Children of base stand in for --merge-base, which git 2.38 lacks.
-	ours, oursErr := r.Commit(ctx, changed+"^{tree}", "ours", base)
-	theirs, err := r.Commit(ctx, onto+"^{tree}", "theirs", base)
-	if err := cmp.Or(oursErr, err); err != nil {
-		return Merged{}, err
+	some, err := r.read(ctx, append([]string{"rev-list", "--full-history", "--no-merges", from + ".." + to}, pathspecs...)...)
+	if err != nil || some == "" {
+		return nil, err
 	}
-	output, err := r.withConfig("merge.conflictStyle=merge").read(ctx, "merge-tree", "--write-tree", "--name-only", "-z", ours, theirs)
-	if err != nil && (!exitedWith(err, 1) || output == "") {
-		return Merged{}, err
-	}
-	paths, messages, _ := strings.Cut(output, "\x00\x00")
-	fields := strings.Split(strings.TrimSuffix(paths, "\x00"), "\x00")
-	merged := Merged{Tree: fields[0], Clean: err == nil, Conflicts: fields[1:]}
-	sides := strings.NewReplacer(ours, "this work", theirs, "the other side")
-	for field := range strings.SplitSeq(messages, "\x00") {
-		if strings.HasPrefix(field, "CONFLICT (") && strings.Contains(field, "): ") {
-			merged.Reasons = append(merged.Reasons, sides.Replace(strings.TrimSpace(field)))
+	output, err := r.feed(ctx, some+"\n", append([]string{"diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-renames"}, pathspecs...)...)
+	commit, missing := "", 0
+	for field := range strings.SplitSeq(strings.TrimSuffix(output, "\x00"), "\x00") {
+		if len(field) == len(to) && strings.Contains(some, field) {
+			commit, missing = field, len(pathspecs)-1
+		} else if missing--; missing == 0 {
+			commits = append(commits, commit)
 		}
 	}
-	return merged, nil
+	return commits, err
 }

@@ -81,7 +81,8 @@ func (r *Repo) Land(branch, commit string, squash bool) error {
 	if squash {
 		args = append(args, "--squash")
 	}
-	g := r.withConfig("branch." + branch + ".mergeOptions=").withEnv("GIT_REFLOG_ACTION=troupe land")
+	// With some default strategies, such as `ours`, git makes a merge commit in spite of --ff-only.
+	g := r.withConfig("branch."+branch+".mergeOptions=", "pull.twohead=ort").withEnv("GIT_REFLOG_ACTION=troupe land")
 	// A pipe would break with the daemon, and end git at its next word.
 	var err error
 	if g.stderr, err = os.CreateTemp("", "troupe-land"); err != nil {

@@ -21,6 +21,8 @@ type Repo struct {
 	// plain has none of this repository's settings, and confined those for a worktree.
 	plain, confined Git
 	sparse          bool
+	// withoutDrivers are the settings that put a merge of lines in place of each of the user's merge drivers.
+	withoutDrivers []string
 }
 
 // layout is where a checkout keeps things. Common is what its worktrees share.
@@ -56,6 +58,7 @@ func (g Git) CheckVersion(ctx context.Context) error {
 
 var (
 	filterKey = regexp.MustCompile(`^filter\..+\.(clean|smudge|process)$`)
+	driverKey = regexp.MustCompile(`^merge\..+\.driver$`)
 	hookKey   = regexp.MustCompile(`^(hook\..+)\.command$`)
 )
 
@@ -76,15 +79,19 @@ func (g Git) Open(ctx context.Context, root string) (*Repo, error) {
 	}
 
 	own := g.withConfig("core.fsync=committed,reference", "core.fsyncMethod=batch", "worktree.useRelativePaths=false")
+	own = own.withConfig("i18n.commitEncoding=UTF-8", "i18n.logOutputEncoding=UTF-8") // as all of troupe's text is
 	for key, stand := range map[string]string{"user.name": "troupe", "user.email": "troupe@localhost"} {
 		if config[key] == "" {
 			own = own.withConfig(key + "=" + stand)
 		}
 	}
-	var filters []string
+	var filters, withoutDrivers []string
 	for key, command := range config {
 		if hook := hookKey.FindStringSubmatch(key); hook != nil {
 			own = own.withConfig(hook[1] + ".enabled=false")
+		}
+		if driverKey.MatchString(key) {
+			withoutDrivers = append(withoutDrivers, key+"=git merge-file --quiet %A %O %B || exit 1")
 		}
 		// A filter may be a script in the repository, and a worker chooses both that and the files it applies to.
 		if filterKey.MatchString(key) && command != "" && !strings.HasPrefix(key, "filter.lfs.") {
@@ -92,7 +99,10 @@ func (g Git) Open(ctx context.Context, root string) (*Repo, error) {
 		}
 	}
 	confined := own.forOwnIndex().withEnv("TROUPE_CHECKOUT=" + root).withConfig(filters...).withConfig(lfsFilter...)
-	return &Repo{Git: own.in(root), layout: where, plain: g, confined: confined, sparse: config["core.sparsecheckout"] == "true"}, nil
+	return &Repo{
+		Git: own.in(root), layout: where, plain: g, confined: confined,
+		sparse: config["core.sparsecheckout"] == "true", withoutDrivers: withoutDrivers,
+	}, nil
 }
 
 // lfsFilter applies whether or not LFS is set up, since without it git would swap pointers and content in silence.
@@ -127,6 +137,17 @@ func (r *Repo) Inspect(ctx context.Context, branch string) (commit, checkedOutIn
 	output, err := r.read(ctx, "for-each-ref", "--format=%(objectname) %(worktreepath)", Heads+branch)
 	commit, checkedOutIn, _ = strings.Cut(output, " ")
 	return commit, checkedOutIn, err
+}
+
+// Creation tells a branch from an earlier one of its name, whose reflog was deleted with it.
+// It is empty if the reflog does not begin with the making of the branch.
+func (r *Repo) Creation(ctx context.Context, branch string) (string, error) {
+	entries, err := r.read(ctx, "reflog", "show", "--no-show-signature", "--date=unix", "--format=%H %gD %gs", Heads+branch, "--")
+	commit, rest, _ := strings.Cut(entries[strings.LastIndex(entries, "\n")+1:], " ")
+	if _, when, _ := strings.Cut(rest, "@{"); strings.Contains(when, "} branch: Created from ") {
+		return commit + " " + when[:strings.Index(when, "}")], err
+	}
+	return "", err
 }
 
 // Reaches reports whether a commit is in the history of another.

@@ -25,6 +25,13 @@ func (w *worktree) catchUp(ctx context.Context, tip string) (node.Briefing, erro
 	if err != nil {
 		return b, err
 	}
+	lost, err := merge.NameLost(ctx, repo, w.run.Name(), w.head, merged)
+	if err != nil {
+		return b, err
+	}
+	for _, note := range lost {
+		w.report.Note(note)
+	}
 	record, message, parents := w.record, "Bring in the integration branch", []string{w.head, tip}
 	if !merged.Clean {
 		message, parents = "Begin a repair, with conflicts", parents[:1]

@@ -19,6 +19,8 @@ type branch struct {
 	stored store.Integration
 	// head is the commit of the user's branch, and empty if that has been deleted.
 	head string
+	// restored is set if the user has deleted that branch, and made it again with its commits.
+	restored bool
 }
 
 // load reads a spec's integration branch, which is stored only once it has had a merge.
@@ -34,8 +36,8 @@ func (m Merger) load(ctx context.Context, spec run.MergeSpec) (_ *branch, err er
 	return b, err
 }
 
-// open first repairs what a crash or the user has done: the ref follows the store, and what the user's branch
-// already has counts as landed.
+// open first repairs what a crash or the user has done: the ref follows the store, what the user's branch
+// has had counts as landed, and what they have thrown away is dropped.
 func (m Merger) open(ctx context.Context, spec run.MergeSpec) (*branch, error) {
 	b, err := m.load(ctx, spec)
 	if err != nil {
@@ -44,23 +46,23 @@ func (m Merger) open(ctx context.Context, spec run.MergeSpec) (*branch, error) {
 	if b.tip() == "" {
 		return nil, run.Errorf(run.SetupFailed, "the branch %s, which the work started from, is gone; restore it", b.stored.Onto)
 	}
-	if err := b.publish(ctx); err != nil || b.head == "" || !b.behind() {
+	why, err := b.whyDiscarded(ctx)
+	if err != nil {
+		return nil, err
+	} else if why != "" {
+		return b, b.discard(ctx, why)
+	}
+	if err := b.publish(ctx); err != nil {
+		return nil, err
+	}
+	landed, err := b.countLanded(ctx)
+	if err != nil || landed == 0 {
 		return b, err
 	}
-	for i, merged := range slices.Backward(b.stored.Merges) {
-		if landed, err := m.Reaches(ctx, b.head, merged.Commit); err != nil {
-			return nil, err
-		} else if landed {
-			return b, b.markLanded(ctx, i+1)
-		}
-	}
-	if squashed, _, err := m.Contains(ctx, b.head, b.stored.Base(), b.stored.Tip()); err != nil || !squashed {
-		return b, err
-	}
-	return b, b.markLanded(ctx, len(b.stored.Merges))
+	return b, b.markLanded(ctx, landed)
 }
 
-// NoticeLanded catches up with a user who has merged an integration branch by hand. It never waits for a check.
+// NoticeLanded catches up with a user who has merged or deleted an integration branch. It never waits for a check.
 func (m Merger) NoticeLanded(ctx context.Context, unlanded []store.Integration) (noticed bool) {
 	q := m.queue()
 	if !q.tryTake() {
@@ -79,7 +81,10 @@ func (m Merger) Tip(ctx context.Context, spec run.MergeSpec) (tip string, _ erro
 	b, err := m.load(ctx, spec)
 	if err != nil {
 		return "", err
-	} else if b.head != "" && !b.behind() {
+	}
+	if why, err := b.whyDiscarded(ctx); err != nil {
+		return "", err
+	} else if why == "" && b.head != "" && !b.behind() {
 		return b.tip(), nil // with nothing to replay, there is no need to wait for a check
 	}
 	m.Report.Activity("waiting for the integration branch to catch up with " + b.stored.Onto)
@@ -110,7 +115,7 @@ func (b *branch) has(worker string) bool {
 func (b *branch) markLanded(ctx context.Context, count int) error {
 	merges := slices.Clone(b.stored.Merges)
 	for i := range count {
-		merges[i].State = store.Landed
+		merges[i].State, merges[i].LandedWith = store.Landed, merges[count-1].Commit
 	}
 	if err := b.save(merges); err != nil {
 		return err
@@ -135,10 +140,18 @@ func (b *branch) publish(ctx context.Context) error {
 	for s, tip := &b.stored, b.stored.Tip(); ; {
 		at, checkedOut, err := b.Inspect(ctx, s.Branch)
 		switch {
-		case err != nil || at == tip:
+		case err != nil || at == "" && b.published(): // the user has just deleted it, which the next to open it finds
 			return err
+		case at == tip:
+			return b.markPublished(ctx)
 		case checkedOut == "" && (at == "" || at == s.PreviousTip):
-			return b.MoveRef(ctx, git.Heads+s.Branch, at, tip)
+			if err := b.MoveRef(ctx, git.Heads+s.Branch, at, tip); err != nil {
+				return err
+			}
+			return b.markPublished(ctx)
+		}
+		for i := range s.Merges {
+			s.Merges[i].Published = false
 		}
 		s.Branch = s.Branch[:len(s.Branch)-suffix] + run.Digest(s.Branch)[:suffix]
 		if err := b.Store.SaveIntegration(*s); err != nil {

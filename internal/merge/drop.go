@@ -65,3 +65,46 @@ func Unmerged(ctx context.Context, repo Repo, record store.Worktree) (head strin
 	changes, err := repo.Changes(ctx, record.Base, head)
 	return head, changes, err
 }
+
+// CheckDependencies fails if work that a run started from has been dropped since. head is the run's own commit.
+func (m Merger) CheckDependencies(ctx context.Context, id, head string) error {
+	after, err := m.waitedFor(id)
+	if err != nil {
+		return err
+	}
+	for _, id := range after {
+		dependency, err := m.Store.Run(id)
+		if err != nil {
+			return err
+		}
+		merges, err := m.Store.MergesOf(dependency.Worker)
+		if err != nil {
+			return err
+		}
+		for i, merged := range merges {
+			if merged.State != store.Dropped {
+				continue
+			}
+			// If the worker has since merged again, what counts is which work this run has. git may have pruned the older.
+			if has, _ := m.Reaches(ctx, head, merged.Commit); has || i == len(merges)-1 {
+				return run.Errorf(run.DependencyFailed,
+					"it started from the work of %s, which has been dropped; resume it to go on without that", dependency.Name())
+			}
+		}
+	}
+	return nil
+}
+
+// waitedFor is a run's After, which an answer takes over from the run that asked.
+func (m Merger) waitedFor(id string) (after []string, _ error) {
+	r, err := m.Store.Run(id)
+	for err == nil {
+		if after = append(after, r.After...); r.Previous == "" {
+			break
+		}
+		if r, err = m.Store.Run(r.Previous); errors.Is(err, store.ErrNotFound) || err == nil && r.State != run.NeedInput {
+			return after, nil
+		}
+	}
+	return after, err
+}

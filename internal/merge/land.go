@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"troupe/internal/api"
 	"troupe/internal/git"
 	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/store"
 )
 
 var errMoved = errors.New("one of the two branches has moved")
@@ -36,10 +38,11 @@ func (m Merger) Land(ctx context.Context, l run.Landing, again bool) (result str
 
 func (b *branch) tryToLand(ctx context.Context, l run.Landing, again bool) (string, error) {
 	if s := b.stored; len(s.Merges) == 0 {
-		if landed, err := b.Store.HasLanded(s.ID, s.PreviousTip); err != nil || !landed || !again {
+		landed, err := b.Store.LandedWith(s.ID, s.PreviousTip)
+		if err != nil || len(landed) == 0 || !again {
 			return api.NothingToLand, err // a drop may have emptied it
 		}
-		return landedLine(l, s.Onto, s.PreviousTip), nil
+		return landedLines(l, s.Onto, landed), nil
 	}
 	staged, err := b.checkCheckout(ctx, l)
 	if err != nil {
@@ -70,7 +73,7 @@ func (b *branch) checkCheckout(ctx context.Context, l run.Landing) (staged bool,
 	case repo.Busy() != "":
 		return refuse("the checkout is in the middle of a %s; finish or abort it", repo.Busy())
 	case b.head == "":
-		return refuse("the work started from the branch %s, which is gone; make it again", stored.Onto)
+		return refuse("the work started from the branch %s, which is gone; restore it with its commits", stored.Onto)
 	case branch != stored.Onto:
 		return refuse("the work started from %s, and %s is checked out; switch back", stored.Onto, cmp.Or(branch, "no branch"))
 	}
@@ -124,16 +127,53 @@ func (b *branch) land(ctx context.Context, l run.Landing, staged bool) (string, 
 			return "", run.Errorf(run.LandRefused, "%v; %s and land again, as the work is kept on %s", err, remedy, stored.Branch)
 		}
 	}
-	result := landedLine(l, stored.Onto, tip)
+	if has, err := b.hasArrived(context.WithoutCancel(ctx), l); err != nil {
+		return "", err
+	} else if !has {
+		return "", run.Errorf(run.LandRefused, "git reported success, but %s does not have the work; see `git status` and `git reflog` "+
+			"for what happened, as the work is kept on %s", stored.Onto, stored.Branch)
+	}
+	result := landedLines(l, stored.Onto, stored.Merges)
 	if err := b.markLanded(context.WithoutCancel(ctx), len(stored.Merges)); err != nil {
 		result += fmt.Sprintf("\nnote: troupe could not tidy up afterwards: %v", err)
 	}
 	return result, nil
 }
 
-func landedLine(l run.Landing, onto, tip string) string {
+// hasArrived proves a landing by content. The user may already have committed on top of it.
+func (b *branch) hasArrived(ctx context.Context, l run.Landing) (bool, error) {
+	s := b.stored
 	if l.Squash {
-		return fmt.Sprintf("staged %s on %s, for you to commit; its commits are kept as %s", tip, onto, KeptRef("squashed", onto, tip))
+		if staged, err := b.IndexIs(ctx, s.Tip()); err != nil || staged {
+			return staged, err
+		}
 	}
-	return fmt.Sprintf("landed %s on %s", tip, onto)
+	head, err := b.Resolve(ctx, git.Heads+s.Onto)
+	if err != nil || head == "" || head == s.Tip() {
+		return head != "", err
+	}
+	has, sure, err := b.Contains(ctx, head, s.Base(), s.Tip())
+	if err != nil || sure {
+		return has, err
+	}
+	return b.Reaches(ctx, head, s.Tip())
+}
+
+func landedLines(l run.Landing, onto string, merges []store.Merge) string {
+	tip := merges[len(merges)-1].Commit
+	lines := []string{fmt.Sprintf("landed %s on %s", tip, onto)}
+	if l.Squash {
+		lines[0] = fmt.Sprintf("staged %s on %s, for you to commit; its commits are kept as %s", tip, onto, KeptRef("squashed", onto, tip))
+	}
+	var notes []string
+	listed := map[string]bool{}
+	for _, m := range merges {
+		if !listed[m.Worker] {
+			listed[m.Worker], lines = true, append(lines, fmt.Sprintf("worker: %s (%s)", render.List([]string{m.Name}), run.ShortID(m.Run)))
+		}
+		for _, note := range m.Notes {
+			notes = append(notes, "note: "+note)
+		}
+	}
+	return strings.Join(append(lines, notes...), "\n")
 }

@@ -6,6 +6,7 @@ package merge
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"troupe/internal/git"
@@ -21,6 +22,10 @@ type Repo interface {
 	Changes(ctx context.Context, from, to string) ([]git.Change, error)
 	Reaches(ctx context.Context, from, commit string) (bool, error)
 	Replay(ctx context.Context, base, changed, onto string) (git.Merged, error)
+	Contains(ctx context.Context, commit, from, to string) (has, sure bool, _ error)
+	Touching(ctx context.Context, from, to string, paths []string) ([]string, error)
+	RefsReaching(ctx context.Context, commit string) ([]string, error)
+	Creation(ctx context.Context, branch string) (string, error)
 	Commit(ctx context.Context, tree, message string, parents ...string) (string, error)
 	Inspect(ctx context.Context, branch string) (commit, checkedOutIn string, err error)
 	SetRef(ctx context.Context, ref, id string) error
@@ -49,6 +54,8 @@ type Checkout struct {
 type Queues struct {
 	Store        *store.Store
 	byRepository sync.Map
+	// searched has, for each integration branch, the commits between which the user's history was last found not to have its work.
+	searched sync.Map
 }
 
 // Merger is one run's use of its repository's queue.
@@ -76,19 +83,13 @@ func (m Merger) inTurn(ctx context.Context, spec run.MergeSpec, use func(*branch
 		return context.Cause(ctx)
 	}
 	defer q.release()
-	b, err := m.open(ctx, spec)
-	if err != nil {
-		return err
+	for {
+		b, err := m.open(ctx, spec)
+		if err == nil {
+			err = use(b)
+		}
+		if !errors.Is(err, errDiscarded) {
+			return err
+		}
 	}
-	return use(b)
-}
-
-// Contains tells whether a commit has a change. It is not sure if the same lines have since been changed again.
-func (c Checkout) Contains(ctx context.Context, commit, from, to string) (has, sure bool, _ error) {
-	tree, err := c.Tree(ctx, commit)
-	if err != nil {
-		return false, false, err
-	}
-	merged, err := c.Replay(ctx, from, to, commit)
-	return merged.Clean && merged.Tree == tree, merged.Clean, err
 }

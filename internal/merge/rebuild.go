@@ -30,13 +30,25 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 	if err != nil {
 		return nil, err
 	}
+	var notes []string
 	for i := range merges {
 		m := &merges[i]
 		if m.Worker == without {
 			m.State = store.Dropped
 			continue
 		}
+		if taken, err := b.tookOnce(ctx, onto, m.Parent, *m); err != nil {
+			return nil, err
+		} else if taken {
+			m.State = store.Landed
+			continue
+		}
 		merged, err := repo.Replay(ctx, m.Parent, m.Commit, tip)
+		if err != nil {
+			return nil, err
+		}
+		lost, err := NameLost(ctx, repo, m.Name, m.Commit, merged)
+		m.Notes = slices.Concat(m.Notes, lost)
 		switch {
 		case err != nil:
 			return nil, err
@@ -44,6 +56,10 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 			return nil, b.markLanded(context.WithoutCancel(ctx), len(merges))
 		case !merged.Clean:
 			return &run.Fault{Code: run.MergeConflict, Paths: merged.Conflicts, Reasons: merged.Reasons, Whose: m.Name}, nil
+		case merged.Tree == tree && len(merged.LostChange) > 0:
+			m.State, m.DroppedAs = store.Dropped, "a merge driver kept none of it"
+			notes = append(notes, lost...)
+			continue
 		case merged.Tree == tree:
 			m.State = store.Landed // the user has made the same change
 			continue
@@ -72,8 +88,14 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	if err := b.checkNotDiscarded(ctx); err != nil {
+		return nil, err
+	}
 	if err := b.save(merges); err != nil {
 		return nil, err
+	}
+	for _, note := range notes {
+		b.Report.Note(note)
 	}
 	return nil, b.publish(context.WithoutCancel(ctx))
 }

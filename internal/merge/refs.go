@@ -41,6 +41,9 @@ func Slug(text string) string {
 	return text
 }
 
+// IntegrationOf is the id of a director's integration branch for one of the user's.
+func IntegrationOf(project, director, onto string) string { return run.Digest(project, director, onto) }
+
 // NewSpec chooses a director's integration branch for the branch that is checked out.
 func (c Checkout) NewSpec(ctx context.Context, director string) (spec run.MergeSpec, _ error) {
 	if err := c.CheckVersion(ctx); err != nil {
@@ -58,7 +61,7 @@ func (c Checkout) NewSpec(ctx context.Context, director string) (spec run.MergeS
 	if err == nil && head == "" {
 		err = run.Errorf(run.InvalidRequest, "%s has no commit yet for a worktree to start from; make one, or go without a worktree", onto)
 	}
-	spec = run.MergeSpec{Integration: run.Digest(c.Project, director, onto), Onto: onto, Prefix: branchPrefix}
+	spec = run.MergeSpec{Integration: IntegrationOf(c.Project, director, onto), Onto: onto, Prefix: branchPrefix}
 	if taken, _ := c.Resolve(ctx, git.Heads+"troupe"); taken != "" { // git allows no branch below another
 		spec.Prefix = sparePrefix
 	}

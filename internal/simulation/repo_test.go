@@ -108,6 +108,19 @@ func (r repo) Replay(_ context.Context, base, changed, onto string) (git.Merged,
 	})
 }
 
+func (r repo) Contains(_ context.Context, commit, from, to string) (has, sure bool, _ error) {
+	answer, err := get(r.daemon, func() [2]bool {
+		merged, conflicts := r.replay(from, to, commit)
+		return [2]bool{len(conflicts) == 0 && maps.Equal(merged, r.files(commit)), len(conflicts) == 0}
+	})
+	return answer[0], answer[1], err
+}
+
+// The user here neither squashes nor deletes a branch.
+func (repo) Touching(context.Context, string, string, []string) ([]string, error) { return nil, nil }
+func (repo) RefsReaching(context.Context, string) ([]string, error)               { return nil, nil }
+func (repo) Creation(context.Context, string) (string, error)                     { return "", nil }
+
 func (r repo) Commit(_ context.Context, tree, _ string, parents ...string) (string, error) {
 	return get(r.daemon, func() string { return r.commit(r.trees[tree], parents[0]) })
 }

@@ -58,6 +58,15 @@ type Merge struct {
 	Copy   []string    `json:"copy,omitempty"`
 	// Checked is set if any check ran.
 	Checked bool `json:"checked"`
+	// Published is set once the branch's ref has had it, and OntoCreation is how the user's branch had then been made.
+	Published    bool   `json:"published,omitempty"`
+	OntoCreation string `json:"ontoCreation,omitempty"`
+	// Notes are told when it lands.
+	Notes []string `json:"notes,omitempty"`
+	// LandedWith is the last commit of those that landed together.
+	LandedWith string `json:"landedWith,omitempty"`
+	// DroppedAs says why it was dropped, if no drop asked for that.
+	DroppedAs string `json:"droppedAs,omitempty"`
 }
 
 func (s *Store) merges(clause string, args ...any) ([]Merge, error) {
@@ -77,10 +86,9 @@ func (s *Store) LastMerge(worker string) (Merge, error) {
 	return merges[len(merges)-1], err
 }
 
-// HasLanded reports whether a commit is that of a branch's merge which has landed.
-func (s *Store) HasLanded(integration, commit string) (bool, error) {
-	merges, err := s.merges(`WHERE integration = ? AND state = 'landed' AND detail ->> 'commit' = ?`, integration, commit)
-	return len(merges) > 0, err
+// LandedWith are the merges that landed when a branch had this tip.
+func (s *Store) LandedWith(integration, tip string) ([]Merge, error) {
+	return s.merges(`WHERE integration = ? AND state = 'landed' AND ? IN (detail ->> 'commit', detail ->> 'landedWith')`, integration, tip)
 }
 
 func (s *Store) integrations(clause string, args ...any) ([]Integration, error) {
@@ -100,6 +108,11 @@ func (s *Store) Integration(id string) (Integration, error) {
 // Unlanded are a project's integration branches that have something to land.
 func (s *Store) Unlanded(project string) ([]Integration, error) {
 	return s.integrations(`WHERE id IN (SELECT integration FROM merges WHERE state = 'waiting') AND project = ?`, project)
+}
+
+// AllUnlanded are those of every project.
+func (s *Store) AllUnlanded() ([]Integration, error) {
+	return s.integrations(`WHERE id IN (SELECT integration FROM merges WHERE state = 'waiting')`)
 }
 
 // Taken says that a worker's work up to Head has been merged or dropped, so that its next is measured from there.
