@@ -71,7 +71,7 @@ func TestAWorkerStaysInItsWorktreeEvenWhenTheCheckoutIsInTheTempDirectory(t *tes
 	before := checkoutState(r)
 	w := r.Actor(
 		scripted.Bash(fmt.Sprintf("ln -s %[1]s link; echo >%[1]s/a; echo >link/b; echo >../c; echo >%[1]s/.git/d; git commit -qam x; echo >$TMPDIR/$$", temp)),
-		scripted.Write(temp+"/e", "x"), scripted.Write("link/f", "x"), scripted.Write("../g", "x"), scripted.Say("Tried."))
+		scripted.Write(temp+"/e", "x"), scripted.Write("link/f", "x"), scripted.Write("../g", "x"), scripted.Say("Tried.\nconfirmed: link"))
 	r.Troupe("run", "--worktree", "--label", "w", w.Brief).Exits(0).Prints("changed: link\n", "no check set")
 	rig.Equal(t, "refused file tools", w.Last().Count("the sandbox denies it"), 3)
 	rig.Equal(t, "the checkout", checkoutState(r), before)
@@ -166,7 +166,7 @@ func TestWorkIsKeptHoweverARunEnds(t *testing.T) {
 
 	r.Troupe("run", "--worktree", "--label", "report", does(r, "mkdir out node_modules; echo 42 >out/report; echo >node_modules/x").Brief).
 		Exits(0).Prints("changed: nothing", "ignored: out/report (not committed")
-	merged(r, "link", "ln -s "+r.Dir+" link")
+	r.Troupe("run", "--worktree", does(r, "ln -s "+r.Dir+" link").Brief+"\nconfirmed: link").Exits(0).Prints("changed: link\nmerged: ")
 	r.Troupe("land").Exits(0)
 	r.Troupe("gc").Exits(0).Prints("kept killed", "unmerged work on troupe/workers/killed-", "no commit has its precious", "no commit has its out/report")
 	rig.Equal(t, "what the link led to", r.Read("README.md"), "A project.\n")

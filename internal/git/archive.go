@@ -60,7 +60,7 @@ func (a Archive) Take(ctx context.Context, withIndex bool, exclude string, inclu
 			s.Index, _ = g.writeTree(ctx) // an index with conflicts has no tree, and its files are what counts
 		}
 	}
-	if s.Staged, err = g.stage(ctx, where.format, include); err != nil || s.Index == "" {
+	if s.Staged, err = g.stage(ctx, where.format, a.dir, include); err != nil || s.Index == "" {
 		return s, err
 	}
 	return s, a.own(ctx, s.Index)

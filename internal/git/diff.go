@@ -3,7 +3,9 @@ package git
 import (
 	"bytes"
 	"context"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -57,6 +59,15 @@ func Paths(changes []Change) []string {
 	return paths
 }
 
+// Deletions are the paths that changes, made in this order, leave deleted.
+func Deletions(changes []Change) []string {
+	deleted := map[string]bool{}
+	for _, c := range changes {
+		deleted[c.Path] = c.Old != "" && c.New == ""
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(deleted)), func(path string) bool { return !deleted[path] })
+}
+
 // Without is the changes to paths that the others leave alone.
 func Without(changes, others []Change) []Change {
 	touched := pathSet(others)
@@ -106,7 +117,7 @@ type View struct {
 	AnyEnding bool
 }
 
-// AddDiff appends the difference between two trees to d.
+// AddDiff appends the difference between two trees to d. A file keeps one row.
 func (g Git) AddDiff(ctx context.Context, d *Diff, from, to string, view View) error {
 	subject := []string{from, to, "--"}
 	if view.AnyEnding {
@@ -119,9 +130,18 @@ func (g Git) AddDiff(ctx context.Context, d *Diff, from, to string, view View) e
 	if err != nil {
 		return err
 	}
+	rows := map[string]*FileStat{}
+	d.Files = slices.Grow(d.Files, len(stats)) // so that the rows stay where they are
+	for i, file := range d.Files {
+		rows[file.Path] = &d.Files[i]
+	}
 	for _, stat := range stats {
 		parts := strings.SplitN(stat, "\t", 3)
-		d.Files = append(d.Files, FileStat{Added: parts[0], Removed: parts[1], Path: parts[2]})
+		if row := rows[parts[2]]; row != nil {
+			row.Added, row.Removed = sumLines(row.Added, parts[0]), sumLines(row.Removed, parts[1])
+		} else {
+			d.Files = append(d.Files, FileStat{Added: parts[0], Removed: parts[1], Path: parts[2]})
+		}
 	}
 	args := []string{"diff-tree", "-r", "-p", "-M"}
 	if view.Binary {
@@ -131,6 +151,15 @@ func (g Git) AddDiff(ctx context.Context, d *Diff, from, to string, view View) e
 	err = g.withConfig("core.quotePath=false").stream(ctx, "", patch, append(args, subject...)...)
 	d.Patch, d.Size = patch.kept.Bytes(), d.Size+patch.size
 	return err
+}
+
+func sumLines(a, b string) string {
+	x, aErr := strconv.Atoi(a)
+	y, bErr := strconv.Atoi(b)
+	if aErr != nil || bErr != nil {
+		return "-"
+	}
+	return strconv.Itoa(x + y)
 }
 
 // head keeps the start of what is written, and counts all of it.

@@ -3,8 +3,8 @@ package git
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,29 +14,43 @@ import (
 // Staged is a directory as git sees it.
 type Staged struct {
 	Tree string
-	// Skipped are the changed files that were left out.
+	// Skipped are the changed files that were left out, and Refused those of them that git would not take.
 	Skipped []string
+	Refused map[string]Refusal
 	// Ignored are files, and directories with a slash at the end.
 	Ignored []string
 }
 
 const placeholder = ".troupe-placeholder"
 
-// stage brings the index up to date with those changed files that include accepts. `git add` would not do:
-// it runs git inside nested repositories, under whatever settings those have. Here their files count like any others.
-func (g Git) stage(ctx context.Context, format string, include func(path string) bool) (staged Staged, _ error) {
-	var tried []string
-	status, err := g.status(ctx, format)
-	for err == nil && len(status.nested) > 0 {
-		if err = g.lookInto(ctx, format, status.nested, tried); err == nil {
-			tried = append(tried, status.nested...)
-			status, err = g.status(ctx, format)
-		}
-	}
+// stage brings the index up to date with those changed files that include accepts.
+func (g Git) stage(ctx context.Context, format, gitDir string, include func(path string) bool) (Staged, error) {
+	status, err := g.statusWithNested(ctx, format)
 	if err != nil {
-		return staged, err
+		return Staged{}, err
 	}
-	staged.Ignored = status.ignored
+	return g.add(ctx, gitDir, status, include)
+}
+
+// statusWithNested counts the files of nested repositories like any others. Those that git will not look into stay in nested.
+func (g Git) statusWithNested(ctx context.Context, format string) (status, error) {
+	var tried []string
+	for {
+		status, err := g.status(ctx, format)
+		untried := slices.DeleteFunc(slices.Clone(status.nested), func(dir string) bool { return slices.Contains(tried, dir) })
+		if err != nil || len(untried) == 0 {
+			return status, err
+		}
+		if err := g.lookInto(ctx, format, untried); err != nil {
+			return status, err
+		}
+		tried = append(tried, untried...)
+	}
+}
+
+// add is not `git add`, which runs git inside nested repositories, under whatever settings those have.
+func (g Git) add(ctx context.Context, gitDir string, status status, include func(path string) bool) (staged Staged, err error) {
+	staged.Ignored, staged.Refused = status.ignored, map[string]Refusal{}
 	skip := func(path string) bool {
 		skipped := filepath.Base(path) != placeholder && !include(path)
 		if skipped {
@@ -47,9 +61,13 @@ func (g Git) stage(ctx context.Context, format string, include func(path string)
 	if err := g.updateIndex(ctx, slices.DeleteFunc(status.deleted, skip), "--force-remove", "--stdin"); err != nil {
 		return staged, err
 	}
-	if err := g.updateIndex(ctx, slices.DeleteFunc(status.changed, skip), "--add", "--remove", "--replace", "--stdin"); err != nil {
+	if err := g.addFiles(ctx, gitDir, slices.DeleteFunc(status.changed, skip), staged.Refused); err != nil {
 		return staged, err
 	}
+	for _, dir := range status.nested {
+		staged.Refused[dir] = InvalidPath
+	}
+	staged.Skipped = append(staged.Skipped, slices.Sorted(maps.Keys(staged.Refused))...)
 	staged.Tree, err = g.writeTree(ctx)
 	return staged, err
 }
@@ -61,13 +79,10 @@ func (g Git) writeTree(ctx context.Context) (string, error) {
 
 // lookInto makes git treat nested repositories as plain directories, by giving each an entry in the index.
 // No file has that name, so the entry goes again as a deleted one.
-func (g Git) lookInto(ctx context.Context, format string, dirs, tried []string) error {
+func (g Git) lookInto(ctx context.Context, format string, dirs []string) error {
 	anyID := strings.Repeat("1", 2*newHash(format).Size())
 	var entries []string
 	for _, dir := range dirs {
-		if slices.Contains(tried, dir) {
-			return fmt.Errorf("git cannot add the repository nested in %q; remove its .git", dir)
-		}
 		entries = append(entries, "100644 "+anyID+"\t"+dir+placeholder)
 	}
 	return g.updateIndex(ctx, entries, "--add", "--replace", "--index-info")

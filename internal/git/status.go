@@ -14,11 +14,16 @@ import (
 )
 
 // status is how a directory differs from its index.
-type status struct{ changed, deleted, ignored, nested []string }
+type status struct {
+	changed, deleted, ignored, nested []string
+	// untracked are those of changed that the index lacks. deletedBlobs has the content of deleted.
+	untracked, deletedBlobs map[string]bool
+}
 
 func (g Git) status(ctx context.Context, format string) (s status, _ error) {
 	entries, err := g.list(ctx, "status", "--porcelain=v2", "-z", "--no-renames", "--no-show-stash", "--untracked-files=all",
 		"--ignored=matching", "--ignore-submodules=all")
+	s.untracked, s.deletedBlobs = map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {
 		switch kind, rest := entry[0], entry[2:]; {
 		case kind == '!':
@@ -26,7 +31,7 @@ func (g Git) status(ctx context.Context, format string) (s status, _ error) {
 		case kind == '?' && strings.HasSuffix(rest, "/"):
 			s.nested = append(s.nested, rest)
 		case kind == '?':
-			s.changed = append(s.changed, rest)
+			s.changed, s.untracked[rest] = append(s.changed, rest), true
 		case kind == 'u': // whatever file is there stands for the conflict
 			s.changed = append(s.changed, strings.SplitN(rest, " ", 10)[9])
 		case kind == '1':
@@ -34,7 +39,7 @@ func (g Git) status(ctx context.Context, format string) (s status, _ error) {
 			state, indexMode, fileMode, blob, path := fields[0][1], fields[3], fields[4], fields[6], fields[7]
 			switch {
 			case state == 'D':
-				s.deleted = append(s.deleted, path)
+				s.deleted, s.deletedBlobs[blob] = append(s.deleted, path), true
 			case state == '.':
 			// Git also reports a file that nobody has touched, if an attribute came after it was committed.
 			case indexMode != fileMode || rawID(filepath.Join(g.dir, path), format) != blob:

@@ -136,7 +136,7 @@ func (s submodule) edited(ctx context.Context, provided func(path string) bool) 
 		return false, err
 	}
 	tree, err := s.source.Tree(ctx, s.commit)
-	if err != nil || tree != staged.Tree {
+	if err != nil || tree != staged.Tree || len(staged.Refused) > 0 {
 		return true, err
 	}
 	deeper, err := w.EditedSubmodules(ctx, provided)

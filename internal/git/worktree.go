@@ -22,6 +22,7 @@ type Worktree struct {
 	git        Git
 	repo       *Repo
 	dir, admin string
+	screen     Screen
 }
 
 // Worktree opens the worktree in dir, a canonical path.
@@ -31,9 +32,16 @@ func (r *Repo) Worktree(dir string) (*Worktree, error) {
 		return nil, fmt.Errorf("%w: %s", ErrNoWorktree, dir)
 	}
 	// The repository's settings describe the disk that the user's checkout is on, which need not be this one.
-	_, err := os.Lstat(filepath.Join(dir, ".GIT"))
-	g := r.confined.withConfig("core.fileMode=true", fmt.Sprint("core.ignoreCase=", err == nil))
+	g := r.confined.withConfig("core.fileMode=true", "core.trustCtime=true", "core.checkStat=default",
+		fmt.Sprint("core.ignoreCase=", ignoresCase(dir)))
 	return &Worktree{git: g.in(dir, "--git-dir="+admin, "--work-tree="+dir), repo: r, dir: dir, admin: admin}, nil
+}
+
+// ignoresCase asks the disk that a worktree is on.
+func ignoresCase(dir string) bool {
+	lower, lowerErr := os.Lstat(filepath.Join(dir, ".git"))
+	upper, err := os.Lstat(filepath.Join(dir, ".GIT"))
+	return lowerErr == nil && err == nil && os.SameFile(lower, upper)
 }
 
 // adminDir is where the repository keeps the HEAD and index of the worktree in dir, or empty.
@@ -41,7 +49,13 @@ func (r *Repo) adminDir(dir string) string {
 	entries, _ := os.ReadDir(filepath.Join(r.Common, "worktrees")) // without it there is no worktree
 	for _, entry := range entries {
 		admin := filepath.Join(r.Common, "worktrees", entry.Name())
-		if link, _ := os.ReadFile(filepath.Join(admin, "gitdir")); strings.TrimSpace(string(link)) == filepath.Join(dir, ".git") {
+		content, _ := os.ReadFile(filepath.Join(admin, "gitdir"))
+		link := strings.TrimSpace(string(content))
+		if isRelative(link) { // with worktree.useRelativePaths
+			from, _ := filepath.EvalSymlinks(admin)
+			link = filepath.Join(from, link)
+		}
+		if link == filepath.Join(dir, ".git") {
 			return admin
 		}
 	}
@@ -153,7 +167,7 @@ func (w *Worktree) Stage(ctx context.Context, include func(path string) bool) (S
 	if err := w.relink(); err != nil {
 		return Staged{}, err
 	}
-	return w.git.stage(ctx, w.repo.format, include)
+	return w.stage(ctx, w.git, include)
 }
 
 // Peek is Stage without any change to the worktree's index.
@@ -163,7 +177,21 @@ func (w *Worktree) Peek(ctx context.Context, include func(path string) bool) (St
 		return Staged{}, err
 	}
 	defer discard()
-	return g.stage(ctx, w.repo.format, include)
+	return w.stage(ctx, g, include)
+}
+
+func (w *Worktree) stage(ctx context.Context, g Git, include func(path string) bool) (Staged, error) {
+	if err := g.unhide(ctx); err != nil {
+		return Staged{}, err
+	}
+	status, err := g.statusWithNested(ctx, w.repo.format)
+	if err == nil && w.screen != nil {
+		status.changed, err = w.screen(ctx, Unstaged{Changed: status.changed, Deleted: status.deleted, git: g, format: w.repo.format, status: status})
+	}
+	if err != nil {
+		return Staged{}, err
+	}
+	return g.add(ctx, w.admin, status, include)
 }
 
 // relink restores the .git file, for the sake of whoever runs git there next.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"troupe/internal/git"
 	"troupe/internal/node"
@@ -72,11 +73,17 @@ func (w *worktree) commit(ctx context.Context, summary string, confirmed []strin
 	} else if head == "" {
 		return fmt.Errorf("its branch %s was deleted", w.record.Branch)
 	}
-	staged, err := tree.Stage(ctx, isWork(w.record))
+	screen, err := w.newScreen(w.run, w.record, confirmed)
 	if err != nil {
 		return err
 	}
-	w.leftovers = changedSince(w.record.Provided, looseFiles(w.run.Worktree, staged))
+	staged, err := tree.Screened(screen.pass).Stage(ctx, isWork(w.record))
+	if err != nil {
+		return err
+	}
+	if err := w.accountFor(ctx, staged, screen); err != nil {
+		return err
+	}
 	if w.submodules, err = tree.EditedSubmodules(ctx, isProvided(w.record)); err != nil {
 		return err
 	}
@@ -108,6 +115,36 @@ func (w *worktree) commit(ctx context.Context, summary string, confirmed []strin
 	}
 	w.head = head
 	return w.Store.SaveWorktree(w.record, false)
+}
+
+// accountFor finds all that the staged tree lacks, and notes what it has that the director may not expect.
+func (w *worktree) accountFor(ctx context.Context, staged git.Staged, screen *screen) error {
+	w.ignored, w.leftOut = nil, screen.leftOut
+	loose, strays := looseFiles(w.run.Worktree, staged)
+	trackedDirs := sync.OnceValues(func() ([]string, error) { return w.repo.Dirs(ctx, w.record.Base) })
+	for _, path := range changedSince(w.record.Provided, loose) {
+		why, stray := strays[path]
+		switch {
+		case screen.covers(path):
+		case why == emptyDir:
+			// One that git tracks has lost its files, or is a submodule. troupe itself makes the one in which the worker starts.
+			tracked, err := trackedDirs()
+			if err != nil {
+				return err
+			}
+			if !slices.Contains(tracked, path) && path != filepath.Clean(w.run.Merge.Subdir) {
+				w.leftOut[path+"/"] = why
+			}
+		case stray:
+			w.leftOut[path] = why
+		default:
+			w.ignored = append(w.ignored, path)
+		}
+	}
+	for _, group := range byReason(screen.letIn) {
+		w.report.Note(fmt.Sprintf("committed all the same: %s (%s)", &group.Files, group.Reason))
+	}
+	return nil
 }
 
 func isProvided(record store.Worktree) func(path string) bool {

@@ -48,7 +48,7 @@ func (e *Environment) DiffRun(ctx context.Context, r run.Run, view git.View) (di
 		return diff, "", err
 	}
 	shown := slices.DeleteFunc(slices.Clone(merges), func(m store.Merge) bool { return m.State != store.Waiting })
-	if current, err := e.currentWork(ctx, r.Worker); err != nil {
+	if current, err := e.currentWork(ctx, r); err != nil {
 		return diff, "", err
 	} else if current.Commit != "" {
 		shown = append(shown, current)
@@ -56,17 +56,55 @@ func (e *Environment) DiffRun(ctx context.Context, r run.Run, view git.View) (di
 	if len(shown) == 0 {
 		shown = merges[max(0, len(merges)-1):]
 	}
-	diff, err = e.diff(ctx, shown, view)
+	if shown, err = e.net(ctx, shown); err == nil {
+		diff, err = e.diff(ctx, shown, view)
+	}
 	return diff, "", err
 }
 
+// net joins a worker's successive changes into one. Two stay apart if another worker changed the same lines between them.
+func (e *Environment) net(ctx context.Context, spans []store.Merge) (joined []store.Merge, _ error) {
+	repo, err := e.repo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, span := range spans {
+		if last := len(joined) - 1; last >= 0 {
+			both, ok, err := join(ctx, repo, joined[last], span)
+			if err != nil {
+				return nil, err
+			} else if ok {
+				joined, span = joined[:last], both
+			}
+		}
+		joined = append(joined, span)
+	}
+	return joined, nil
+}
+
+// join leaves out what came between two changes: it undoes the first under the second, or else repeats the second on the first.
+func join(ctx context.Context, repo *git.Repo, first, second store.Merge) (both store.Merge, ok bool, _ error) {
+	both = store.Merge{Parent: first.Parent, Commit: second.Commit}
+	end := &both.Parent
+	merged, err := repo.Replay(ctx, first.Commit, first.Parent, second.Parent)
+	if err == nil && !merged.Clean {
+		end = &both.Commit
+		merged, err = repo.Replay(ctx, second.Parent, second.Commit, first.Commit)
+	}
+	if err != nil || !merged.Clean {
+		return both, false, err
+	}
+	*end, err = repo.Commit(ctx, merged.Tree, "One end of a diff") // a further replay needs a commit
+	return both, true, err
+}
+
 // currentWork is a worker's unmerged work, committed or not, as if it were a merge. It is zero if there is none.
-func (e *Environment) currentWork(ctx context.Context, worker string) (store.Merge, error) {
+func (e *Environment) currentWork(ctx context.Context, r run.Run) (store.Merge, error) {
 	repo, err := e.repo(ctx)
 	if err != nil {
 		return store.Merge{}, err
 	}
-	record, err := e.Store.Worktree(worker)
+	record, err := e.Store.Worktree(r.Worker)
 	if errors.Is(err, store.ErrNotFound) {
 		return store.Merge{}, nil
 	} else if err != nil {
@@ -74,8 +112,12 @@ func (e *Environment) currentWork(ctx context.Context, worker string) (store.Mer
 	}
 	head, changes, err := merge.Unmerged(ctx, repo, record)
 	if w, gone := repo.Worktree(record.Dir); err == nil && gone == nil && record.Made && record.Loading == "" {
+		screen, screenErr := e.newScreen(r, record, nil)
+		if screenErr != nil {
+			return store.Merge{}, screenErr
+		}
 		// A live worker may delete a file while git reads it. What is committed will do then.
-		if staged, racing := w.Peek(ctx, isWork(record)); racing == nil {
+		if staged, racing := w.Screened(screen.pass).Peek(ctx, isWork(record)); racing == nil {
 			head = staged.Tree
 			changes, err = repo.Changes(ctx, record.Base, head)
 		}

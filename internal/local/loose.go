@@ -1,12 +1,14 @@
 package local
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"troupe/internal/git"
 	"troupe/internal/run"
@@ -30,10 +32,8 @@ var markerFiles = map[string][]string{
 
 func isRebuildable(path string) bool {
 	name := filepath.Base(path)
-	return slices.ContainsFunc(rebuildable, func(pattern string) bool {
-		matched, _ := filepath.Match(pattern, name) // the patterns are valid
-		return matched
-	}) || slices.ContainsFunc(markerFiles[name], func(marker string) bool { return exists(filepath.Join(path, marker)) })
+	return matchesAny(rebuildable, name) ||
+		slices.ContainsFunc(markerFiles[name], func(marker string) bool { return exists(filepath.Join(path, marker)) })
 }
 
 // stamp tells whether a file has changed since it was last looked at. Writing a small one again is no change.
@@ -54,37 +54,60 @@ func stamp(path string) string {
 }
 
 // looseFiles stamps what the staged tree lacks of dir, but for the ignored files that can be rebuilt.
-func looseFiles(dir string, staged git.Staged) map[string]string {
-	loose := map[string]string{}
+// strays has the reason for those that git will not take, or does not see.
+func looseFiles(dir string, staged git.Staged) (loose map[string]string, strays map[string]reason) {
+	loose, strays = map[string]string{}, map[string]reason{}
 	for _, path := range staged.Skipped {
 		loose[path] = stamp(filepath.Join(dir, path))
 	}
-	walk := func(top string, counts func(path string, entry fs.DirEntry) bool) {
-		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			if entry == nil || path == dir {
-				return nil
-			}
-			if err != nil || counts(path, entry) && !isRebuildable(path) { // what cannot be read may be work too
-				loose[path[len(dir)+1:]] = stamp(path)
-			}
-			if entry.IsDir() && (entry.Name() == ".git" || isRebuildable(path)) {
-				return filepath.SkipDir
-			}
-			return nil
-		})
+	for path, refusal := range staged.Refused {
+		strays[path] = reason(refusal)
 	}
-	walk(dir, isNestedHistory)
-	for _, top := range staged.Ignored {
-		walk(filepath.Join(dir, top), func(_ string, entry fs.DirEntry) bool { return !entry.IsDir() })
+	ignored := map[string]bool{}
+	for _, path := range staged.Ignored {
+		ignored[strings.TrimSuffix(path, "/")] = true
 	}
-	return loose
+	var walk func(parent string, inIgnored bool)
+	walk = func(parent string, inIgnored bool) {
+		entries, err := os.ReadDir(filepath.Join(dir, parent))
+		switch {
+		case parent == "":
+		case err != nil: // what cannot be read may be work too
+			loose[parent], strays[parent] = stamp(filepath.Join(dir, parent)), reason(git.Unreadable)
+		case len(entries) == 0 && !inIgnored:
+			loose[parent], strays[parent] = stamp(filepath.Join(dir, parent)), emptyDir
+		}
+		for _, entry := range entries {
+			path := filepath.Join(parent, entry.Name())
+			whole, isIgnored := filepath.Join(dir, path), inIgnored || ignored[path]
+			switch {
+			case path == ".git" || (isIgnored || entry.IsDir()) && isRebuildable(whole):
+			case entry.Name() == ".git" && entry.IsDir():
+				if hasHistory(whole) {
+					loose[path] = stamp(whole)
+				}
+			case entry.IsDir():
+				walk(path, isIgnored)
+			case isIgnored:
+				loose[path] = stamp(whole)
+			case entry.Type()&^fs.ModeSymlink != 0:
+				loose[path], strays[path] = stamp(whole), reason(git.SpecialFile)
+			case entry.Name() == ".git" && !isGitPointer(whole):
+				loose[path], strays[path] = stamp(whole), reason(git.InvalidPath)
+			}
+		}
+	}
+	walk("", false)
+	return loose, strays
 }
 
-// isNestedHistory is true of a .git directory, which git neither adds nor lists, unless `git init` is all that happened there.
-func isNestedHistory(path string, entry fs.DirEntry) bool {
-	if !entry.IsDir() || entry.Name() != ".git" {
-		return false
-	}
+// isGitPointer is true of the .git file of a submodule or a worktree.
+func isGitPointer(path string) bool {
+	return bytes.HasPrefix(readStart(path, 16), []byte("gitdir: "))
+}
+
+// hasHistory is true of a .git directory, which git neither adds nor lists, unless `git init` is all that happened there.
+func hasHistory(path string) bool {
 	branches, err := os.ReadDir(filepath.Join(path, "refs", "heads"))
 	return err != nil || len(branches) > 0 || exists(filepath.Join(path, "packed-refs"))
 }

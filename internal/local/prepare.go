@@ -153,7 +153,7 @@ func (w *worktree) loose(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	loose := looseFiles(w.run.Worktree, staged)
+	loose, _ := looseFiles(w.run.Worktree, staged)
 	_, err = tree.EditedSubmodules(ctx, func(path string) bool {
 		loose[path] = stamp(w.run.Worktree + "/" + path)
 		return true

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -96,7 +97,7 @@ func (m *Machine) sweep(ctx context.Context, repo *git.Repo, worker string) (kep
 }
 
 // reasonToKeep says what would be lost with a worktree and its branch.
-func (m *Machine) reasonToKeep(ctx context.Context, repo *git.Repo, record store.Worktree) (head, reason string, _ error) {
+func (m *Machine) reasonToKeep(ctx context.Context, repo *git.Repo, record store.Worktree) (head, why string, _ error) {
 	merges, err := m.Store.MergesOf(record.Worker)
 	if err != nil || slices.ContainsFunc(merges, func(merged store.Merge) bool { return merged.State == store.Waiting }) {
 		return "", "its work is merged, and has not landed", err
@@ -123,8 +124,10 @@ func (m *Machine) reasonToKeep(ctx context.Context, repo *git.Repo, record store
 	if err != nil {
 		return "", "", err
 	}
+	loose, strays := looseFiles(record.Dir, staged)
+	maps.DeleteFunc(loose, func(path, _ string) bool { return strays[path] == emptyDir })
 	indexed, err := repo.Changes(ctx, cmp.Or(head, record.Base), staged.Tree)
-	if files := slices.Concat(git.Paths(indexed), changedSince(record.Provided, looseFiles(record.Dir, staged)), edited); len(files) > 0 {
+	if files := slices.Concat(git.Paths(indexed), changedSince(record.Provided, loose), edited); len(files) > 0 {
 		return "", fmt.Sprintf("no commit has its %s; move or delete that", render.List(files)), err
 	}
 	return head, "", err

@@ -23,7 +23,9 @@ type worktree struct {
 	// What the last commit found.
 	head, message          string
 	unresolved, submodules []string
-	leftovers              []string
+	ignored                []string
+	// leftOut has the reason for each other path that it lacks.
+	leftOut map[string]reason
 }
 
 func (m *Machine) worktreeDir(project, name string) string {
@@ -50,8 +52,11 @@ func (w *worktree) Open(ctx context.Context, spec node.SessionSpec) (node.Sessio
 }
 
 func (w *worktree) Work(ctx context.Context) (work run.Work, changed []string, _ error) {
-	if len(w.leftovers) > 0 {
-		work.Ignored, work.Worktree = run.FilesOf(w.leftovers), w.run.Worktree
+	if len(w.ignored) > 0 {
+		work.Ignored = run.FilesOf(w.ignored)
+	}
+	if work.LeftOut = byReason(w.leftOut); len(w.ignored)+len(w.leftOut) > 0 {
+		work.Worktree = w.run.Worktree
 	}
 	if w.head == "" || !w.record.Made {
 		return work, nil, nil
@@ -63,10 +68,29 @@ func (w *worktree) Work(ctx context.Context) (work run.Work, changed []string, _
 	if changed = git.Paths(changes); len(changed) > 0 {
 		work.Kept = w.record.Branch
 	}
-	if err == nil {
-		work.Changed = run.FilesOf(changed)
+	if err != nil {
+		return work, changed, err
 	}
+	merged, err := w.merged(ctx)
+	work.Changed = run.FilesOf(changed)
+	work.SetDeleted(git.Deletions(append(merged, changes...)))
 	return work, changed, err
+}
+
+// merged is this run's work that is merged, oldest first.
+func (w *worktree) merged(ctx context.Context) (all []git.Change, _ error) {
+	merges, err := w.Store.MergesOf(w.run.Worker)
+	for _, m := range merges {
+		if m.Run != w.run.ID {
+			continue
+		}
+		changes, err := w.repo.Changes(ctx, m.Parent, m.Commit)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, changes...)
+	}
+	return all, err
 }
 
 // pending is the committed work that is not merged.

@@ -2,6 +2,8 @@ package run
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"troupe/internal/render"
 )
@@ -12,12 +14,16 @@ const maxNamed = 100
 // Work is what became of the files that a run changed.
 type Work struct {
 	Changed *Files `json:"changed,omitempty"`
+	// Deleted are those of Changed that are gone.
+	Deleted *Files `json:"deleted,omitempty"`
 	Merge   *Merge `json:"merge,omitempty"`
 	// Kept is the branch that holds work which is not merged.
 	Kept string `json:"kept,omitempty"`
 	// Ignored are files that git left out, and that stay in Worktree.
-	Ignored  *Files `json:"ignored,omitempty"`
-	Worktree string `json:"worktree,omitempty"`
+	Ignored *Files `json:"ignored,omitempty"`
+	// LeftOut are the other files that no commit has. They stay there too.
+	LeftOut  []LeftOut `json:"leftOut,omitempty"`
+	Worktree string    `json:"worktree,omitempty"`
 	// Notes are what else the director should know.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -40,6 +46,55 @@ func (f *Files) String() string {
 	return render.Some(f.Paths, f.Count)
 }
 
+// LeftOut are files that were not committed, for one reason.
+type LeftOut struct {
+	Files
+	Reason string `json:"reason"`
+	// Confirmable is set if they would be committed on the word of the worker or its director.
+	Confirmable bool `json:"confirmable,omitempty"`
+}
+
+// Line is for the outcome of a run in a worktree.
+func (l LeftOut) Line(worktree string) string {
+	remedy := ""
+	if l.Confirmable {
+		remedy = "; to merge one, resume the run with the line `" + ConfirmWord + " PATH`"
+	}
+	return fmt.Sprintf("left out: %s (%s; kept in %s%s)", &l.Files, l.Reason, worktree, remedy)
+}
+
+// SetDeleted records which of the changed files are gone.
+func (w *Work) SetDeleted(paths []string) {
+	if len(paths) > 0 {
+		w.Deleted = FilesOf(paths)
+	}
+}
+
+// Changes names the first few of Changed, which must be set, and marks the deletions.
+func (w Work) Changes() string {
+	if w.Deleted == nil {
+		return w.Changed.String()
+	}
+	const few = 8
+	var names []string
+	unnamed := w.Deleted.Count
+	for _, path := range w.Changed.Paths[:min(len(w.Changed.Paths), few)] {
+		name := render.List([]string{path})
+		if slices.Contains(w.Deleted.Paths, path) {
+			name, unnamed = name+" (deleted)", unnamed-1
+		}
+		names = append(names, name)
+	}
+	text := strings.Join(names, ", ")
+	if more := w.Changed.Count - len(names); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	if unnamed > 0 {
+		text += fmt.Sprintf(" (%d deleted)", unnamed)
+	}
+	return text
+}
+
 // Merge is where a run's work went.
 type Merge struct {
 	Branch  string `json:"branch"`
@@ -50,7 +105,7 @@ type Merge struct {
 func (w Work) lines() []string {
 	var lines []string
 	if w.Changed != nil {
-		lines = append(lines, "changed: "+w.Changed.String())
+		lines = append(lines, "changed: "+w.Changes())
 	}
 	if m := w.Merge; m != nil {
 		verdict := "no check set"
@@ -64,6 +119,9 @@ func (w Work) lines() []string {
 	}
 	if w.Ignored != nil {
 		lines = append(lines, fmt.Sprintf("ignored: %s (not committed, as git ignores it; kept in %s)", w.Ignored, w.Worktree))
+	}
+	for _, left := range w.LeftOut {
+		lines = append(lines, left.Line(w.Worktree))
 	}
 	for _, note := range w.Notes {
 		lines = append(lines, "note: "+note)

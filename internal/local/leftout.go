@@ -1,0 +1,204 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"troupe/internal/git"
+	"troupe/internal/home"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// maxNewFile is the size above which a file is taken for a dump.
+const maxNewFile = 25 << 20
+
+// reason is why a file is not committed, as a user reads it. A git.Refusal is one too.
+type reason string
+
+const (
+	secret      reason = "may hold a secret"
+	providerKey reason = "holds your provider key"
+	dependency  reason = "dependencies or a cache"
+	dump        reason = "over 25 MiB, and not in LFS"
+	outsideLink reason = "a link that is absolute, or leads out of the repository"
+	emptyDir    reason = "git takes no empty directory"
+)
+
+// byReason groups paths for an outcome.
+func byReason(reasons map[string]reason) (groups []run.LeftOut) {
+	paths := map[reason][]string{}
+	for _, path := range slices.Sorted(maps.Keys(reasons)) {
+		paths[reasons[path]] = append(paths[reasons[path]], path)
+	}
+	for _, why := range slices.Sorted(maps.Keys(paths)) {
+		confirmable := slices.Contains([]reason{secret, providerKey, dependency, dump, outsideLink}, why)
+		groups = append(groups, run.LeftOut{Files: *run.FilesOf(paths[why]), Reason: string(why), Confirmable: confirmable})
+	}
+	return groups
+}
+
+// screen keeps out of one commit the new files that should not land.
+type screen struct {
+	dir       string
+	isWork    func(path string) bool
+	keys      []string
+	confirmed []string
+
+	// leftOut is what it kept out, and letIn what it would have but for a confirmation, or git's tracking it.
+	// A directory has a slash at the end.
+	leftOut, letIn map[string]reason
+}
+
+// newScreen lets through what the worker has confirmed, and what its director has in the brief.
+func (e *Environment) newScreen(r run.Run, record store.Worktree, confirmed []string) (*screen, error) {
+	brief, err := e.Store.Task(r.ID)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	s := &screen{
+		dir: record.Dir, isWork: isWork(record), keys: distinctive(e.launch.ProviderKeys()),
+		leftOut: map[string]reason{}, letIn: map[string]reason{},
+	}
+	for _, path := range slices.Concat(confirmed, run.Confirmed(brief)) {
+		s.confirmed = append(s.confirmed, filepath.Clean(path), filepath.Join(r.Merge.Subdir, path))
+		for _, root := range []string{record.Dir, record.Project} {
+			if inside, ok := strings.CutPrefix(path, root+"/"); ok {
+				s.confirmed = append(s.confirmed, filepath.Clean(inside))
+			}
+		}
+	}
+	return s, nil
+}
+
+// pass is a git.Screen.
+func (s *screen) pass(ctx context.Context, u git.Unstaged) (passed []string, _ error) {
+	// What was moved is tracked still: to leave it out would merge its deletion alone.
+	deletedFiles, deletedDirs := map[string]bool{}, map[string]bool{}
+	for _, path := range u.Deleted {
+		deletedFiles[filepath.Base(path)] = true
+		for _, dir := range parents(path) {
+			deletedDirs[filepath.Base(dir)] = true
+		}
+	}
+	trackedDirs := sync.OnceValues(func() ([]string, error) { return u.TrackedDirs(ctx) })
+	isDependency := map[string]bool{}
+	dependencyAbove := func(path string) (string, error) {
+		for _, dir := range parents(path) {
+			is, known := isDependency[dir]
+			if !known && holdsDependencies(s.dir, dir) && !deletedDirs[filepath.Base(dir)] {
+				tracked, err := trackedDirs()
+				if err != nil {
+					return "", err
+				}
+				is = !slices.Contains(tracked, dir)
+			}
+			if isDependency[dir] = is; is {
+				return dir + "/", nil
+			}
+		}
+		return "", nil
+	}
+
+	for _, path := range u.Changed {
+		if !s.isWork(path) {
+			passed = append(passed, path) // the stage skips it
+			continue
+		}
+		name, why := path, dependency
+		dir, err := dependencyAbove(path)
+		if dir != "" {
+			name = dir
+		} else if err == nil {
+			why, err = s.judge(ctx, u, path)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case why == "":
+		case s.isConfirmed(path):
+			if !s.isConfirmed(filepath.Clean(name)) {
+				name = path
+			}
+			s.letIn[name] = why
+		case !u.IsNew(path) || dir == "" && (deletedFiles[filepath.Base(path)] || u.HasDeletedContent(path)):
+			if why == providerKey || why == dump || why == outsideLink {
+				s.letIn[path] = why
+			}
+		default:
+			s.leftOut[name] = why
+			continue
+		}
+		passed = append(passed, path)
+	}
+	return passed, nil
+}
+
+// judge gives the reason, if any, why a file should not land.
+func (s *screen) judge(ctx context.Context, u git.Unstaged, path string) (reason, error) {
+	whole := filepath.Join(s.dir, path)
+	info, err := os.Lstat(whole)
+	switch {
+	case err != nil: // for git to refuse
+		return "", nil
+	case isDependencyFile(path, info.Mode()):
+		return dependency, nil
+	case info.Mode()&fs.ModeSymlink != 0 && leadsOut(s.dir, path):
+		return outsideLink, nil
+	case !info.Mode().IsRegular():
+		return "", nil
+	case info.Size() > maxNewFile:
+		if inLFS, err := u.InLFS(ctx, path); err != nil || !inLFS {
+			return dump, err
+		}
+	}
+	return secretIn(path, readStart(whole, maxNewFile), s.keys), nil
+}
+
+// leadsOut is true of a link that would lead elsewhere, or nowhere, in another checkout.
+func leadsOut(root, path string) bool {
+	target, _ := os.Readlink(filepath.Join(root, path)) // one that has gone leads nowhere
+	if isFixture(path) && !home.Contains(root, target) {
+		return false
+	}
+	if filepath.IsAbs(target) || !filepath.IsLocal(filepath.Join(filepath.Dir(path), target)) {
+		return true
+	}
+	end, err := filepath.EvalSymlinks(filepath.Join(root, path))
+	return err == nil && !home.Contains(root, end)
+}
+
+// isConfirmed is true of a confirmed path, and of what is in a confirmed directory.
+func (s *screen) isConfirmed(path string) bool {
+	return slices.ContainsFunc(s.confirmed, func(c string) bool { return path == c || strings.HasPrefix(path, c+"/") })
+}
+
+// covers reports whether a path is in a directory that was left out.
+func (s *screen) covers(path string) bool {
+	return slices.ContainsFunc(parents(path), func(dir string) bool { return s.leftOut[dir+"/"] == dependency })
+}
+
+// parents are the directories above a path, outermost first.
+func parents(path string) (dirs []string) {
+	for i := range len(path) {
+		if path[i] == '/' {
+			dirs = append(dirs, path[:i])
+		}
+	}
+	return dirs
+}
+
+var fixtureDir = regexp.MustCompile(`(?i)(^|[/_.-])(test[_-]?data|fixtures?|test/resources)_*$`)
+
+// isFixture is true in the directories where tests keep their data, which may look like anything.
+func isFixture(path string) bool {
+	return slices.ContainsFunc(parents(path), func(dir string) bool { return fixtureDir.MatchString(dir) })
+}
