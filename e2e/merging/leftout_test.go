@@ -48,10 +48,20 @@ over 25 MiB, and not in LFS: dump.sql`)
 	r.Troupe("gc").Prints("kept w", "no commit has its .env")
 
 	r.Spawn("--resume", "w", "I want this one.\r\nconfirmed: ./.env.local\r\n")
-	w.Next().Reply(scripted.Say("And these.\nconfirmed: `py/`"))
+	w.Next().Reply(scripted.Say("And these.\nconfirmed: .\nconfirmed: `py/`"))
 	r.Troupe("wait", "w").Exits(0).Prints("changed: .env.local, py/bin/x, py/pyvenv.cfg\n", "left out: .env, deploy (",
 		"note: committed all the same: .env.local (may hold a secret)", "note: committed all the same: py/ (dependencies")
 	rig.Equal(t, "the kept secret", dir.Read(".env"), "A=1\n")
+}
+
+func TestWorkThatComesInDoesNotOverwriteAFileThatWasLeftOut(t *testing.T) {
+	r := rig.Shared(t)
+	w := does(r, "echo mine >.env; ln -s /nowhere data", "true")
+	r.Troupe("run", "--worktree", "--label", "w", w.Brief).Exits(0).Prints("changed: nothing", "left out: .env")
+	sh(r, "echo theirs >.env; mkdir data; touch data/x; git add -A; git commit -qm x")
+	r.Troupe("run", "--resume", "w", "go on").Exits(0).Prints("changed: nothing\nignored: .troupe-kept/.env, ", ".troupe-kept/data", "note: moved .env, data ")
+	tree := worktreeOf(r, "w")
+	rig.Equal(t, "both files", tree.Read(".env")+tree.Read(".troupe-kept/.env"), "theirs\nmine\n")
 }
 
 func TestWhatIsTrackedMovedOrATestsDataMerges(t *testing.T) {
@@ -66,7 +76,7 @@ func TestWhatIsTrackedMovedOrATestsDataMerges(t *testing.T) {
 	rig.Equal(t, "the files", filesOn(r, envelope.Merge.Commit), ".env .gitattributes README.md b.pem conf/prod.env model.bin new/node_modules/a "+
 		"testdata/.env testdata/key.pem testdata/node_modules/x vendor/modules.txt vendor/new.go")
 	rig.Equal(t, "deleted", envelope.Deleted.String(), "a.pem, old/node_modules/a, prod.env")
-	r.Troupe("wait", "w").Prints("changed: .env, a.pem (deleted), b.pem, ", " and 4 more (1 deleted)\n")
+	r.Troupe("wait", "w").Prints("changed: .env, a.pem (deleted), b.pem, ", "prod.env (deleted) and 4 more\n")
 }
 
 func TestWhatGitWillNotTakeIsNamedAndCostsNothingElse(t *testing.T) {

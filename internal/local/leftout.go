@@ -69,6 +69,9 @@ func (e *Environment) newScreen(r run.Run, record store.Worktree, confirmed []st
 		leftOut: map[string]reason{}, letIn: map[string]reason{},
 	}
 	for _, path := range slices.Concat(confirmed, run.Confirmed(brief)) {
+		if filepath.Clean(path) == "." {
+			continue
+		}
 		s.confirmed = append(s.confirmed, filepath.Clean(path), filepath.Join(r.Merge.Subdir, path))
 		for _, root := range []string{record.Dir, record.Project} {
 			if inside, ok := strings.CutPrefix(path, root+"/"); ok {

@@ -81,7 +81,7 @@ func looseFiles(dir string, staged git.Staged) (loose map[string]string, strays 
 			path := filepath.Join(parent, entry.Name())
 			whole, isIgnored := filepath.Join(dir, path), inIgnored || ignored[path]
 			switch {
-			case path == ".git" || (isIgnored || entry.IsDir()) && isRebuildable(whole):
+			case path == ".git" || path == asideDir+"/.gitignore" || (isIgnored || entry.IsDir()) && isRebuildable(whole):
 			case entry.Name() == ".git" && entry.IsDir():
 				if hasHistory(whole) {
 					loose[path] = stamp(whole)

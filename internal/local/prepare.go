@@ -102,6 +102,9 @@ func (w *worktree) make(ctx context.Context) error {
 }
 
 func (w *worktree) load(ctx context.Context, tree *git.Worktree, commit string) error {
+	if err := w.moveAside(ctx, commit); err != nil {
+		return err
+	}
 	empty, err := tree.Load(ctx, commit)
 	if len(empty) > 0 {
 		w.report.Note("the submodule " + render.List(empty) + " was empty in the worktree, as in your checkout; `git submodule update --init` fills it")
