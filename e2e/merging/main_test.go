@@ -69,9 +69,7 @@ func awaitLog(r *rig.Rig, name, text string) {
 
 // tally is a file that the sandbox lets a check add to.
 func tally(r *rig.Rig) string {
-	dir := filepath.Join(r.Env["XDG_CACHE_HOME"], "troupe", "build")
-	rig.Must(r.T, os.MkdirAll(dir, 0o700))
-	file, err := os.CreateTemp(dir, "tally")
+	file, err := os.CreateTemp("/tmp", "troupe-tally")
 	rig.Must(r.T, err)
 	r.T.Cleanup(func() { _ = os.Remove(file.Name()) })
 	rig.Must(r.T, file.Close())

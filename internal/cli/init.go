@@ -20,8 +20,8 @@ func newInitCmd(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a .troupe.yaml with the check and setup that fit this project",
-		Long: "Write a commented .troupe.yaml at the project's root, with the check and setup that fit a Go, Node, Rust or\n" +
-			"Python project. It runs neither, and never replaces a file.",
+		Long: "Write a commented .troupe.yaml at the project's root, with the check and setup that fit a Go, Node, Rust,\n" +
+			"Python, Maven or Gradle project. It runs neither, and never replaces a file.",
 		Example: "  troupe init\n  troupe init --dry-run",
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return a.init(dryRun) },

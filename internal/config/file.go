@@ -19,6 +19,8 @@ import (
 	"github.com/goccy/go-yaml/token"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"troupe/internal/home"
 )
 
 const (
@@ -32,6 +34,19 @@ type entry struct {
 	name  string
 	line  int
 	value value
+}
+
+// RefuseNested is an error if dir, or a directory between it and the project's root, has settings, which Load would pass over.
+func RefuseNested(projectRoot, dir string) error {
+	for ; projectRoot != "" && dir != projectRoot && home.Contains(projectRoot, dir); dir = filepath.Dir(dir) {
+		for _, name := range []string{ProjectFile, strings.TrimSuffix(ProjectFile, ".yaml") + ".yml"} {
+			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+				return fmt.Errorf("%s would not apply, since troupe reads settings only at the repository's root; move them to %s, "+
+					"where a check can start with `cd`", filepath.Join(dir, name), filepath.Join(projectRoot, ProjectFile))
+			}
+		}
+	}
+	return nil
 }
 
 // entries returns what the file sets, in order.

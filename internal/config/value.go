@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 
 	"troupe/internal/home"
 	"troupe/internal/run"
@@ -46,12 +47,28 @@ func (v value) text(want string) (string, error) {
 	case *ast.LiteralNode:
 		return strings.TrimSpace(n.Value.Value), nil
 	case ast.ScalarNode:
+		if foldsCommands(n.GetToken()) {
+			return "", errors.New("YAML would join these lines into one; for a command on each line put | after the colon, " +
+				"and for one long line put > there")
+		}
 		return strings.TrimSpace(n.GetToken().Value), nil
 	case *ast.SequenceNode:
 		return "", fmt.Errorf("found a list; write %s", want)
 	default:
 		return "", fmt.Errorf("found nested keys; write %s", want)
 	}
+}
+
+// continued matches a line break that plainly lies within one command: beside an operator, before an option, or escaped.
+var continued = regexp.MustCompile(`(&&|\|)\s*\n\s*|\s*\n\s*(&&|\||-)|\\\n`)
+
+// foldsCommands reports whether a scalar has lines that its writer may have meant to stay apart.
+func foldsCommands(t *token.Token) bool {
+	written := strings.TrimSpace(t.Origin)
+	if t.Type == token.StringType {
+		written = strings.ReplaceAll(written, "\\\n", "\n") // only in quotes does a backslash join lines
+	}
+	return strings.Contains(continued.ReplaceAllString(written, " "), "\n")
 }
 
 // scalar stores what parse makes of the value's text, if it accepts it.

@@ -34,6 +34,8 @@ type Machine struct {
 	locks locks
 	// snapshotters has one or two for each archive that this daemon has written.
 	snapshotters sync.Map
+	// baseRewrites remembers, for each queue's worktree, which files the checks rewrite with no work in it.
+	baseRewrites sync.Map
 	// cacheDir is the newest client's, since the daemon's own environment does not tell.
 	cacheDir atomic.Pointer[string]
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"troupe/internal/api"
+	"troupe/internal/config"
 	"troupe/internal/dsh"
 	"troupe/internal/home"
 	"troupe/internal/run"
@@ -16,6 +17,9 @@ import (
 
 // Place gives a new run its directories and its model, or refuses one that could not start here.
 func (e *Environment) Place(ctx context.Context, r *run.Run, hints api.ModelHints) (pid int, err error) {
+	if err := config.RefuseNested(e.project, e.caller.Dir); err != nil {
+		return 0, run.AsError(err, run.InvalidRequest)
+	}
 	if r.Merge != nil && r.Worktree == "" {
 		r.Worktree = e.worktreeDir(r.Project, run.ShortID(r.Worker))
 		r.Dir = filepath.Join(r.Worktree, r.Merge.Subdir)

@@ -18,47 +18,102 @@ func (m *Machine) checkDir(project string) string {
 	return m.worktreeDir(project, "queue-"+run.Digest(project)[:8])
 }
 
-func (n *runNode) Verify(ctx context.Context, v node.Verification, report node.Reporter) (verdict node.Verdict, err error) {
-	verdict.Fault, err = n.verify(ctx, v, report, func(output string) { verdict.Outputs = append(verdict.Outputs, output) })
+// trial has the queue's worktree to itself.
+type trial struct {
+	*Environment
+	repo   *git.Repo
+	dir    string
+	report node.Reporter
+}
+
+func (n *runNode) Verify(ctx context.Context, v node.Verification, report node.Reporter) (node.Verdict, error) {
+	repo, err := n.repo(ctx)
+	if err != nil {
+		return node.Verdict{}, err
+	}
+	t := &trial{Environment: n.Environment, repo: repo, dir: n.checkDir(n.project), report: report}
+	release, err := n.locks.take(ctx, t.dir)
+	if err != nil {
+		return node.Verdict{}, err
+	}
+	defer release()
+	verdict, rewrites, err := t.run(ctx, v)
+	if err == nil && verdict.Fault == nil {
+		verdict.Fault, err = t.judgeRewrites(ctx, v, rewrites)
+	}
 	return verdict, err
 }
 
-func (n *runNode) verify(ctx context.Context, v node.Verification, report node.Reporter, printed func(string)) (*run.Fault, error) {
-	repo, err := n.repo(ctx)
+// run runs the setup and the checks on a clean copy of the commit, until one fails. It also returns the tracked files that they changed.
+func (t *trial) run(ctx context.Context, v node.Verification) (verdict node.Verdict, rewrites map[string]rewrite, _ error) {
+	worktree, err := t.prepare(ctx, v)
 	if err != nil {
-		return nil, err
+		return verdict, nil, err
 	}
-	dir := n.checkDir(n.project)
-	release, err := n.locks.take(ctx, dir)
-	if err != nil {
-		return nil, err
+	var steps []run.Fault
+	if v.Rules.Setup != "" {
+		steps = append(steps, run.Fault{Code: run.SetupFailed, Command: run.Check{Command: v.Rules.Setup}})
 	}
-	defer release()
-	worktree, err := resetWorktree(ctx, repo, dir, v.Commit)
+	for _, check := range v.Checks {
+		steps = append(steps, run.Fault{Code: run.CheckFailed, Command: check})
+	}
+	rewrites = map[string]rewrite{}
+	for _, step := range steps {
+		if step.Result, err = t.step(ctx, v, step); err != nil {
+			return verdict, nil, err
+		}
+		if step.Code == run.CheckFailed {
+			verdict.Outputs = append(verdict.Outputs, step.Result.Output)
+		}
+		edited, err := worktree.Edited(ctx)
+		for file, content := range edited {
+			if first, ok := rewrites[file]; ok {
+				rewrites[file] = rewrite{content, first.by}
+			} else {
+				rewrites[file] = rewrite{content, step}
+			}
+		}
+		if step.Result.Failure != "" {
+			verdict.Fault = &step
+			break
+		} else if err != nil {
+			return verdict, nil, err
+		}
+	}
+	return verdict, rewrites, nil
+}
+
+func (t *trial) prepare(ctx context.Context, v node.Verification) (*git.Worktree, error) {
+	worktree, err := resetWorktree(ctx, t.repo, t.dir, v.Commit)
 	if err != nil {
 		return nil, err
 	}
 	if err := worktree.Widen(ctx, v.Base); err != nil {
 		return nil, err
 	}
-	if _, err := copyInto(ctx, repo, v.Rules.Copy, dir); err != nil {
+	if _, err := copyInto(ctx, t.repo, v.Rules.Copy, t.dir); err != nil {
 		return nil, err
 	}
-	fault, err := n.setUp(ctx, repo, dir, v.Slot, v.Rules, report)
-	for i := 0; i < len(v.Checks) && fault == nil && err == nil; i++ {
-		check := v.Checks[i]
-		report.Activity("checking: " + check.Command)
-		if err := makeDir(dir, check.Dir); err != nil {
-			result := run.CommandResult{Failure: fmt.Sprintf("has no directory to run in (%v)", err)}
-			return &run.Fault{Code: run.CheckFailed, Command: check, Result: result}, nil
-		}
-		var result run.CommandResult
-		result, err = n.inWorktree(repo, dir, filepath.Join(dir, check.Dir)).Run(ctx, n.Leashes, v.Slot, check.Command, v.Rules.Limit)
-		if printed(result.Output); err == nil && result.Failure != "" {
-			fault = &run.Fault{Code: run.CheckFailed, Command: check, Result: result}
-		}
+	return worktree, t.placeIn("").ForgetBuilds()
+}
+
+// step runs the setup or a check. An error means that there is no verdict.
+func (t *trial) step(ctx context.Context, v node.Verification, step run.Fault) (run.CommandResult, error) {
+	doing := "checking: "
+	if step.Code == run.SetupFailed {
+		doing = "setting up: "
 	}
-	return fault, err
+	t.report.Activity(doing + step.Command.Command)
+	if err := makeDir(t.dir, step.Command.Dir); err != nil {
+		return run.CommandResult{Failure: fmt.Sprintf("has no directory to run in (%v)", err)}, nil
+	}
+	return t.placeIn(step.Command.Dir).Run(ctx, t.Leashes, v.Slot, step.Command.Command, v.Rules.Limit)
+}
+
+func (t *trial) placeIn(subdir string) worker.Place {
+	place := t.inWorktree(t.repo, t.dir, filepath.Join(t.dir, subdir))
+	place.Queue = true
+	return place
 }
 
 // resetWorktree leaves nothing of an earlier check, whose build output could make a broken commit pass.

@@ -3,8 +3,10 @@ package starter
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -16,8 +18,10 @@ var kinds = []struct {
 }{
 	{"Go", []string{"go.mod", "go.work"}, goCommands},
 	{"Node", []string{"package.json"}, nodeCommands},
-	{"Rust", []string{"Cargo.toml"}, func(root) (commands, error) { return commands{check: "cargo test --workspace"}, nil }},
-	{"Python", []string{"pyproject.toml", "setup.py", "requirements.txt"}, pythonCommands},
+	{"Rust", []string{"Cargo.toml"}, rustCommands},
+	{"Python", []string{"pyproject.toml", "setup.py", "requirements.txt", "requirements/base.txt", "requirements/tests.txt", "requirements/test.txt"}, pythonCommands},
+	{"Maven", []string{"pom.xml"}, mavenCommands},
+	{"Gradle", []string{"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"}, gradleCommands},
 }
 
 func goCommands(r root) (commands, error) {
@@ -26,6 +30,31 @@ func goCommands(r root) (commands, error) {
 		return commands{check: "go test $(go list -m -f '{{.Path}}/...')"}, nil
 	}
 	return commands{check: "go test ./..."}, nil
+}
+
+func mavenCommands(r root) (commands, error) {
+	// In the phase `test`, a module lacks the jars of those before it. `verify` may sign, so it is only for integration tests.
+	phase := "package"
+	if strings.Contains(r.read("pom.xml"), "maven-failsafe-plugin") {
+		phase = "verify"
+	}
+	return commands{check: wrapperOr(r, "mvn", "mvnw") + " -B " + phase}, nil
+}
+
+func gradleCommands(r root) (commands, error) {
+	return commands{check: wrapperOr(r, "gradle", "gradlew") + " check"}, nil
+}
+
+// wrapperOr prefers the script that pins a build tool's version. One committed on Windows is often not executable.
+func wrapperOr(r root, program, wrapper string) string {
+	info, err := os.Stat(filepath.Join(string(r), wrapper))
+	switch {
+	case err != nil:
+		return program
+	case info.Mode()&0o100 == 0:
+		return "bash " + wrapper
+	}
+	return "./" + wrapper
 }
 
 func nodeCommands(r root) (commands, error) {
@@ -82,23 +111,54 @@ func pythonCommands(r root) (commands, error) {
 		return commands{"POETRY_VIRTUALENVS_IN_PROJECT=true poetry install", "poetry run python " + pythonTests(r, r.read("poetry.lock"))}, nil
 	}
 	install, pyproject := ".venv/bin/python -m pip install", r.read("pyproject.toml")
-	for _, name := range []string{"requirements.txt", "requirements-dev.txt", "requirements-test.txt"} {
-		if r.has(name) {
-			install += " -r " + name
-		}
+	for _, name := range requirements(r) {
+		install += " -r " + name
 	}
 	// A pyproject.toml may hold only the settings of a linter.
 	if r.has("setup.py") || strings.Contains(pyproject, "[project]") || strings.Contains(pyproject, "[build-system]") {
 		target := "."
-		if extra := regexp.MustCompile(`(?m)^(tests?|testing|dev)\s*=\s*\[`).FindStringSubmatch(pyproject); extra != nil {
-			target = "'.[" + extra[1] + "]'"
+		if extra := testGroup(table(pyproject, "project.optional-dependencies")); extra != "" {
+			target = "'.[" + extra + "]'"
 		}
 		install += " -e " + target
+	}
+	if group := testGroup(table(pyproject, "dependency-groups")); group != "" {
+		install = then(".venv/bin/python -m pip install 'pip>=25.1'", install+" --group "+group)
 	}
 	return commands{
 		setup: then("python3 -m venv .venv", "echo '*' >.venv/.gitignore", install+" pytest"),
 		check: ".venv/bin/python " + pythonTests(r, `"pytest"`),
 	}, nil
+}
+
+// requirements are the files that list what the tests need.
+func requirements(r root) []string {
+	present := func(names ...string) []string {
+		return slices.DeleteFunc(names, func(name string) bool { return !r.has(name) })
+	}
+	tests := present("requirements-test.txt", "requirements-tests.txt", "requirements_test.txt", "test-requirements.txt",
+		"requirements/test.txt", "requirements/tests.txt", "requirements/testing.txt", "tests/requirements.txt")
+	if len(tests) == 0 { // these are often pinned apart from the tests', and clash with them
+		tests = present("requirements_dev.txt", "dev-requirements.txt", "requirements/dev.txt", "requirements/local.txt")
+	}
+	return append(present("requirements.txt", "requirements/base.txt", "requirements-dev.txt"), tests...)
+}
+
+// testGroup is the list of a table that has what the tests need, if any does.
+func testGroup(table string) string {
+	for _, name := range []string{"test", "tests", "testing", "dev"} {
+		if regexp.MustCompile(`(?m)^` + name + `\s*=\s*\[`).MatchString(table) {
+			return name
+		}
+	}
+	return ""
+}
+
+// table is the text under a heading of a TOML file.
+func table(toml, name string) string {
+	_, rest, _ := strings.Cut("\n"+toml, "\n["+name+"]")
+	text, _, _ := strings.Cut(rest, "\n[")
+	return text
 }
 
 // pythonTests picks a test runner from those that the environment will have.

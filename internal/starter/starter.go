@@ -39,7 +39,7 @@ func (r root) read(name string) string {
 	return strings.TrimPrefix(string(text), "\ufeff")
 }
 
-// For looks at the project in dir. Nothing that the project's files say gets into a command.
+// For looks at the project in dir. Of what the project's files say, only plain names of features get into a command.
 func For(dir string) (Draft, error) {
 	var d Draft
 	for _, kind := range kinds {

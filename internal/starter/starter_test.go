@@ -15,6 +15,9 @@ type files map[string]string
 func project(t *testing.T, contents files) string {
 	dir := t.TempDir()
 	for name, content := range contents {
+		if err := os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755); err != nil {
+			t.Fatal(err)
+		}
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -52,6 +55,28 @@ func TestTheDraftFitsTheProjectAndLoads(t *testing.T) {
 		},
 		"pip":    {files{"pyproject.toml": "[project]\r\n[project.optional-dependencies]\r\ntest = []"}, venv + "-e '.[test]' pytest", ".venv/bin/python -m pytest"},
 		"django": {files{"requirements.txt": "", "manage.py": ""}, venv + "-r requirements.txt pytest", ".venv/bin/python manage.py test"},
+		"requirements in a directory": {
+			files{"setup.py": "", "requirements/tests.txt": "", "requirements/dev.txt": "", "requirements/docs.txt": ""},
+			venv + "-r requirements/tests.txt -e . pytest", ".venv/bin/python -m pytest",
+		},
+		"dependency groups": {
+			files{"pyproject.toml": "[project]\n[dependency-groups]\ndev = []\ntests = []"},
+			venv + "'pip>=25.1' && .venv/bin/python -m pip install -e . --group tests pytest", ".venv/bin/python -m pytest",
+		},
+		"maven":         {files{"pom.xml": ""}, "", "mvn -B package"},
+		"maven wrapper": {files{"pom.xml": "maven-failsafe-plugin", "mvnw": ""}, "", "bash mvnw -B verify"},
+		"gradle":        {files{"build.gradle.kts": ""}, "", "gradle check"},
+		"a member's features": {
+			files{"Cargo.toml": "[workspace]", "crates/a/Cargo.toml": "[features]\r\nfast = []\r\n"},
+			"", "cargo test --workspace && cargo test --workspace --all-features",
+		},
+		"features that do not build together": {
+			files{
+				"Cargo.toml": "[features]\ndefault = [\"a\"]\na = []\nb = []\nfast = []\nnightly = []\nnever = []\nfull = [\n \"fast\",\n \"never\",\n]\n",
+				"src/lib.rs": "#![cfg_attr(feature = \"never\", feature(never_type))]\n#[cfg(all(feature = \"a\", feature = \"b\"))]\ncompile_error!(\"\");",
+			},
+			"", "cargo test --workspace && cargo test --workspace --features fast",
+		},
 		"go and node": {
 			files{"go.mod": "", "package.json": tested, "package-lock.json": ""}, "npm ci", "go test ./... && CI=true npm run test",
 		},

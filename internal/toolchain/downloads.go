@@ -18,6 +18,7 @@ type toolHome struct {
 func toolHomes(user environ) []toolHome {
 	return []toolHome{
 		{"CARGO_HOME", "cargo", user.home(".cargo"), []string{"config*", "credentials*"}, nil},
+		{"GRADLE_USER_HOME", "gradle", user.home(".gradle"), []string{"gradle.properties", "init.*"}, nil},
 		{"COREPACK_HOME", "corepack", user.xdgCache("node/corepack"), []string{"v1/*/*"}, []string{"lastKnownGood.json"}},
 		{"PLAYWRIGHT_BROWSERS_PATH", "playwright", user.systemCache("ms-playwright"), []string{"*-[0-9]*"}, nil},
 		{"PUPPETEER_CACHE_DIR", "puppeteer", user.home(".cache/puppeteer"), []string{"*/*-[0-9]*"}, nil},

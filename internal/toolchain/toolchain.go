@@ -1,6 +1,6 @@
 // Package toolchain makes ordinary installs and tests work in the sandbox,
-// where the user's own caches are read-only. It sends each tool to a cache that
-// workers share, and links in what the user has already downloaded.
+// where the user's own caches are read-only. It sends each tool to a cache of
+// the project's, and links in what the user has already downloaded.
 package toolchain
 
 import (
@@ -28,6 +28,7 @@ var caches = map[string]string{
 	"UV_TOOL_DIR":             "uv-tools",
 	"CLANG_MODULE_CACHE_PATH": "clang",
 	"POETRY_CACHE_DIR":        "poetry",
+	"MAVEN_USER_HOME":         "maven",
 }
 
 // Env creates cacheDir, the one directory that workers may write besides their
@@ -64,6 +65,8 @@ func Env(cacheDir, dir string, env []string) (map[string]string, error) {
 	}
 	shareDownloads(cache, user, vars)
 	shareGoModules(cache, user, vars)
+	confineJava(cache, user, vars)
+	copyFromStores(dir, vars)
 
 	// npm and pnpm read their variables in either case, and take whichever comes last.
 	for name := range user {
@@ -72,6 +75,18 @@ func Env(cacheDir, dir string, env []string) (map[string]string, error) {
 		}
 	}
 	return vars, nil
+}
+
+// copyFromStores keeps installers from hard-linking, by which an edit in one worktree would change the cache and every other.
+func copyFromStores(dir string, vars map[string]string) {
+	if runtime.GOOS == "darwin" {
+		return // they clone
+	}
+	vars["UV_LINK_MODE"], vars["pnpm_config_package_import_method"] = "copy", "clone-or-copy"
+	// This is for pnpm before 11, and only where it is used, since npm warns of it.
+	if len(glob(dir, "pnpm-*.yaml"))+len(glob(dir, "*/pnpm-*.yaml")) > 0 {
+		vars["npm_config_package_import_method"] = "clone-or-copy"
+	}
 }
 
 func exists(path string) bool {

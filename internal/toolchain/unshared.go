@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,6 +17,17 @@ const (
 	ownersPlace   = "owners"
 	trashPlace    = "trash"
 )
+
+// ProjectCache is a directory under cacheDir for one project's build caches. It lasts as long as the project does.
+func ProjectCache(cacheDir, project string) (string, error) {
+	cache, err := openCache(filepath.Join(cacheDir, "projects"))
+	if err != nil {
+		return "", fmt.Errorf("open the build caches: %w", err)
+	}
+	defer cache.close()
+	cache.prune()
+	return cache.path(cache.unshared(project)), nil
+}
 
 // unshared is the place for dir alone. It lasts as long as dir does.
 func (c buildCache) unshared(dir string) string {
@@ -42,9 +54,23 @@ func (c buildCache) prune() {
 	if root, err := os.OpenRoot(c.root.Name()); err == nil {
 		go func() {
 			defer root.Close()
-			_ = root.RemoveAll(trashPlace) // what is left goes with the next
+			_ = removeAll(root, trashPlace) // what is left goes with the next
 		}()
 	}
+}
+
+// removeAll also removes read-only directories, as Go's module cache has.
+func removeAll(root *os.Root, name string) error {
+	if root.RemoveAll(name) == nil {
+		return nil
+	}
+	_ = fs.WalkDir(root.FS(), name, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = root.Chmod(path, 0o700) // the removal below reports what this leaves
+		}
+		return nil
+	})
+	return root.RemoveAll(name)
 }
 
 var yarn1Lockfile = regexp.MustCompile(`(?m)^# yarn lockfile v1`)

@@ -32,6 +32,8 @@ type Place struct {
 	Config   config.Config
 	// Worktree is set if Dir is in one, all of which the worker may then write.
 	Worktree *Worktree
+	// Queue is set for the merge queue's worktree, whose caches no worker may write.
+	Queue bool
 }
 
 // Check refuses a place in which a worker could not work, or could reach troupe's own state.
@@ -81,15 +83,20 @@ func (p Place) bounds(slot int) (dsh.Bounds, error) {
 	for _, key := range p.Launch.ProviderKeys() {
 		b.Masks[key] = dsh.Mask
 	}
-	if !b.Sandbox {
-		return b, nil
+	if err := p.redirect(env); err != nil || !b.Sandbox {
+		return b, err
 	}
 	temp, err := p.tempDirs(systemTempDirs())
 	if err != nil {
 		return b, err
 	}
-	buildCache := filepath.Join(p.CacheDir, "build")
-	caches, err := toolchain.Env(buildCache, p.root(), p.Launch.Env.List())
+	buildCache, err := p.buildCache()
+	if err != nil {
+		return b, err
+	}
+	user := maps.Clone(p.Launch.Env)
+	maps.Copy(user, env)
+	caches, err := toolchain.Env(buildCache, p.root(), user.List())
 	if err != nil {
 		return b, err
 	}
@@ -108,6 +115,31 @@ func (p Place) bounds(slot int) (dsh.Bounds, error) {
 		b.Writable = append(b.Writable, dir)
 	}
 	return b, nil
+}
+
+// buildCache is the project's own, so that what a worker leaves there reaches no other project, and no check.
+func (p Place) buildCache() (string, error) {
+	project, name := home.Project(p.Dir), "workers"
+	if p.Worktree != nil {
+		project = p.Worktree.Checkout
+	}
+	if p.Queue {
+		name = "checks-" + run.Digest(p.root())[:8] // each TROUPE_HOME has a queue
+	}
+	dir, err := toolchain.ProjectCache(filepath.Join(p.CacheDir, "build"), project)
+	return filepath.Join(dir, name), err
+}
+
+// ForgetBuilds removes from the place's caches what earlier commands built from the project itself.
+func (p Place) ForgetBuilds() error {
+	if !p.Config.Sandbox {
+		return nil
+	}
+	dir, err := p.buildCache()
+	if err != nil {
+		return err
+	}
+	return toolchain.ForgetBuilds(dir)
 }
 
 // root is the whole of the worker's own directory.

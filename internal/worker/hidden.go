@@ -14,6 +14,8 @@ var (
 	// hiddenName matches the variables that DSH keeps from a worker's commands, and Run from setups and checks.
 	hiddenName = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASSWORD|^DSH_`)
 	word       = regexp.MustCompile(`\w+`)
+	// someModules is a Maven command that builds a part of the project.
+	someModules = regexp.MustCompile(`\bmvnw?\b.* (-pl|--projects)\b`)
 	// turnedAway is how a failure reads when a registry or a database got no credential.
 	turnedAway = regexp.MustCompile(`(?i)\b(E40[13]|ENEEDAUTH|unauthori[sz]ed|403 forbidden|authentication (failed|required)|no password supplied)\b`)
 )
@@ -27,6 +29,9 @@ func (p Place) Remedy(command string, exitCode int, output string) string {
 	if names := p.missedVariables(command, output); len(names) > 0 {
 		remedies = append(remedies, fmt.Sprintf("it cannot see %s (if it should, add that to `passEnv` in %s)",
 			render.List(names), p.Home.Settings()))
+	}
+	if someModules.MatchString(command) && strings.Contains(output, "Could not resolve dependencies") {
+		remedies = append(remedies, "the jars that you have installed are not used, so give Maven `-am` to build the modules that `-pl` needs")
 	}
 	return strings.Join(remedies, "; ")
 }

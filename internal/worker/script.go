@@ -11,6 +11,7 @@ import (
 	"troupe/internal/leash"
 	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/toolchain"
 )
 
 // plainOutput is what DSH sets for a worker's commands, so a check behaves as it did when the worker tried it.
@@ -22,6 +23,10 @@ func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script
 	if bash == "" {
 		return run.CommandResult{}, run.Errorf(run.SpawnFailed, "bash is not on PATH, and `setup` and checks run in it; install it")
 	}
+	command, problem := p.redirectScript(script)
+	if problem != "" {
+		return run.CommandResult{Failure: "would test your checkout and not the worktree, since " + problem}, nil
+	}
 	held, bounds, err := p.Confine(leashes, "`"+render.Excerpt(script, 60)+"`", slot)
 	if err != nil {
 		return run.CommandResult{}, err
@@ -29,12 +34,15 @@ func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script
 	env := p.Launch.Environment().Only(func(name string) bool { return !hiddenName.MatchString(name) })
 	maps.Copy(env, plainOutput)
 	maps.Copy(env, bounds.Env)
+	if p.Queue {
+		maps.Copy(env, toolchain.Retest(env.List()))
+	}
 
 	limited, stop := context.WithCancel(ctx)
 	defer stop()
 	defer awake.AfterFunc(limit, stop)()
 	var output bothEnds
-	exit, err := held.Run(limited, leash.Request{Path: bash, Args: []string{"bash", "-c", Strict(script)}, Dir: p.Dir, Env: env.List()}, &output)
+	exit, err := held.Run(limited, leash.Request{Path: bash, Args: []string{"bash", "-c", command}, Dir: p.Dir, Env: env.List()}, &output)
 	result := run.CommandResult{Output: p.Launch.Redactor()(output.String())}
 	switch {
 	case ctx.Err() != nil:

@@ -1,0 +1,93 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"time"
+
+	"troupe/internal/git"
+	"troupe/internal/node"
+	"troupe/internal/render"
+	"troupe/internal/run"
+)
+
+// rewrite is what a setup or a check has made of a tracked file.
+type rewrite struct {
+	// content identifies the bytes that were left.
+	content string
+	// by is the first command to change the file, and how it went.
+	by run.Fault
+}
+
+// lockfile matches what an install derives from a manifest, and would derive again after the merge.
+var lockfile = regexp.MustCompile(`\.lock(b|file)?$|[-.]lock\.(json|yaml)$|^npm-shrinkwrap\.json$|^go(\.work)?\.sum$`)
+
+// judgeRewrites fails a commit that passed only as its setup or checks rewrote it, since it would merge without that.
+// Harmless are a file that is also rewritten without the work, unless the work changes it, and one that differs on every run.
+func (t *trial) judgeRewrites(ctx context.Context, v node.Verification, rewrites map[string]rewrite) (*run.Fault, error) {
+	if len(rewrites) == 0 {
+		return nil, nil
+	}
+	ended := time.Now()
+	changes, err := t.repo.Changes(ctx, v.Base, v.Commit)
+	if err != nil || len(changes) == 0 {
+		return nil, err
+	}
+	changed := git.Paths(changes)
+	untouched := func(file string) bool { return !slices.Contains(changed, file) }
+	files := slices.DeleteFunc(slices.Sorted(maps.Keys(rewrites)), func(file string) bool {
+		return untouched(file) && lockfile.MatchString(path.Base(file))
+	})
+	if slices.ContainsFunc(files, untouched) {
+		usual, err := t.rewritesOfBase(ctx, v)
+		if err != nil {
+			return nil, err
+		}
+		files = slices.DeleteFunc(files, func(file string) bool { return untouched(file) && slices.Contains(usual, file) })
+	}
+	if len(files) == 0 {
+		return nil, nil
+	}
+
+	// A time in seconds must have moved on, to show as a difference.
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case <-time.After(time.Until(ended.Add(time.Second))):
+	}
+	verdict, again, err := t.run(ctx, v)
+	if err != nil || verdict.Fault != nil {
+		return verdict.Fault, err
+	}
+	files = slices.DeleteFunc(files, func(file string) bool { return again[file].content != rewrites[file].content })
+	if len(files) == 0 {
+		return nil, nil
+	}
+	fault := rewrites[files[0]].by
+	fault.Result.Failure = "rewrote " + render.List(files) + ", so what passed is not what would merge (run it, and keep what it writes)"
+	return &fault, nil
+}
+
+// rewritesOfBase are the files that the setup and the checks rewrite in the user's own commit.
+func (t *trial) rewritesOfBase(ctx context.Context, v node.Verification) ([]string, error) {
+	type answer struct {
+		question string
+		files    []string
+	}
+	question := fmt.Sprint(v.Base, v.Rules, v.Checks)
+	if last, ok := t.baseRewrites.Load(t.dir); ok && last.(answer).question == question {
+		return last.(answer).files, nil
+	}
+	v.Commit = v.Base
+	_, rewrites, err := t.run(ctx, v)
+	if err != nil {
+		return nil, err
+	}
+	files := slices.Collect(maps.Keys(rewrites))
+	t.baseRewrites.Store(t.dir, answer{question, files})
+	return files, nil
+}
