@@ -35,7 +35,7 @@ func (l Launch) ProviderKeys() []string {
 			keys = append(keys, strings.TrimSpace(value))
 		}
 	}
-	for file, allAreKeys := range map[string]bool{".credentials.yaml": true, ".env": false} {
+	for file, allAreKeys := range map[string]bool{".credentials.yaml": true, ".env": false, settingsFile: false, PatchFile: false} {
 		if l.Home == "" {
 			break
 		}

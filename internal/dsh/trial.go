@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/uuid"
 
@@ -40,8 +41,13 @@ const (
 
 var trialModel = run.Model{Provider: "troupe-trial", Name: "none"}
 
+// trials keeps to one trial at a time, since each removes what the directory has.
+var trials sync.Mutex
+
 // tryOnce runs the trial unless this DSH has passed it before. A failure is not kept, so a repaired DSH is tried again.
 func (h *host) tryOnce(ctx context.Context, troupeHome home.Dir, launch Launch, build string) error {
+	trials.Lock()
+	defer trials.Unlock()
 	dir, err := troupeHome.Private("trials")
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -20,7 +21,7 @@ func (p *Pool) explainBoot(launch Launch, err error) error {
 		"earlier workers cannot be continued there, and new ones use DeepSeek until you set up another provider",
 		p.home.Settings(), pinned.Version, launch.Home)
 	if launch.Private {
-		remedy = "Check the settings in " + launch.Home + ", or run `troupe doctor`"
+		remedy = "Check the settings in " + launch.Home + ", or remove " + filepath.Dir(launch.Command[0]) + " to have it installed again"
 	}
 	return run.Errorf(run.AsError(err, run.SpawnFailed).Code, "DSH %s (%s) cannot run workers: %s. %s",
 		p.version(launch), launch.Command[len(launch.Command)-1], strings.TrimSuffix(launch.Redactor()(err.Error()), "."), remedy)

@@ -55,6 +55,9 @@ func callSupervisor(socket, token string, request Request) (exit Exit, _ error) 
 	signals := make(chan os.Signal, len(relayed))
 	signal.Notify(signals, relayed...)
 	err = sendFiles(manager, token, []*os.File{proof, theirs, os.Stdin, os.Stdout, os.Stderr})
+	if err == nil {
+		_, err = manager.Read(make([]byte, 1)) // macOS can lose a socket that is closed before it has been received
+	}
 	closeAll(proof, theirs)
 	if err != nil {
 		return exit, fmt.Errorf("command not run: can't reach the daemon at %s: %w", socket, err)

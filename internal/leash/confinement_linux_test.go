@@ -49,7 +49,7 @@ func TestAClientWithoutProofIsRefused(t *testing.T) {
 	for _, proof := range []*os.File{must(os.Open(lockPath(m.socket))), must(os.OpenFile(os.DevNull, os.O_WRONLY, 0))} {
 		conn := must(net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: m.socket}))
 		check(sendFiles(conn, m.New("run", unconfined).token, []*os.File{proof, proof, proof, proof, proof}))
-		equal(t, "the answer", string(must(io.ReadAll(conn))), errConfined.Error())
+		equal(t, "the answer", string(must(io.ReadAll(conn))), "\x00"+errConfined.Error())
 		check(conn.Close())
 		closeAll(proof)
 	}

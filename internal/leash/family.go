@@ -91,7 +91,7 @@ func (f family) signal(sig syscall.Signal) {
 }
 
 // kill is for root itself to call, between two reaps. A process that forks and
-// exits over and over outruns any listing, so the groups of its corpses go too.
+// exits over and over outruns any listing, so the groups of its zombies go too.
 func (f family) kill() {
 	members, _ := f.members()
 	for _, p := range members {

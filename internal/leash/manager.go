@@ -117,7 +117,7 @@ func (m *Manager) accept() {
 	}
 }
 
-// serve gives one client's command to its run's supervisor. It writes only to say why the command has no exit.
+// serve gives one client's command to its run's supervisor. It acknowledges the files, and then writes only to say why the command has no exit.
 func (m *Manager) serve(conn *net.UnixConn) {
 	defer func() { _ = conn.Close() }()
 	const longestToken = 128
@@ -126,6 +126,7 @@ func (m *Manager) serve(conn *net.UnixConn) {
 		return
 	}
 	defer closeAll(files...)
+	_, _ = conn.Write([]byte{0}) // The client may have left.
 	m.mu.Lock()
 	l := m.leashes[token]
 	m.mu.Unlock()

@@ -48,7 +48,7 @@ func runSupervisor() int {
 	s := &supervisor{events: make(chan func()), running: map[int]*child{}}
 	control, controlErr := toConn(os.NewFile(controlFD, "control"))
 	self, err := inspect(os.Getpid())
-	if err := errors.Join(err, controlErr, becomeSubreaper(), forbidTracing(), json.NewDecoder(os.Stdin).Decode(&s.setup)); err != nil {
+	if err := errors.Join(err, controlErr, becomeSubreaper(), json.NewDecoder(os.Stdin).Decode(&s.setup)); err != nil {
 		return complain(exitRefused, err)
 	}
 	if s.family.root = self; !adoptsOrphans {

@@ -12,9 +12,6 @@ const adoptsOrphans = false
 
 func becomeSubreaper() error { return nil }
 
-// forbidTracing has nothing to do, since no thread of a supervisor is ever in a sandbox.
-func forbidTracing() error { return nil }
-
 // pinExecutable copies self next to the socket, where an upgrade leaves it alone.
 func pinExecutable(self, socket string) (string, error) {
 	program, err := os.ReadFile(self)

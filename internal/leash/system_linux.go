@@ -19,11 +19,6 @@ func becomeSubreaper() error {
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
-// forbidTracing closes the supervisor's memory to commands. For a moment the thread that starts one shares its Landlock rules.
-func forbidTracing() error {
-	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
-}
-
 // pinExecutable returns a path to self that survives an upgrade or a deletion,
 // if self is the running program.
 func pinExecutable(self, _ string) (string, error) {

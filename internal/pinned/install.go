@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -77,12 +78,27 @@ func (s site) install(ctx context.Context, progress io.Writer) error {
 	if err := s.verify(ctx, built); err != nil {
 		return err
 	}
+
 	// A cache cleaner may have left part of an earlier install.
-	if err := errors.Join(os.RemoveAll(s.dir), os.Rename(built, s.dir)); err != nil {
+	if err := errors.Join(syncFiles(built), os.RemoveAll(s.dir), os.Rename(built, s.dir)); err != nil {
 		return diskError(err, s.parent())
 	}
 	fmt.Fprintf(progress, "Installed DSH %s in %s\n", Version, time.Since(start).Round(time.Second))
 	return nil
+}
+
+// syncFiles keeps a power cut from leaving a runtime with its name and half its content.
+func syncFiles(dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		return errors.Join(file.Sync(), file.Close())
+	})
 }
 
 func diskError(err error, dir string) error {

@@ -85,6 +85,9 @@ func checkConfines(t *testing.T, s Sandbox, refusal string) {
 			t.Errorf("%s was not refused with %q: %s", script, refusal, output)
 		}
 	}
+	if ok, _ := succeeds(t, s, policy, own, fmt.Sprintf("echo >/proc/%d/root%s/new", os.Getpid(), outside)); ok {
+		t.Error("a command wrote through another process's root")
+	}
 	if ok, _ := succeeds(t, s, policy.ReadOnly(), own, "echo >file"); ok {
 		t.Error("a read-only command wrote")
 	}

@@ -38,13 +38,13 @@ func (p Place) sandbox() (sandbox.Sandbox, error) {
 // bubblewrap finds bwrap on the client's PATH. It runs unconfined, so one that a worker could have put there,
 // as in the project's .venv/bin, does not count.
 func (p Place) bubblewrap() string {
-	open := append([]string{p.root()}, p.Config.Writable...)
+	open := append([]string{p.root(), home.Project(p.Dir), "/tmp", p.Home.Join("tmp"), filepath.Join(p.CacheDir, "build")}, p.Config.Writable...)
 	if p.Worktree != nil {
 		open = append(open, p.Worktree.Checkout)
 	}
 	for _, dir := range filepath.SplitList(p.Launch.Env["PATH"]) {
 		program := dsh.Env{"PATH": dir}.LookPath("bwrap", p.Dir)
-		if program != "" && !slices.ContainsFunc(open, func(root string) bool { return liesIn(root, dir) }) {
+		if program != "" && !slices.ContainsFunc(open, func(root string) bool { return liesIn(root, dir) || liesIn(root, program) }) {
 			return program
 		}
 	}

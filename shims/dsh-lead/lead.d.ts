@@ -1,4 +1,4 @@
-// What auto-team uses of DSH besides that in dsh.d.ts, and the shapes of internal/team/protocol.go.
+// What auto-team uses of DSH besides that in dsh.d.ts, and the shapes of internal/autoteam/protocol.go.
 import type * as dsh from '../common/dsh.d.ts'
 
 export interface Agent extends Omit<dsh.Agent, 'ctx'> {

@@ -1,4 +1,4 @@
-// Auto-team in a DSH process. troupe makes every decision: internal/team/protocol.go has the events and acts.
+// Auto-team in a DSH process. troupe makes every decision: internal/autoteam/protocol.go has the events and acts.
 import { requireMethods } from '../common/generations.mjs'
 import { onAgentStart } from './generations.mjs'
 import { guardTools } from './guard.mjs'
