@@ -49,6 +49,7 @@ func TestAllThatTheLastReleaseStoredGoesOn(t *testing.T) {
 	rig.Equal(t, "the effort", asker.Last().Effort, "low")
 	r.Troupe("land").Exits(0)
 	rig.Equal(t, "the work from before the question", r.Read("asked.txt"), "kept\n")
+	r.In(teamDir).Troupe("wait", "lead").Exits(3).Prints("Tabs or spaces?")
 	r.In(teamDir).Troupe("team", "--resume", "Use tabs.").Exits(0).Prints("Update 2.", "the goal is complete")
 	rig.Equal(t, "the team's work", r.In(teamDir).Read("part.txt"), "made\n")
 	rig.Equal(t, "the settings file", r.Read(r.State("dsh/settings.yaml")), settings)

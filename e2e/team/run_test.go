@@ -17,6 +17,8 @@ func TestALeadIsListedAnsweredSteeredAndKilledLikeAnyRun(t *testing.T) {
 	l.does(l.large(), formed)
 	r.Troupe("list").Exits(0).Prints("state=running", "kind=lead")
 	r.Write(".troupe.yaml", "")
+	r.Troupe("wait").Exits(1).Warns("no active runs")
+	r.Troupe("run", "--label", "lead", r.Actor(scripted.Say("Not the Lead.")).Brief).Exits(0)
 	l.does(spawn("w", worker), "started")
 	asking := worker.Next()
 	l.current.reply <- scripted.Tool("ask_user", args{"question": "Tabs or spaces?"})
@@ -37,6 +39,9 @@ func TestALeadIsListedAnsweredSteeredAndKilledLikeAnyRun(t *testing.T) {
 	l.receives("And be quick.")
 	r.Troupe("logs", "lead").Exits(0).Prints("dsh_spawn", "Tabs.")
 
+	p = r.Background("team", "--resume")
+	p.Out.Await("And be quick.")
 	r.Troupe("kill", "lead").Exits(0).Prints("killed (was running)", "goes on\nkill ")
+	rig.Lacks(t, p.Wait().Exits(1).Stdout, "is running")
 	rig.Equal(t, "its worker", r.Outcome("w").State(), run.Killed)
 }

@@ -41,16 +41,17 @@ func (cl *Client) find(name string, missing run.Code) (run.Run, error) {
 		return run.Run{}, err
 	}
 	matches, err := st.NewestLabelled(cl.Project, name)
-	if own := slices.IndexFunc(matches, func(r run.Run) bool { return r.Director == cl.Caller.Director }); own >= 0 {
+	own := slices.IndexFunc(matches, func(r run.Run) bool { return r.Director == cl.Caller.Director })
+	if name == string(run.KindLead) && (own < 0 || cl.isShell() && matches[own].Settled()) {
+		if lead, err := st.NewestLead(cl.Project); err == nil && (len(matches) == 0 || lead.Unfinished()) {
+			return lead, nil
+		}
+	}
+	if own >= 0 {
 		return matches[own], nil
 	}
 	if open := slices.DeleteFunc(slices.Clone(matches), run.Run.Settled); len(open) == 1 {
 		return open[0], nil
-	}
-	if len(matches) == 0 && name == string(run.KindLead) {
-		if lead, err := st.NewestLead(cl.Project); !errors.Is(err, store.ErrNotFound) {
-			return lead, err
-		}
 	}
 	if err == nil && len(matches) == 0 {
 		matches, err = st.WithPrefix(cl.Project, name, maxChoices)

@@ -163,6 +163,8 @@ func (cl *Client) claim(wanted func(run.Run) bool, inTransit []run.Receipt, limi
 	cl.reg.mu.Lock()
 	defer cl.reg.mu.Unlock()
 	active, err = cl.reg.store.ActiveOf(cl.Caller.Director)
+	// A Lead is waited for only by name, or a script would take its outcome for that of the worker that it had spawned.
+	active = slices.DeleteFunc(active, func(r run.Run) bool { return r.Kind == run.KindLead })
 	for _, r := range slices.SortedStableFunc(slices.Values(active), func(a, b run.Run) int { return a.Ended.Compare(b.Ended) }) {
 		claimant := cl.reg.claims[r.Receipt()]
 		if !r.Unread() || !wanted(r) || len(claimed) == limit || claimant != nil && claimant != cl || slices.Contains(inTransit, r.Receipt()) {

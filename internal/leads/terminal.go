@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"troupe/internal/api"
 	"troupe/internal/directors"
@@ -83,7 +84,7 @@ func (t Teams) Follow(_ *directors.Client, ctx context.Context, req api.FollowTe
 		case lead.State == run.Interrupted:
 			return page, run.Errorf(run.InvalidRequest, "the team was interrupted, and goes on by itself only with the DSH and provider "+
 				"settings that it had; `troupe team --resume` goes on with these")
-		case !lead.Unfinished():
+		case !lead.Unfinished() && !t.stillStopping(lead):
 			page.Summary, err = t.summarize(lead)
 			return page, err
 		}
@@ -97,6 +98,12 @@ func (t Teams) Follow(_ *directors.Client, ctx context.Context, req api.FollowTe
 			return page, context.Cause(ctx)
 		}
 	}
+}
+
+// stillStopping is true of a killed Lead until its workers have stopped too.
+func (t Teams) stillStopping(lead run.Run) bool {
+	live, _ := t.Store.LiveOf(lead.DirectorName()) // the summary reports a broken store
+	return lead.State == run.Killed && slices.ContainsFunc(live, func(r run.Run) bool { return r.State != run.Interrupted })
 }
 
 func (t Teams) summarize(lead run.Run) (*api.TeamSummary, error) {

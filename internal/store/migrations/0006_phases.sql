@@ -36,10 +36,15 @@ ALTER TABLE texts DROP plan;
 -- Only a project's newest can still be going.
 UPDATE leads SET state = 'stopped'
 WHERE state = 'running' AND seq < (SELECT max(seq) FROM leads newer WHERE newer.project = leads.project);
+-- One whose last question has had no message after it is asking.
+ALTER TABLE leads ADD question TEXT;
+UPDATE leads SET (state, question) = ('need_input', asked.text)
+FROM lead_lines asked WHERE state = 'running' AND asked.kind = 'question'
+    AND asked.seq = (SELECT max(seq) FROM lead_lines WHERE lead = session AND kind IN ('question', 'user'));
 INSERT INTO runs (id, request, phase, interrupted, kind, label, director, project, worker, previous, session, has_session,
     fingerprint, input, cached, output, created_ms, ended_ms, read, spec)
 SELECT substr(session, 9), substr(session, 9),
-    CASE state WHEN 'running' THEN 'queued' WHEN 'completed' THEN 'completed' WHEN 'stopped' THEN 'killed' ELSE 'error' END,
+    CASE state WHEN 'running' THEN 'queued' WHEN 'stopped' THEN 'killed' ELSE iif(state IN ('completed', 'need_input'), state, 'error') END,
     state = 'running', 'lead', '', 'shell:' || leads.project, leads.project, substr(session, 9), '', session,
     NOT EXISTS (SELECT 1 FROM lead_lines WHERE id = substr(session, 9) AND unread), fingerprint,
     coalesce(sum(input), 0), coalesce(sum(cached), 0), coalesce(sum(output), 0),
@@ -49,10 +54,10 @@ FROM leads LEFT JOIN spending ON worker = substr(session, 9) GROUP BY seq ORDER 
 
 INSERT INTO texts (run, task, envelope)
 SELECT id, '', iif(state = 'running', NULL, json_patch('{}', json_object(
-    'v', 1, 'runId', id, 'sessionId', session, 'status', iif(state = 'completed', 'completed', 'error'),
+    'v', 1, 'runId', id, 'sessionId', session, 'status', iif(state IN ('completed', 'need_input'), state, 'error'), 'question', question,
     'usage', json_object('input', input, 'cached', cached, 'output', output),
     'result', iif(state = 'completed', (SELECT text FROM lead_lines WHERE lead = session AND kind = 'lead' ORDER BY seq DESC), NULL),
-    'error', json(iif(state = 'completed', NULL, json_object(
+    'error', json(iif(state IN ('completed', 'need_input'), NULL, json_object(
         'code', CASE state WHEN 'stopped' THEN 'killed' WHEN 'paused' THEN 'paused' ELSE 'internal' END,
         'message', 'the team has ' || state || '; `troupe team --resume` shows its log, and goes on'))))))
 FROM leads JOIN runs USING (session) WHERE runs.kind = 'lead';
