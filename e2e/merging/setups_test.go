@@ -41,9 +41,9 @@ func TestAChecksVerdictCannotBeAvoided(t *testing.T) {
 	r := rig.Shared(t)
 	r.Write(".troupe.yaml", "check: test ! -e poison\n")
 	merged(r, "a", "echo >a")
-	r.Troupe("run", "--label", "quitter", "--check", "false", does(r, "echo >b", "rm b").Brief).Exits(1).Prints("check_failed", "undid its work")
-	r.Troupe("run", "--check", "true\ntest -e c", does(r, "true").Brief).Exits(0).
-		Prints("changed: nothing\nnote: nothing was merged, and as things stand the check `true ⏎ test -e c` exited with 1")
+	r.Troupe("run", "--label", "quitter", "--check", "false", does(r, "echo >b", "rm b", "true").Brief).Exits(1).Prints("check_failed", "after 2 repairs")
+	r.Troupe("run", "--check", "true\ntest -e c", does(r, "true", "true", "true").Brief).Exits(1).
+		Prints("check_failed", "the check `true ⏎ test -e c` exited with 1", "changed: nothing")
 	r.Troupe("land", "quitter").Exits(1).Warns("land_refused", "has no merged work")
 	sh(r, "git stash -qu; touch poison; git add poison; git commit -qm x")
 	r.Troupe("land").Exits(1).Prints("check_failed")

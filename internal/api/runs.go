@@ -25,6 +25,8 @@ type SpawnRequest struct {
 	Resume        string `json:"resume,omitempty"`
 	ResumeSession string `json:"resumeSession,omitempty"`
 	Answers       string `json:"answers,omitempty"`
+	// Accept, with Answers and no Task, merges work that is held.
+	Accept bool `json:"accept,omitempty"`
 }
 
 // ModelHints are what a director's host says about models, in that host's names.

@@ -61,6 +61,9 @@ func (a *app) run(ctx context.Context, req api.SpawnRequest) error {
 			return err
 		}
 		req = api.SpawnRequest{Answers: outcome.Run.ID, Task: answer}
+		if outcome.Envelope.Held && strings.EqualFold(answer, "accept") {
+			req.Task, req.Accept = "", true
+		}
 	}
 }
 
@@ -93,7 +96,11 @@ func (a *app) follow(ctx context.Context, id string) (api.Outcome, error) {
 // askUser returns the user's answer, which is empty if they would rather give it later.
 func (a *app) askUser(ctx context.Context, answers *bufio.Reader, outcome api.Outcome) string {
 	a.progress("\n⟨%s⟩ asks: %s", outcome.Run.Name(), render.Indent(outcome.Envelope.Question, "  "))
-	_, _ = fmt.Fprint(a.stderr, "your answer (empty to answer later): ")
+	choices := "empty to answer later"
+	if outcome.Envelope.Held {
+		choices = "`accept` to merge it, or " + choices
+	}
+	_, _ = fmt.Fprintf(a.stderr, "your answer (%s): ", choices)
 	answer, err := interruptible(ctx, func() (string, error) { return answers.ReadString('\n') })
 	if err != nil {
 		a.progress("")

@@ -43,6 +43,7 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (api.SpawnRequest,
 	flags.StringVar(&req.Resume, "resume", "", "go on in the session of this `RUN`")
 	worktree := flags.Bool("worktree", false, "work in a git worktree, and merge when done (default with any check)")
 	flags.StringVar(&req.Check, "check", "", "a shell `command` that must pass before the work merges")
+	flags.BoolVar(&req.EditTests, "edit-tests", false, "let the work pass thanks to its edits to existing tests, as after a rename")
 	flags.StringArrayVar(&req.After, "after", nil, "start from the work of this `RUN`, once it has completed; may be repeated")
 	return func(task string) (_ api.SpawnRequest, err error) {
 		if flags.Changed("worktree") {

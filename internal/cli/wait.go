@@ -81,10 +81,15 @@ func (a *app) report(ctx context.Context, outcome api.Outcome) error {
 		return nil
 	case r.Asking():
 		a.progress("to answer: troupe answer %s TEXT", run.ShortID(r.ID))
+		if envelope.Held {
+			a.progress("to read the work: troupe diff %[1]s; to merge it: troupe answer %[1]s --accept", run.ShortID(r.ID))
+		}
 		return exitQuestion
 	case envelope.Status == run.NeedInput:
 		a.progress("already answered; the worker went on as %s", r.Next)
 		return exitQuestion
+	case r.Kind == run.KindLead:
+		a.progress("to go on: troupe team --resume")
 	case r.HasSession:
 		a.progress("to resume: troupe run --resume %s \"go on\"", run.ShortID(r.ID))
 	}

@@ -25,6 +25,9 @@ type Config struct {
 	Setup string `json:"setup,omitempty"`
 	// Copy has globs of ignored files to copy into a worktree.
 	Copy []string `json:"copy,omitempty"`
+	// Guard has globs of files to guard besides the tests. With EditTests, work may pass thanks to its edits to either.
+	Guard     []string `json:"guard,omitempty"`
+	EditTests bool     `json:"editTests"`
 	// ManualLanding keeps a model from landing.
 	ManualLanding bool `json:"manualLanding"`
 	// Repairs is how many tries a worker gets at a conflict or a red check.

@@ -60,6 +60,8 @@ const everyKey = `model: deepseek-official/deepseek-v4-flash:low
 check: go test ./... && echo "ok"
 setup: npm ci
 copy: [.env, "config/*.yml"]
+guard: [golden]
+editTests: true
 land: manual
 repairs: 0
 checkTimeout: 90s # slow suite
@@ -84,7 +86,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Model: "deepseek-official/deepseek-v4-flash:low", CommandLimit: 90 * time.Second, Workers: 10,
 		Deadline: 90 * time.Minute, Lease: time.Minute, IdleExit: 250 * time.Millisecond, Writable: []string{"/home/me/my cache", "/srv/data"},
 		PassEnv: []string{"NPM_TOKEN"}, FullTools: true, PrivateRuntime: true,
-		Check: `go test ./... && echo "ok"`, Setup: "npm ci", Copy: []string{".env", "config/*.yml"}, ManualLanding: true,
+		Check: `go test ./... && echo "ok"`, Setup: "npm ci", Guard: []string{"golden"}, EditTests: true, Copy: []string{".env", "config/*.yml"}, ManualLanding: true,
 		Budget: Budget{Day: 5000}, Team: everyTeamValue,
 	}
 	for _, name := range Keys() {
@@ -122,7 +124,7 @@ func TestProjectOverridesOnlyItsKeys(t *testing.T) {
 		t.Errorf("%+v, %v", got, err)
 	}
 	for _, name := range Keys() {
-		if !slices.Contains([]string{"model", "check", "setup", "copy", "land", "repairs", "checkTimeout"}, name) && !strings.HasPrefix(name, "team.") {
+		if !slices.Contains([]string{"model", "check", "setup", "copy", "guard", "editTests", "land", "repairs", "checkTimeout"}, name) && !strings.HasPrefix(name, "team.") {
 			_, err := load(t, "", "\n"+strings.ToUpper(name)+": off")
 			wantError(t, err, "HOME/.troupe.yaml:2: "+name+": a project may not set this; move it to HOME/config.yaml")
 		}

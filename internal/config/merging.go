@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 func (v value) command(into *string) (err error) {
@@ -22,6 +24,20 @@ func (v value) glob() (string, error) {
 		err = fmt.Errorf("%.200q is not inside the project; write %s", glob, want)
 	}
 	return glob, err
+}
+
+// moreGlobs adds to those of the other file.
+func (v value) moreGlobs(into *[]string) error {
+	var here []string
+	err := v.list(&here, func(item value) (string, error) {
+		glob, err := item.glob()
+		if err == nil && !doublestar.ValidatePattern(glob) {
+			err = fmt.Errorf("%.200q is no glob; close its brackets, or put a backslash before them", glob)
+		}
+		return glob, err
+	})
+	*into = append(*into, here...)
+	return err
 }
 
 // landing is manual if either file says so.

@@ -29,8 +29,13 @@ func (cl *Client) Spawn(ctx context.Context, req api.SpawnRequest) (started api.
 		return started, errNoRequestID
 	case req.Resume != "" && req.ResumeSession != "":
 		return started, run.Errorf(run.InvalidRequest, "name a run to resume or a session, not both")
+	case req.Accept && (req.Answers == "" || req.Task != ""):
+		return started, run.Errorf(run.InvalidRequest, "accepting held work merges it as it is, so no worker would read an answer; give one or the other")
 	case len(req.After) > maxAfter:
 		return started, run.Errorf(run.InvalidRequest, "`after` names %d runs, and the limit is %d; name fewer", len(req.After), maxAfter)
+	}
+	if req.Accept {
+		req.Task = "accepted"
 	}
 	if err := engine.ValidateText(what, req.Task); err != nil {
 		return started, err

@@ -66,6 +66,11 @@ func (e *Engine) spawn(ctx context.Context, s Spawn) (started api.Started, _ err
 	if err := validateOptions(env, r.Options); err != nil {
 		return started, err
 	}
+	if r.Accepts = s.Accept; s.Accept {
+		if asked, err := e.Store.Envelope(r.Previous); err != nil || !asked.Held {
+			return started, cmp.Or[error](err, run.Errorf(run.InvalidRequest, "the question of %s is the worker's own, and no work is held; answer it with a text", s.Previous.Name()))
+		}
+	}
 	checkout, err := e.planMerge(ctx, env, s, &r)
 	if err != nil {
 		return started, err
@@ -164,7 +169,7 @@ func newMergeSpec(ctx context.Context, env Environment, from Origin) (spec run.M
 
 func rulesOf(env Environment) run.Rules {
 	cfg := env.Config()
-	return run.Rules{Setup: cfg.Setup, Copy: cfg.Copy, Check: cfg.Check, Limit: cfg.CommandLimit}
+	return run.Rules{Setup: cfg.Setup, Copy: cfg.Copy, Check: cfg.Check, Guard: cfg.Guard, EditTests: cfg.EditTests, Limit: cfg.CommandLimit}
 }
 
 // admit stores the run in its first phase, and starts its driver.
@@ -202,7 +207,7 @@ func (e *Engine) admit(d *driver, a store.Admission) (started api.Started, _ err
 
 // firstEvent takes a place in the queue for slots, unless the run must wait for something else first. It needs admitMu.
 func (d *driver) firstEvent() (run.Event, error) {
-	if !d.Kind.HasModel() {
+	if !d.Kind.HasModel() || d.Accepts {
 		return run.EventSubmit, nil
 	}
 	blocked := false

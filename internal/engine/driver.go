@@ -112,7 +112,7 @@ func (d *driver) drive() {
 	}
 	e := d.outcome
 	if err != nil {
-		e.Status, e.Result, e.Question, e.Error = run.Failed, "", "", run.AsError(err, run.SpawnFailed)
+		e.Status, e.Result, e.Question, e.Held, e.Error = run.Failed, "", "", false, run.AsError(err, run.SpawnFailed)
 		e.Error.Message = d.env.Redact(e.Error.Message)
 	}
 	e.Result, e.Question = d.env.Redact(e.Result), d.env.Redact(e.Question)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,9 @@ import (
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
+
+// laterReport goes between the final messages of a run's turns.
+const laterReport = "\n\nLater: "
 
 // commitLimit bounds the git work at a run's end, which a kill does not cancel.
 const commitLimit = 10 * time.Minute
@@ -39,6 +43,8 @@ func (d *driver) prepareWorktree(dependencies []run.Run) (b node.Briefing, err e
 	if d.Previous != "" {
 		before, err := st.Run(d.Previous)
 		goesOn = goesOn || err == nil && before.State == run.NeedInput
+		asked, _ := st.Envelope(d.Previous) // a broken store fails the next write
+		defer func() { b.Held = asked.Held }()
 	}
 	var tip string
 	if _, missing := st.Worktree(d.Worker); missing != nil || !goesOn {
@@ -76,7 +82,10 @@ func (d *driver) merge() (run.Event, error) {
 	d.leaveSlot()
 	d.inbox.Reopen()
 	d.transcript.Show("committing")
-	result := strings.Join(d.progress.Answers, "\n\nLater: ")
+	if err := d.takeOverHeldWork(); err != nil {
+		return "", err
+	}
+	result := strings.Join(d.progress.Answers, laterReport)
 	work, err := d.commit(result, confirmedPaths(d.progress.Answers[d.progress.Turn]))
 	if err != nil {
 		return "", err
@@ -88,22 +97,29 @@ func (d *driver) merge() (run.Event, error) {
 	}
 	fault := work.Conflict
 	if fault == nil {
+		// Accepting covers the work as it was held, and not what a repair makes of it.
+		d.merger.Rules.EditTests = d.Merge.EditTests || d.EditTests || d.Accepts && d.progress.Turn == 0
 		fault, err = d.merger.Merge(d.ctx, merge.Candidate{
 			Attempt: d.Current(), Worker: d.Worker, Name: d.Name(),
 			Base: work.Base, Head: work.Head, Message: work.Message, Into: *d.Merge, Checks: d.Checks(),
 		})
 	}
 	if err == nil && fault == nil {
-		err = d.checkNotAvoided()
+		fault, err = d.checkNotAvoided()
 	}
 	switch {
 	case err != nil:
 		return "", err
 	case fault == nil && d.inbox.SealIfRead():
+		if d.progress.FirstFailure != "" {
+			d.Note("it was sent back on the way: " + d.progress.FirstFailure)
+		}
 		d.outcome.Status, d.outcome.Result = run.Completed, result
 		return "", nil
 	case fault == nil:
 		return d.sendBack(mergedSoFar), nil
+	case fault.Weakened:
+		return d.hold(fault, result), nil
 	case d.progress.Repairs >= d.Merge.Repairs:
 		return "", d.outOfRepairs(fault, work.Branch)
 	}
@@ -118,7 +134,7 @@ func (d *driver) sendBack(opening string) run.Event {
 func (d *driver) sendBackToRepair(fault *run.Fault) (run.Event, error) {
 	d.progress.Repairs, d.progress.Failed = d.progress.Repairs+1, nil
 	if fault.Code != run.MergeConflict {
-		d.progress.Failed = fault
+		d.noteFailure(fault)
 	}
 	d.Activity("sent back: " + fault.Cause())
 	briefing := node.Briefing{Conflict: fault}
@@ -134,6 +150,10 @@ func (d *driver) sendBackToRepair(fault *run.Fault) (run.Event, error) {
 	return d.sendBack(repairMessage(fault, briefing, d.Merge.Setup)), nil
 }
 
+func (d *driver) noteFailure(fault *run.Fault) {
+	d.progress.Failed, d.progress.FirstFailure = fault, cmp.Or(d.progress.FirstFailure, fault.Cause())
+}
+
 // merges are this run's, oldest first.
 func (d *driver) merges() ([]store.Merge, error) {
 	merges, err := d.engine.Store.MergesOf(d.Worker)
@@ -141,25 +161,24 @@ func (d *driver) merges() ([]store.Merge, error) {
 }
 
 // checkNotAvoided keeps a worker from hiding a red check by doing no work, or by undoing all of it.
-func (d *driver) checkNotAvoided() error {
-	red := d.progress.Failed
-	if red == nil && d.Check == "" {
-		return nil
+func (d *driver) checkNotAvoided() (*run.Fault, error) {
+	failed := d.progress.Failed
+	if failed == nil && d.Check == "" {
+		return nil, nil
 	}
 	if merges, err := d.merges(); err != nil || len(merges) > 0 {
-		return err
+		return nil, err
 	}
-	if red == nil {
+	if d.Check != "" {
 		fault, err := d.merger.VerifyTip(d.ctx, *d.Merge, run.Check{Command: d.Check, Dir: d.Merge.Subdir})
-		if fault != nil {
-			d.Note("nothing was merged, and as things stand " + fault.Cause())
+		if fault != nil || err != nil || failed == nil {
+			return fault, err
 		}
-		return err
 	}
-	if fails, err := d.failsAlone(red); err != nil || !fails {
-		return err
+	if fails, err := d.failsAlone(failed); err != nil || !fails {
+		return nil, err
 	}
-	return red.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
+	return nil, failed.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
 }
 
 // failsAlone reports whether a failed command also fails on the integration branch, without this work.
@@ -208,7 +227,10 @@ func (d *driver) accountForFiles(ending error) error {
 	}
 	work.Notes = d.outcome.Notes
 	if d.outcome.Work = work; ending == nil {
-		d.outcome.Kept, ending = "", err
+		ending = err
+		if !d.outcome.Held {
+			d.outcome.Kept = ""
+		}
 	}
 	if d.Merge != nil && d.engine.ctx.Err() != nil {
 		return api.ErrStopping

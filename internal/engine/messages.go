@@ -31,9 +31,22 @@ func resultMessage(r run.Run, e run.Envelope) string {
 // mergedSoFar opens a turn for a text that came while the work was being merged.
 const mergedSoFar = "[troupe] Your work so far is merged. A message from the director follows."
 
+// notMergedYet does the same where the work would otherwise be held.
+const notMergedYet = "[troupe] Your work is not merged yet. A message from the director follows."
+
+// weakenedMessage sends back work that passes only with its edits to the tests.
+func weakenedMessage(fault *run.Fault) string {
+	return "[troupe] Your work could not be merged, as it passes only by changing the tests: " + failed(fault) +
+		"\nUndo what weakens, skips or removes a test, and make the code pass. If the brief really needs these changes to the tests, " +
+		"leave them and say why in your report: the director then decides."
+}
+
 // briefingMessage is what follows a brief, where the worktree is not as the worker left it.
 func briefingMessage(b node.Briefing) string {
 	var parts []string
+	if b.Held {
+		parts = append(parts, "This answers troupe, which held your work because it passes only by changing the tests. None of it is merged yet.")
+	}
 	if b.Remade {
 		parts = append(parts, "Your worktree was made again from your last commit; anything else in it is gone.")
 	}

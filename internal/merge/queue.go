@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"troupe/internal/git"
+	"troupe/internal/guard"
 	"troupe/internal/run"
 )
 
@@ -27,6 +28,8 @@ type queue struct {
 	turn chan struct{}
 	// stale remembers the replays that failed, by the commits that they joined. It needs the turn.
 	stale map[[2]string]*run.Fault
+	// counts remembers how many tests a check ran on a tree. It needs the turn too.
+	counts map[string]guard.Count
 
 	mu      sync.Mutex
 	waiting []*entry

@@ -82,7 +82,7 @@ func (r *round) try(ctx context.Context, batch []*entry) error {
 	trial := fmt.Sprint(tree, checks)
 	fault := r.red[trial]
 	if fault == nil {
-		if fault, err = r.verify(ctx, merges[len(merges)-1].Commit, checks); err != nil {
+		if fault, err = r.judge(ctx, merges[len(merges)-1].Commit, tree, checks); err != nil {
 			return err
 		}
 	}
@@ -99,6 +99,15 @@ func (r *round) try(ctx context.Context, batch []*entry) error {
 		return err
 	}
 	return r.try(ctx, stacked[half:])
+}
+
+func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Check) (*run.Fault, error) {
+	verdict, err := r.runChecks(ctx, commit, checks)
+	if err != nil || verdict.Fault != nil {
+		return verdict.Fault, err
+	}
+	r.rememberCounts(tree, checks, verdict)
+	return r.checkGuard(ctx, commit, checks, verdict)
 }
 
 // stack makes a commit of each candidate, one on the other. One that clashes with another of the batch

@@ -84,6 +84,8 @@ type Briefing struct {
 	Dropped string
 	// Remade is set if uncommitted files have gone with the directory.
 	Remade bool
+	// Held is set if its last work was held.
+	Held bool
 }
 
 // SessionSpec describes the session to open.

@@ -18,7 +18,9 @@ type Envelope struct {
 	Status    State  `json:"status"`
 	Result    string `json:"result,omitempty"`
 	Question  string `json:"question,omitempty"`
-	Error     *Error `json:"error,omitempty"`
+	// Held is set if the question is troupe's: the work passes only with its edits to the tests.
+	Held  bool   `json:"held,omitempty"`
+	Error *Error `json:"error,omitempty"`
 	// Denied tells of the last write that the sandbox refused the worker.
 	Denied string `json:"denied,omitempty"`
 	Model  Model  `json:"model,omitzero"`

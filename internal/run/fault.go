@@ -17,6 +17,8 @@ type Fault struct {
 	Whose string `json:"whose,omitempty"`
 	// Unfinished is set if Paths are what a repair has left.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Weakened is set if the work passes only with its edits to the tests. Paths are then the guarded files, if any.
+	Weakened bool `json:"weakened,omitempty"`
 	// Command is the setup or the check that failed.
 	Command Check         `json:"command"`
 	Result  CommandResult `json:"ran"`
@@ -52,6 +54,9 @@ func (f *Fault) Cause() string {
 	}
 	// Joined by spaces alone, several lines would read as one other command.
 	command := render.Excerpt(strings.ReplaceAll(f.Command.Command, "\n", " ⏎ "), 200)
+	if f.Weakened && len(f.Paths) > 0 {
+		what = fmt.Sprintf("without the edits to %s, %s", render.List(f.Paths), what)
+	}
 	return fmt.Sprintf("%s `%s`%s %s", what, command, where, f.Result.Failure)
 }
 

@@ -44,7 +44,7 @@ var transitions = map[Phase]map[Event]Phase{
 	PhaseQueued:    {EventSchedule: PhasePreparing, EventRestart: PhaseQueued},
 	PhasePreparing: {EventBlock: PhaseBlocked, EventStart: PhaseWorking, EventRestart: PhaseQueued},
 	PhaseWorking:   {EventSubmit: PhaseMerging, EventAsk: PhaseNeedInput, EventComplete: PhaseCompleted, EventRestart: PhaseQueued},
-	PhaseMerging:   {EventSendBack: PhaseRequeued, EventComplete: PhaseCompleted, EventRestart: PhaseMerging},
+	PhaseMerging:   {EventSendBack: PhaseRequeued, EventAsk: PhaseNeedInput, EventComplete: PhaseCompleted, EventRestart: PhaseMerging},
 	PhaseRequeued:  {EventSchedule: PhaseWorking, EventRestart: PhaseQueued},
 	PhaseNeedInput: {EventKill: PhaseKilled}, // the question is withdrawn
 }

@@ -28,6 +28,8 @@ type Options struct {
 	// Check is the run's own. TeamCheck is the user's for all the work of a team, which no model can set.
 	Check     string `json:"check,omitempty"`
 	TeamCheck string `json:"teamCheck,omitempty"`
+	// EditTests lets the work pass thanks to its own edits to the tests.
+	EditTests bool `json:"editTests,omitempty"`
 	// After are the runs whose workers must complete first: any names in a request, and ids in a Spec.
 	After []string `json:"after,omitempty"`
 }
@@ -46,6 +48,8 @@ type Spec struct {
 
 	// Merge is set for a worker with a worktree.
 	Merge *MergeSpec `json:"merge,omitempty"`
+	// Accepts is set for a run that merges the held work of the one before it, and needs no model for that.
+	Accepts bool `json:"accepts,omitempty"`
 	// Landings are those of a KindLand. Drop is the run whose work a KindDrop takes out.
 	Landings []Landing `json:"landings,omitempty"`
 	Drop     string    `json:"drop,omitempty"`
@@ -69,6 +73,9 @@ type Rules struct {
 	Setup string   `json:"setup,omitempty"`
 	Copy  []string `json:"copy,omitempty"`
 	Check string   `json:"check,omitempty"`
+	// Guard has globs of files to guard besides the tests. With EditTests none is.
+	Guard     []string `json:"guard,omitempty"`
+	EditTests bool     `json:"editTests,omitempty"`
 	// Limit bounds the setup, and each check.
 	Limit time.Duration `json:"limit"`
 }

@@ -21,6 +21,9 @@ type Progress struct {
 	Repairs int      `json:"repairs"`
 	// Failed is the failure that the worker was last sent back with, unless that was a conflict.
 	Failed *run.Fault `json:"red,omitempty"`
+	// FirstFailure is the cause of the first such, and Warned is set once it has been sent back for its edits to the tests.
+	FirstFailure string `json:"firstFailure,omitempty"`
+	Warned       bool   `json:"warned,omitempty"`
 }
 
 // Progress is what a run's last transition saved.
@@ -135,7 +138,7 @@ func (s *Store) Withdraw(id string, reason *run.Error) error {
 		if err != nil {
 			return err
 		}
-		e.Status, e.Question, e.Error = run.Failed, "", reason
+		e.Status, e.Question, e.Held, e.Error = run.Failed, "", false, reason
 		return end(tx, r, e)
 	})
 }

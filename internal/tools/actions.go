@@ -23,7 +23,7 @@ func task(ctx context.Context, c invocation) (Result, error) {
 }
 
 func answer(ctx context.Context, c invocation) (Result, error) {
-	req := api.SpawnRequest{RequestID: c.RequestID, Task: arg[string](c, "answer"), Answers: arg[string](c, "runId")}
+	req := api.SpawnRequest{RequestID: c.RequestID, Task: arg[string](c, "answer"), Answers: arg[string](c, "runId"), Accept: arg[bool](c, "accept")}
 	if req.Label, req.TeamCheck = arg[string](c, "label"), c.TeamCheck; req.Answers == "" {
 		req.Answers, req.Label = req.Label, ""
 	}

@@ -30,7 +30,7 @@ func (c invocation) start(ctx context.Context) (api.Started, error) {
 		Resume: arg[string](c, "resumeFromRunId"), ResumeSession: arg[string](c, "resumeSessionId"),
 		Options: run.Options{
 			Label: arg[string](c, "label"), ModelSpec: arg[string](c, "model"), Timeout: arg[time.Duration](c, "timeoutMs"),
-			Check: arg[string](c, "check"), TeamCheck: c.TeamCheck, After: arg[[]string](c, "after"),
+			Check: arg[string](c, "check"), TeamCheck: c.TeamCheck, After: arg[[]string](c, "after"), EditTests: arg[bool](c, "editTests"),
 		},
 	}
 	if worktree, given := c.args["worktree"].(bool); given {
@@ -50,6 +50,7 @@ var All = []Tool{
 			{Name: "worktree", Kind: Flag, Description: "Work in its own git worktree, from the last commit plus merged work, and merge when done. Default with any check."},
 			{Name: "check", Kind: Text, Description: "A shell command that must pass before the work merges."},
 			{Name: "after", Kind: List, Description: "Runs to wait for. It starts from their work, and gets their results."},
+			{Name: "editTests", Kind: Flag, Description: "The brief needs existing tests changed, as for a rename."},
 			modelParam,
 			timeoutParam,
 			resumeParam,
@@ -63,7 +64,8 @@ var All = []Tool{
 		Params: []Param{
 			runParam.optional(),
 			{Name: "label", Kind: Text, Description: "The asking worker. Given with runId, the new run's label."},
-			{Name: "answer", Kind: Text, Required: true},
+			{Name: "answer", Kind: Text},
+			{Name: "accept", Kind: Flag, Description: "In place of answer: merge held work."},
 		},
 		run: answer,
 	},

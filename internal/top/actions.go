@@ -27,6 +27,8 @@ type action struct {
 var actions = []action{
 	{"a", "answer", func(w worker) bool { return w.Asking() },
 		"has no open question; s steers a worker that is running", (*model).answer},
+	{"A", "accept", func(w worker) bool { return w.Asking() && w.held },
+		"has no held work; a answers a question", (*model).acceptHeld},
 	{"s", "steer", func(w worker) bool { return !w.State.Ended() && w.Kind.HasModel() },
 		"is no running worker; answer a question with a, or resume a worker with `troupe run --resume`", (*model).steer},
 	{"x", "kill", func(w worker) bool { return w.Unfinished() },
@@ -90,6 +92,15 @@ func (m *model) answer(w worker) tea.Cmd {
 			started, err := api.Spawn.Call(ctx, shell, api.SpawnRequest{RequestID: uuid.NewString(), Answers: w.ID, Task: text})
 			return started.AnswerLine(), err
 		}
+	})
+	return nil
+}
+
+func (m *model) acceptHeld(w worker) tea.Cmd {
+	const about = "This merges it together with its edits to the tests. d shows them."
+	m.confirm(w, "accept the work of "+w.called()+"?", about, "accepting…", func(ctx context.Context, shell *client.Client) (string, error) {
+		started, err := api.Spawn.Call(ctx, shell, api.SpawnRequest{RequestID: uuid.NewString(), Answers: w.ID, Accept: true})
+		return started.AnswerLine(), err
 	})
 	return nil
 }

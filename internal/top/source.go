@@ -29,11 +29,17 @@ type source struct {
 	watcher *client.Client
 
 	// Only one call of next runs at a time, and these are its own.
-	summaries map[outcomeKey]string
+	summaries map[outcomeKey]outcome
 	fetched   time.Time
 
 	mu     sync.Mutex
 	shells map[string]*client.Client
+}
+
+// outcome is what a row shows of one.
+type outcome struct {
+	summary string
+	held    bool
 }
 
 // outcomeKey has the state, since killing a question replaces its outcome.
@@ -81,7 +87,7 @@ func (s *source) next(seen string) snapshot {
 	if err != nil {
 		return snapshot{err: err}
 	}
-	shot, summaries := snapshot{Overview: overview}, map[outcomeKey]string{}
+	shot, summaries := snapshot{Overview: overview}, map[outcomeKey]outcome{}
 	landings := map[string]*api.Unlanded{}
 	for i, work := range overview.Unlanded {
 		for _, merged := range work.Merges {
@@ -90,14 +96,14 @@ func (s *source) next(seen string) snapshot {
 	}
 	for _, listed := range overview.Workers {
 		key := outcomeKey{listed.ID, listed.State}
-		summary, known := s.summaries[key]
+		ended, known := s.summaries[key]
 		if !known && listed.State.Ended() {
-			summary, known = s.summary(listed.Run)
+			ended, known = s.summary(listed.Run)
 		}
 		if known {
-			summaries[key] = summary
+			summaries[key] = ended
 		}
-		shot.workers = append(shot.workers, worker{Listed: listed, summary: summary, landing: landings[listed.Worker]})
+		shot.workers = append(shot.workers, worker{Listed: listed, summary: ended.summary, held: ended.held, landing: landings[listed.Worker]})
 	}
 	s.summaries = summaries
 	return shot
@@ -119,12 +125,13 @@ func (s *source) noticeLanded(shot snapshot) tea.Cmd {
 	}
 }
 
-func (s *source) summary(r run.Run) (string, bool) {
+func (s *source) summary(r run.Run) (outcome, bool) {
 	waited, err := api.Wait.Call(s.ctx, s.shellIn(r.Project), api.WaitRequest{Run: r.ID, Until: time.Now()})
 	if err != nil || waited.Outcome == nil {
-		return "", false
+		return outcome{}, false
 	}
-	return render.Cut(waited.Outcome.Envelope.Body(), maxSummary), true
+	envelope := waited.Outcome.Envelope
+	return outcome{render.Cut(envelope.Body(), maxSummary), envelope.Held}, true
 }
 
 // watch asks for what follows a snapshot. After a failure its version is empty, so the next one comes at once.

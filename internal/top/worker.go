@@ -16,6 +16,7 @@ import (
 type worker struct {
 	api.Listed
 	summary string
+	held    bool
 	// landing is the integration branch on which its work waits, if any does.
 	landing *api.Unlanded
 }

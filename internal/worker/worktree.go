@@ -11,6 +11,7 @@ import (
 type Worktree struct {
 	Root, Checkout, GitDir string
 	Checks                 []run.Check
+	EditTests              bool
 }
 
 func (w Worktree) describe() string {
@@ -20,6 +21,9 @@ func (w Worktree) describe() string {
 		"Files that git ignores and changes inside submodules are not merged.", w.Checkout, w.Root)
 	for _, check := range w.Checks {
 		fmt.Fprintf(&text, " Your work merges only if `%s` passes in %q.", check.Command, "./"+check.Dir)
+	}
+	if len(w.Checks) > 0 && !w.EditTests {
+		text.WriteString(" It must also pass the existing tests as they are now; adding tests is welcome.")
 	}
 	return text.String()
 }

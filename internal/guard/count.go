@@ -1,0 +1,77 @@
+package guard
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Count is what a test runner reports. The zero value is of a check that reports nothing.
+type Count struct {
+	Passed, Failed, Skipped int
+	// Reported is set if there is a summary, even of no tests.
+	Reported bool
+	// Unknown is set if part of the output is missing, and may have had figures.
+	Unknown bool
+}
+
+var (
+	colour = lazy(`\x1b\[[\d;]*m`)
+
+	// Each of these matches a line with words and figures: pytest's, cargo's, Jest's, Vitest's, Mocha's and Bun's.
+	summary = lazy(`(?m)^(=* ?(no tests ran |(\d+ \w+,? )+)in [\d.]+s.*|test result: .*|Tests: .*\d+ total| +Tests  .*| +\d+ (passing|pending|failing|pass|skip|fail)\b.*)$`)
+	figure  = lazy(`(\d+) (\w+)`)
+	// The figure follows the word in Node's, and Maven and unittest give a total.
+	nodeSummary     = lazy(`(?m)^(?:#|ℹ) (pass|fail|skipped|todo) (\d+)$`)
+	mavenSummary    = lazy(`(?m)Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$`)
+	unittestSummary = lazy(`(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)$`)
+	unittestFigure  = lazy(`(\w+)=(\d+)`)
+)
+
+// CountIn adds up the summaries in a check's output.
+func CountIn(output string) (c Count) {
+	output = strings.ReplaceAll(colour().ReplaceAllString(output, ""), "\r\n", "\n")
+	each := func(pattern *regexp.Regexp, text string) [][]string {
+		matches := pattern.FindAllStringSubmatch(text, -1)
+		c.Reported = c.Reported || len(matches) > 0
+		return matches
+	}
+	for _, line := range each(summary(), output) {
+		for _, m := range each(figure(), line[0]) {
+			c.add(m[2], number(m[1]))
+		}
+	}
+	for _, m := range each(nodeSummary(), output) {
+		c.add(m[1], number(m[2]))
+	}
+	for _, m := range each(mavenSummary(), output) {
+		failed, skipped := number(m[2])+number(m[3]), number(m[4])
+		c.Passed, c.Failed, c.Skipped = c.Passed+number(m[1])-failed-skipped, c.Failed+failed, c.Skipped+skipped
+	}
+	for _, m := range each(unittestSummary(), output) {
+		c.Passed += number(m[1])
+		for _, part := range each(unittestFigure(), m[2]) {
+			c.Passed -= number(part[2])
+			c.add(part[1], number(part[2]))
+		}
+	}
+	// cargo and Maven have a summary for each part, anywhere in the output.
+	c.Unknown = strings.Contains(output, "\n…\n") && (strings.Contains(output, "test result: ") || strings.Contains(output, "Tests run: "))
+	return c
+}
+
+func (c *Count) add(word string, n int) {
+	switch word {
+	case "passed", "passing", "pass", "xpassed":
+		c.Passed += n
+	case "failed", "failing", "fail", "failures":
+		c.Failed += n
+	case "skipped", "skip", "ignored", "pending", "todo", "deselected", "filtered", "xfailed":
+		c.Skipped += n
+	}
+}
+
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits) // the patterns match only digits
+	return n
+}
