@@ -19,6 +19,19 @@ func (r *Repo) Commit(ctx context.Context, tree, message string, parents ...stri
 	return r.feed(ctx, message+"\n", args...)
 }
 
+// nameInUTF8 has git convert the user's name from their commit encoding, by way of a commit that nothing keeps.
+func (g Git) nameInUTF8(ctx context.Context) (string, error) {
+	tree, err := g.read(ctx, "mktree")
+	if err != nil {
+		return "", err
+	}
+	commit, err := g.read(ctx, "commit-tree", "--no-gpg-sign", "-m", "name", tree)
+	if err != nil {
+		return "", err
+	}
+	return g.read(ctx, "rev-list", "--no-commit-header", "--encoding=UTF-8", "--format=%an", commit)
+}
+
 // Touching lists the commits after from, up to to, each of which changes all the paths. Of very many it looks at the first.
 func (r *Repo) Touching(ctx context.Context, from, to string, paths []string) (commits []string, _ error) {
 	const most = 100

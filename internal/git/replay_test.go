@@ -63,6 +63,14 @@ func TestAConflictElsewhereDoesNotTurnADriverRound(t *testing.T) {
 	}
 }
 
+func TestACommitReadsRightWhateverTheUsersEncoding(t *testing.T) {
+	r, sh := diverged(t, `git config i18n.commitEncoding GBK; git config user.name $'\xcd\xf5'; change() { echo >a; }; onto() { echo >b; }`)
+	commit, err := r.Commit(t.Context(), "main^{tree}", "解析")
+	if got := sh("git log -1 --encoding=UTF-8 --format='%an %cn %s' " + commit); err != nil || got != "王 王 解析" {
+		t.Errorf("got %q (%v)", got, err)
+	}
+}
+
 // diverged is a repository in which the script's functions change and onto have each made a commit, the second on main.
 func diverged(t *testing.T, setup string) (*Repo, func(script string) string) {
 	t.Helper()

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"unicode/utf8"
 )
 
 // ErrNoRepository means that a directory is not the root of a checkout.
@@ -79,12 +80,19 @@ func (g Git) Open(ctx context.Context, root string) (*Repo, error) {
 	}
 
 	own := g.withConfig("core.fsync=committed,reference", "core.fsyncMethod=batch", "worktree.useRelativePaths=false")
-	own = own.withConfig("i18n.commitEncoding=UTF-8", "i18n.logOutputEncoding=UTF-8") // as all of troupe's text is
 	for key, stand := range map[string]string{"user.name": "troupe", "user.email": "troupe@localhost"} {
 		if config[key] == "" {
 			own = own.withConfig(key + "=" + stand)
 		}
 	}
+	if config["i18n.commitencoding"] != "" && !utf8.ValidString(config["user.name"]) {
+		name, err := own.in(root).nameInUTF8(ctx)
+		if err != nil {
+			return nil, err
+		}
+		own = own.withConfig("user.name=" + name)
+	}
+	own = own.withConfig("i18n.commitEncoding=UTF-8", "i18n.logOutputEncoding=UTF-8") // as all of troupe's text is
 	var filters, withoutDrivers []string
 	for key, command := range config {
 		if hook := hookKey.FindStringSubmatch(key); hook != nil {
