@@ -69,6 +69,8 @@ func outlivingScenario(r *rig.Rig) {
 	l.does(scripted.Say("Reviewing."), round)
 	l.finishes()
 	r.Troupe("team", "--resume").Exits(0).Prints("⟨w⟩ finished", "report    News:", "the goal is complete", "landed    nothing", "`troupe land ")
+	r.Troupe("diff", "lead").Exits(0).Prints("new.txt (+1 -0)")
+	r.Troupe("land", "lead").Exits(0).Prints("\nworker: w (")
 	rig.Equal(t, "objectives and outcomes", [2]int{l.Last().Count(l.Brief), l.Last().Count("⟨w⟩ finished")}, [2]int{1, 1})
 
 	rig.Must(t, filepath.WalkDir(r.State(""), func(path string, entry fs.DirEntry, err error) error {

@@ -40,6 +40,9 @@ type Accepted struct {
 func WhereWorkIs(r run.Run) string {
 	name, id := r.Name(), run.ShortID(r.ID)
 	switch {
+	case r.Kind == run.KindLead:
+		return fmt.Sprintf("%s has no worktree, so its own changes are in your files; `troupe diff %s` and `troupe land %[2]s` take "+
+			"what its team has merged, and `troupe drop` takes one worker", name, id)
 	case r.Worktree == "":
 		return fmt.Sprintf("%s has no worktree, so its changes are in your own files; `troupe diff %s` shows them, and how to undo them", name, id)
 	case r.Unfinished():

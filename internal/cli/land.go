@@ -15,7 +15,8 @@ func newLandCmd(a *app) *cobra.Command {
 		Use:   "land [RUN]",
 		Short: "Bring merged work onto the branch that it started from",
 		Long: "Bring merged work onto the branch that it started from, checking it again if that branch has moved.\n" +
-			"It never overwrites a change of yours, and never pushes. RUN picks the integration branch that holds that run.",
+			"It never overwrites a change of yours, and never pushes.\n" +
+			"RUN picks the integration branch that holds that run, or a Lead's team's work.",
 		Example: "  troupe diff && troupe land\n  troupe land --squash && git commit",
 		Args:    cobra.MaximumNArgs(1),
 	}

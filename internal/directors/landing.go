@@ -63,6 +63,9 @@ func (cl *Client) ToLand(ctx context.Context, name string) ([]store.Integration,
 	}
 	if name != "" {
 		r, err := cl.Use(name, run.InvalidRequest)
+		if err == nil && r.Kind == run.KindLead {
+			return cl.holding(branches, r.DirectorName())
+		}
 		branches = slices.DeleteFunc(branches, func(b store.Integration) bool {
 			return !slices.ContainsFunc(b.Merges, func(m store.Merge) bool { return m.Worker == r.Worker })
 		})
@@ -71,10 +74,7 @@ func (cl *Client) ToLand(ctx context.Context, name string) ([]store.Integration,
 		}
 		return branches, err
 	}
-	active, err := cl.reg.store.ActiveOf(cl.Caller.Director)
-	own := slices.DeleteFunc(slices.Clone(branches), func(b store.Integration) bool {
-		return !slices.ContainsFunc(active, func(r run.Run) bool { return r.Unlanded == b.Branch })
-	})
+	own, err := cl.holding(branches, cl.Caller.Director)
 	if len(own) > 0 || !cl.isShell() {
 		return ontoCheckedOut(ctx, repo, own), err
 	}
@@ -86,6 +86,14 @@ func (cl *Client) ToLand(ctx context.Context, name string) ([]store.Integration,
 		choices = append(choices, fmt.Sprintf("%s (%s, on %s)", run.ShortID(b.Merges[0].Run), b.Merges[0].Name, b.Branch))
 	}
 	return nil, run.Errorf(run.InvalidRequest, "several directors have work here; name one of its runs: %s", strings.Join(choices, " or "))
+}
+
+// holding are those of the branches that have work of a director's.
+func (cl *Client) holding(branches []store.Integration, director string) ([]store.Integration, error) {
+	active, err := cl.reg.store.ActiveOf(director)
+	return slices.DeleteFunc(slices.Clone(branches), func(b store.Integration) bool {
+		return !slices.ContainsFunc(active, func(r run.Run) bool { return r.Unlanded == b.Branch })
+	}), err
 }
 
 // ontoCheckedOut narrows branches down to those for the user's branch that is checked out, if there are any.

@@ -69,6 +69,10 @@ func (s *Service) diff(cl *directors.Client, ctx context.Context, req api.DiffRe
 		return changes, err
 	}
 	diff, restore, err := env.DiffRun(ctx, r, view)
+	if err == nil && r.Kind == run.KindLead && len(diff.Files) == 0 { // it did not work solo
+		req.Landing = true
+		return s.diff(cl, ctx, req)
+	}
 	return changesOf(diff, restore), err
 }
 
