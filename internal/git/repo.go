@@ -152,8 +152,9 @@ func (r *Repo) Inspect(ctx context.Context, branch string) (commit, checkedOutIn
 func (r *Repo) Creation(ctx context.Context, branch string) (string, error) {
 	entries, err := r.read(ctx, "reflog", "show", "--no-show-signature", "--date=unix", "--format=%H %gD %gs", Heads+branch, "--")
 	commit, rest, _ := strings.Cut(entries[strings.LastIndex(entries, "\n")+1:], " ")
-	if _, when, _ := strings.Cut(rest, "@{"); strings.Contains(when, "} branch: Created from ") {
-		return commit + " " + when[:strings.Index(when, "}")], err
+	_, rest, _ = strings.Cut(rest, "@{")
+	if when, _, created := strings.Cut(rest, "} branch: Created from "); created {
+		return commit + " " + when, err
 	}
 	return "", err
 }
