@@ -26,7 +26,7 @@ func leftOut(e run.Envelope) string {
 
 func TestSecretsDependenciesDumpsAndLinksStayOutUntilConfirmed(t *testing.T) {
 	r := rig.Shared(t)
-	w := r.Actor(scripted.Bash(makeKey+fmt.Sprintf(`echo work >work; echo A=1 | tee .env .env.local >.env.example; key deploy
+	w := r.Actor(scripted.Bash(makeKey + fmt.Sprintf(`echo work >work; echo A=1 | tee .env .env.local >.env.example; key deploy
 		echo %s%s >notes; mkdir -p node_modules/a/empty web py/bin src/__pycache__; touch node_modules/a/index.js py/pyvenv.cfg py/bin/x src/__pycache__/a.pyc
 		ln -s ../node_modules web/node_modules; truncate -s 26M dump.sql; ln -s $PWD/work absolute; ln -s ../x out; ln -s ../work web/inside`,
 		rig.Key[:5]+"''", rig.Key[5:])))

@@ -70,10 +70,14 @@ func looseFiles(dir string, staged git.Staged) (loose map[string]string, strays 
 	var walk func(parent string, inIgnored bool)
 	walk = func(parent string, inIgnored bool) {
 		entries, err := os.ReadDir(filepath.Join(dir, parent))
+		if err == nil {
+			_, err = os.Lstat(filepath.Join(dir, parent) + "/.") // a directory may let itself be listed, and not entered
+		}
 		switch {
 		case parent == "":
 		case err != nil: // what cannot be read may be work too
 			loose[parent], strays[parent] = stamp(filepath.Join(dir, parent)), reason(git.Unreadable)
+			return
 		case len(entries) == 0 && !inIgnored:
 			loose[parent], strays[parent] = stamp(filepath.Join(dir, parent)), emptyDir
 		}
