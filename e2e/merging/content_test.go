@@ -22,7 +22,7 @@ func TestWorkThatPassesOnlyAsTheCheckRewroteItGoesBack(t *testing.T) {
 func TestHarmlessRewritesFailNothing(t *testing.T) {
 	r := rig.Shared(t)
 	r.Write(".troupe.yaml", "setup: cp manifest deps.lock\ncheck: date >stamp; pwd >where\nrepairs: 0\n")
-	sh(r, "touch manifest deps.lock stamp where")
+	sh(r, "touch manifest deps.lock stamp where; echo 'manifest eol=crlf' >.gitattributes")
 	r.Commit("Add the files")
 	merged(r, "w", "echo dependency >manifest; date >stamp")
 }
