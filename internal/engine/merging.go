@@ -86,7 +86,7 @@ func (d *driver) merge() (run.Event, error) {
 		return "", err
 	}
 	result := strings.Join(d.progress.Answers, laterReport)
-	work, err := d.commit(result, confirmedPaths(d.progress.Answers[d.progress.Turn]))
+	work, err := d.commit(result, run.Confirmed(d.progress.Answers[d.progress.Turn]))
 	if err != nil {
 		return "", err
 	} else if work.Refusal != nil {
@@ -137,6 +137,7 @@ func (d *driver) sendBackToRepair(fault *run.Fault) (run.Event, error) {
 		d.noteFailure(fault)
 	}
 	d.Activity("sent back: " + fault.Cause())
+	work, _, _ := d.workspace.Work(d.ctx) // the message can do without
 	briefing := node.Briefing{Conflict: fault}
 	if !fault.Unfinished {
 		tip, err := d.merger.Tip(d.ctx, *d.Merge)
@@ -147,7 +148,7 @@ func (d *driver) sendBackToRepair(fault *run.Fault) (run.Event, error) {
 			return "", err
 		}
 	}
-	return d.sendBack(repairMessage(fault, briefing, d.Merge.Setup)), nil
+	return d.sendBack(repairMessage(fault, briefing, d.Merge.Setup, work.LeftOut)), nil
 }
 
 func (d *driver) noteFailure(fault *run.Fault) {

@@ -20,7 +20,7 @@ func resultMessage(r run.Run, e run.Envelope) string {
 	const most = 8000
 	text := render.Abridge(render.Quote(e.Result), most, "\n  (cut)")
 	if e.Changed != nil {
-		text += "\nchanged: " + render.Quote(e.Changed.String())
+		text += "\nchanged: " + render.Quote(e.Changes())
 		if r.Worktree == "" {
 			text += " (in the user's checkout, and not committed)"
 		}
@@ -69,7 +69,7 @@ func briefingMessage(b node.Briefing) string {
 }
 
 // repairMessage sends a worker back to fix a fault.
-func repairMessage(fault *run.Fault, b node.Briefing, setup string) string {
+func repairMessage(fault *run.Fault, b node.Briefing, setup string, leftOut []run.LeftOut) string {
 	parts := []string{"[troupe] Your work could not be merged."}
 	if b.Moved {
 		parts = append(parts, moved(b))
@@ -82,6 +82,9 @@ func repairMessage(fault *run.Fault, b node.Briefing, setup string) string {
 	}
 	if fault.Code != run.MergeConflict {
 		parts = append(parts, "Together with what is merged, "+failed(fault), "Fix the cause, and do not weaken the check.")
+		for _, files := range leftOut {
+			parts = append(parts, fmt.Sprintf("The check did not see %s, which troupe left out (%s).", render.Quote(files.String()), files.Reason))
+		}
 	}
 	return strings.Join(append(parts, "Then finish with a short report, and troupe tries again."), "\n")
 }
@@ -89,8 +92,6 @@ func repairMessage(fault *run.Fault, b node.Briefing, setup string) string {
 func moved(b node.Briefing) string {
 	return fmt.Sprintf("The newest merged work is now in your worktree, so read a file again before you edit it; `git diff %.12s` shows your own.", b.Base)
 }
-
-const confirmWord = "confirmed:"
 
 func resolve(b node.Briefing) string {
 	const most = 200
@@ -106,20 +107,9 @@ func resolve(b node.Briefing) string {
 	if b.Before != "" {
 		text += fmt.Sprintf("Yours is `git show %.12s:PATH`, and theirs `git show %.12s:PATH`. ", b.Before, b.Base)
 	}
-	return text + "A binary or deleted file has no markers: change it, or if it is right as it is, put the line `" + confirmWord + " PATH` in your final message."
+	return text + "A binary or deleted file has no markers: change it, or if it is right as it is, put the line `" + run.ConfirmWord + " PATH` in your final message."
 }
 
 func failed(f *run.Fault) string {
 	return f.Cause() + ". The end of its output:" + render.Quote("\n"+f.LastLines(150, 12_000))
-}
-
-// confirmedPaths are those that a worker's final message says are right as they are.
-func confirmedPaths(answer string) (paths []string) {
-	for line := range strings.Lines(answer) {
-		line = strings.TrimLeft(line, " \t-*`")
-		if len(line) > len(confirmWord) && strings.EqualFold(line[:len(confirmWord)], confirmWord) {
-			paths = append(paths, strings.Trim(line[len(confirmWord):], " \t\r\n*`\""))
-		}
-	}
-	return paths
 }

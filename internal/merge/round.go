@@ -2,9 +2,11 @@ package merge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"troupe/internal/git"
 	"troupe/internal/panics"
 	"troupe/internal/run"
 	"troupe/internal/store"
@@ -34,7 +36,7 @@ func (q *queue) runRound() {
 		defer r.unwatch[e]()
 	}
 	err := panics.Catch(func() error { return r.run(ctx, batch) })
-	for err != nil && ctx.Err() == nil && len(r.open) > 0 {
+	for err != nil && !errors.Is(err, errDiscarded) && ctx.Err() == nil && len(r.open) > 0 {
 		r.decide(r.open[0], verdict{err: err})
 	}
 	q.pushFront(r.open)
@@ -118,7 +120,7 @@ func (r *round) stack(ctx context.Context, batch []*entry) (stacked []*entry, me
 		return nil, nil, "", err
 	}
 	for _, e := range batch {
-		merged, err := r.Replay(ctx, e.Base, e.Head, tip)
+		merged, lost, err := r.replay(ctx, e, tip)
 		switch {
 		case ctx.Err() != nil:
 			return nil, nil, "", ctx.Err()
@@ -131,18 +133,34 @@ func (r *round) stack(ctx context.Context, batch []*entry) (stacked []*entry, me
 			}
 			m := store.Merge{
 				Run: e.Attempt.Run, Worker: e.Worker, State: store.Waiting, Name: e.Name, Parent: tip, Commit: commit, Message: e.Message,
-				Checks: e.Checks, Setup: e.Into.Setup, Copy: e.Into.Copy,
+				Checks: e.Checks, Setup: e.Into.Setup, Copy: e.Into.Copy, Notes: lost,
 			}
 			stacked, merges, tip, tree = append(stacked, e), append(merges, m), commit, merged.Tree
 		case len(stacked) > 0:
 		case merged.Clean:
-			e.merger.Report.Note("nothing to merge: the same change is already there")
+			if len(merged.LostChange) == 0 {
+				e.merger.Report.Note("nothing to merge: the same change is already there")
+			}
 			r.decide(e, verdict{err: r.Store.SaveIntegration(r.stored, e.taken())})
 		default:
 			r.decide(e, verdict{fault: &run.Fault{Code: run.MergeConflict, Paths: merged.Conflicts, Reasons: merged.Reasons}})
 		}
 	}
 	return stacked, merges, tree, nil
+}
+
+// replay puts an entry's work on a commit, and says what a merge driver left out. A drop may have come while it waited.
+func (r *round) replay(ctx context.Context, e *entry, onto string) (merged git.Merged, lost []string, err error) {
+	if err = r.CheckDependencies(ctx, e.Attempt.Run, e.Base); err == nil {
+		merged, err = r.Replay(ctx, e.Base, e.Head, onto)
+	}
+	if err == nil && merged.Clean {
+		lost, err = NameLost(ctx, r.Repo, e.Name, e.Head, merged)
+	}
+	for _, note := range lost {
+		e.merger.Report.Note(note)
+	}
+	return merged, lost, err
 }
 
 func (c Candidate) taken() store.Taken {
@@ -158,6 +176,9 @@ func (r *round) advance(ctx context.Context, stacked []*entry, merges []store.Me
 			return ctx.Err()
 		}
 		merges[i].Checked, taken = checked, append(taken, e.taken())
+	}
+	if err := r.checkNotDiscarded(ctx); err != nil {
+		return err
 	}
 	if err := r.save(slices.Concat(r.stored.Merges, merges), taken...); err != nil {
 		return err

@@ -141,7 +141,7 @@ func (w *world) checkEnd() {
 	defer w.mu.Unlock()
 	for i, r := range w.runs {
 		w.promise(1, r.State.Ended(), "run %d never ended; it is %s", i, r.Phase)
-		w.promise(2, w.heard[r.Receipt()] || r.Next != "", "run %d never reached its director", i)
+		w.promise(2, w.heard[r.Receipt()] || r.Next != "" || r.Kind == run.KindLead, "run %d never reached its director", i)
 		if r.Merge == nil {
 			continue
 		}

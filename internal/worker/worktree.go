@@ -18,7 +18,8 @@ func (w Worktree) describe() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, " The user's checkout is %q, and a path under it means the same path in your own git worktree, %q. "+
 		"troupe commits and merges your changes when you finish, so do not commit; git log, status and diff work. "+
-		"Files that git ignores and changes inside submodules are not merged.", w.Checkout, w.Root)
+		"Files that git ignores and changes inside submodules are not merged. Nor are new secrets, dependencies, very large files and "+
+		"links out of the worktree, unless the task needs one and your final message has the line `confirmed: PATH`.", w.Checkout, w.Root)
 	for _, check := range w.Checks {
 		fmt.Fprintf(&text, " Your work merges only if `%s` passes in %q.", check.Command, "./"+check.Dir)
 	}
