@@ -54,6 +54,13 @@ over 25 MiB, and not in LFS: dump.sql`)
 	rig.Equal(t, "the kept secret", dir.Read(".env"), "A=1\n")
 }
 
+func TestAWorkerWhoseCheckNeedsALeftOutFileIsToldAndCanConfirmIt(t *testing.T) {
+	r := rig.Shared(t)
+	w := r.Actor(scripted.Bash("echo A=1 >.env.test; echo >work"), scripted.Say("Done."), scripted.Say("confirmed: .env.test"))
+	r.Troupe("run", "--check", "grep -q A .env.test", w.Brief).Exits(0).Prints("changed: .env.test, work\n", "check passed")
+	rig.Contains(t, w.Last().Since(), ".env.test, which troupe left out")
+}
+
 func TestWorkThatComesInDoesNotOverwriteAFileThatWasLeftOut(t *testing.T) {
 	r := rig.Shared(t)
 	w := does(r, "echo mine >.env; ln -s /nowhere data", "true")

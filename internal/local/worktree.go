@@ -48,6 +48,7 @@ func (e *Environment) inWorktree(repo *git.Repo, root, dir string) worker.Place 
 func (w *worktree) Open(ctx context.Context, spec node.SessionSpec) (node.Session, error) {
 	place := w.inWorktree(w.repo, w.run.Worktree, w.run.Dir)
 	place.Worktree.Checks = w.run.Checks()
+	place.Worktree.EditTests = w.run.EditTests || w.run.Merge.EditTests
 	return w.open(ctx, w.attempt, place, spec, nil)
 }
 
