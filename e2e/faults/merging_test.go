@@ -31,7 +31,7 @@ func TestACrashInACommitAMergeARepairOrACheckLeavesOneMerge(t *testing.T) {
 	r := newTrap(rig.Own(t))
 	check := r.Tether()
 	r.Troupe("run", "--label", "late", writes(r.Rig, "echo late >>README.md")+" then ask", "--check", fmt.Sprintf(
-		"(troupe list 2>&1 || true) | grep 'workers cannot command'\ntest -e %s || { trap '' TERM; %s; }", r.Path("again"), check.Command)).Exits(3)
+		"(troupe list 2>&1 || true) | grep 'workers cannot command'\ntest -e %s || { trap '' TERM; %s; }", r.Home+"/again", check.Command)).Exits(3)
 
 	first := rig.Decode[run.Envelope](r.crashUnder([]string{"run", "--json", "--worktree", writes(r.Rig, "echo first >>README.md")},
 		during("worktree add"), during("update-index"), before("update-ref*troupe/workers/"), before("update-ref*troupe/main-")).Exits(0))
@@ -41,7 +41,7 @@ func TestACrashInACommitAMergeARepairOrACheckLeavesOneMerge(t *testing.T) {
 	r.crash(func() { r.Background("answer", "late", "the answer") }, before("read-tree -u"))
 	waiting := r.Background("wait", "late")
 	check.Started()
-	r.Write("again", "")
+	r.Write(r.Home+"/again", "")
 	signal(t, r.Status().PID, os.Kill)
 	r.Troupe("usage").Exits(0)
 	rig.Equal(t, "the old check runs beside the next daemon", check.Alive(), false)
