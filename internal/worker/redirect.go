@@ -117,7 +117,10 @@ func (p Place) redirectScript(script string) (command, problem string) {
 	if c == nil {
 		return Strict(script), ""
 	}
-	redirected := c.replace(script, func(counterpart string) bool { return exists(counterpart) || !c.isInstalled(counterpart) })
+	redirected := c.replace(script, func(counterpart string) bool {
+		// The user's own tools and settings are no part of the work, and only the checkout may have them.
+		return exists(counterpart) || !c.isInstalled(counterpart) && !strings.HasPrefix(filepath.Base(counterpart), ".env")
+	})
 	if redirected != script && !plainPath.MatchString(c.worktree) {
 		return "", "it names " + c.dir + " (write the path relative to the repository)"
 	}
