@@ -31,8 +31,8 @@ func (r *round) checkGuard(ctx context.Context, commit string, checks []run.Chec
 		}
 	}
 	// New tests can make up the number for one that is now skipped.
-	suspect := len(guarded) > 0 || fewer(checks, onTip, counts, passed) != nil || skipsMore(onTip, counts)
-	if !suspect {
+	withEdits := fewer(checks, onTip, counts, passed)
+	if len(guarded) == 0 && withEdits == nil && !skipsMore(onTip, counts) {
 		return nil, nil
 	}
 	if len(guarded)+len(edits.NewTests) > 0 {
@@ -52,7 +52,7 @@ func (r *round) checkGuard(ctx context.Context, commit string, checks []run.Chec
 	if fault == nil {
 		fault = fewer(checks, onTip, countsOf(passed, checks), passed)
 	} else if len(guarded) == 0 {
-		return nil, nil // the check needs the new tests, as where there were none
+		fault = withEdits // the check needs the new tests, as where no other runs
 	}
 	if fault != nil {
 		fault.Weakened, fault.Paths = true, guarded
