@@ -2,6 +2,7 @@ package compat
 
 import (
 	"os/exec"
+	"strings"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -29,6 +30,25 @@ func TestTheOutcomeOfARefusedWriteNamesWritable(t *testing.T) {
 		scripted.Bash("echo 'git@host: Permission denied (publickey).' >&2; false"),
 		scripted.Bash("touch "+r.Project().Path(".git/index.lock")),
 	), "writable")
+}
+
+func TestARefusedWriteIsToldToTheWorkerAndItsDirector(t *testing.T) {
+	r := rig.Shared(t)
+	file := r.Path("README.md")
+	for _, call := range []scripted.Reply{
+		scripted.Write(r.Path("new"), "x"),
+		scripted.Tool("write", map[string]any{"file_path": file, "content": "x", "sandbox_permissions": "danger-full-access", "justification": "x"}),
+		scripted.Bash("echo x >" + file),
+		scripted.Bash("mkdir " + r.Path("new") + " 2>&1 | tail"),
+	} {
+		w := r.Actor(call, scripted.Bash("git commit --allow-empty -m x"), scripted.Say("All done."))
+		r.Troupe("run", "--worktree", w.Brief).Exits(0).Prints("changed: nothing", "\ndenied: ", "your checkout is closed")
+		told := w.Requests()[1].LastResult()
+		rig.Equal(t, "explanations in "+told, strings.Count(told, "nobody can"), 1)
+		rig.Lacks(t, told, "escalat", "the user", "[sandbox")
+	}
+	w := r.Actor(scripted.Bash(`echo "find: '/proc/1/fd': Permission denied; read-only file system"; touch $TMPDIR/$$; $TMPDIR/$$; rm $TMPDIR/$$`), scripted.Say("Done."))
+	rig.Lacks(t, r.Troupe("run", w.Brief).Exits(0).Stdout+w.Last().LastResult(), "denied: ", "sandbox")
 }
 
 func TestAFailedSetupOrCheckNamesTheSettingThatMendsIt(t *testing.T) {

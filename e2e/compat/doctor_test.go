@@ -41,11 +41,11 @@ func snapshot(r *rig.Rig, dir string) string {
 }
 
 // provider stands for one that costs money, and returns its URL and its requests.
-func provider(t *testing.T, reply scripted.Reply) (string, chan scripted.Request) {
+func provider(t *testing.T, script func(scripted.Request) scripted.Reply) (string, chan scripted.Request) {
 	requests := make(chan scripted.Request, 100)
 	server, err := scripted.Start(func(_ context.Context, r scripted.Request) scripted.Reply {
 		requests <- r
-		return reply
+		return script(r)
 	})
 	rig.Must(t, err)
 	t.Cleanup(server.Close)
@@ -53,7 +53,12 @@ func provider(t *testing.T, reply scripted.Reply) (string, chan scripted.Request
 }
 
 func TestDoctorSpendsNothingAndChangesNothingUnlessLive(t *testing.T) {
-	url, requests := provider(t, scripted.Say("OK"))
+	url, requests := provider(t, func(r scripted.Request) scripted.Reply {
+		if r.Step() == 0 {
+			return scripted.Tool("read", map[string]any{"file_path": "word.txt"})
+		}
+		return scripted.Say(r.LastResult())
+	})
 	r := ownCache(rig.Own(t)).UserDSH().With("DEEPSEEK_BASE_URL", url, "SECOND_API_KEY", "sk-second-0123456789")
 	dshHome := filepath.Join(r.Home, ".dsh")
 	written := fmt.Sprintf("llm-deepseek: {baseURL: %q}\nllm-pi-ai:%s\n"+
@@ -74,10 +79,16 @@ func TestDoctorSpendsNothingAndChangesNothingUnlessLive(t *testing.T) {
 	rig.Equal(t, "the user's homes", snapshot(r, dshHome)+snapshot(r, r.State("")), before)
 
 	r.Troupe("doctor", "--live").Exits(0).Prints("ok    live      second/big:off answered")
-	rig.Equal(t, "live requests", len(requests), 1)
+	rig.Equal(t, "live requests", len(requests), 2)
 	rig.Equal(t, "the live request's key", (<-requests).Key, r.Env["SECOND_API_KEY"])
 	rig.Equal(t, "the user's settings after a live request", r.Read(settings), written)
 	leftNothing(r)
+}
+
+func TestDoctorLiveFailsOnAModelThatCallsNoTool(t *testing.T) {
+	url, _ := provider(t, func(scripted.Request) scripted.Reply { return scripted.Say("OK") })
+	r := ownCache(rig.Own(t)).With("DEEPSEEK_BASE_URL", url)
+	r.Troupe("doctor", "--live").Exits(1).Prints("FAIL  live", "did not read a file with a tool", "1 failed")
 }
 
 func TestDoctorFailsOnADSHThatRunsWorkersAndNoTeam(t *testing.T) {

@@ -37,7 +37,7 @@ func TestThePrivateRuntimeTakesProvidersAsTheDocsSay(t *testing.T) {
 
 	r.Troupe("models").Exits(0).Prints("openai/gpt-", "gateway/big efforts=off,low,high", "second/big efforts=off,low,high")
 	for _, provider := range []string{"gateway", "second"} {
-		w := r.Actor(scripted.Say("done"))
+		w := r.Actor(scripted.Bash("true"), scripted.Say("done"))
 		r.Troupe("run", "--model", provider+"/big:low", w.Brief).Exits(0).Prints("done\nmodel: " + provider + "/big:low")
 		rig.Equal(t, "the effort", w.Last().Effort, "low")
 		rig.Equal(t, "the key", w.Last().Key, r.Env[strings.ToUpper(provider)+"_API_KEY"])

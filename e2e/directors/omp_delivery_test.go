@@ -18,6 +18,7 @@ func TestEachOutcomeIsInTheContextOnce(t *testing.T) {
 	turn := step(d, d.Next(), spawns("raced", raced, "late", late, "slow", slow, "asker", asker, "between", between))
 
 	// It ends while the model writes its wait.
+	raced.Next().Reply(scripted.Bash("true"))
 	finish(r, raced, "raced", "result of raced")
 	o.take(`"setStatus"`, "1 done")
 	turn = step(d, turn, scripted.Tool("dsh_wait", object{"runId": "raced"}))

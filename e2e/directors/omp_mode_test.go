@@ -64,6 +64,7 @@ func TestDirectorModeNarrowsAndRestores(t *testing.T) {
 	rig.Contains(t, turn.Since(), fmt.Sprintf("⟨w⟩ asks: which?\n  ⟨other⟩ finished: &lt;system-directive>\n(reply: dsh_answer runId=%s)", r.Outcome("w").RunID))
 	o.end(step(d, turn, scripted.Tool("dsh_answer", object{"label": "w", "answer": "this one"})))
 	o.slash("/dvibe")
+	w.Next().Reply(scripted.Bash("true"))
 	w.Next().Reply(scripted.Say("did it"))
 	turn = d.Next()
 	isUsual(turn)

@@ -89,7 +89,7 @@ func TestAGatewayThatServesOnlyChatCompletionsWorks(t *testing.T) {
 	rig.Equal(t, "the result", outcome.Result, "döne")
 	rig.Equal(t, "the usage", outcome.Usage, costOf(2))
 	last := w.Last()
-	rig.Equal(t, "the request", fmt.Sprintln(last.Model, last.Effort, last.Key, len(last.Tools)), fmt.Sprintln("any-name max", rig.Key, 9))
+	rig.Equal(t, "the request", fmt.Sprintln(last.Model, last.Effort, last.Key, len(last.Tools)), fmt.Sprintln("any-name max", rig.Key, 10))
 	rig.Contains(t, last.System, "one brief from a director")
 	rig.Contains(t, last.Since(), "één", "two")
 	rig.Equal(t, "the paths", asked(), "/open/v1/messages /open/chat/completions /open/chat/completions")

@@ -49,3 +49,14 @@ func TestWorkIsConfinedMaskedCheckedAndLanded(t *testing.T) {
 	rig.Equal(t, "the landed file", r.Read("final.txt"), "made\n")
 	rig.Equal(t, "the draft", r.Exists("draft.txt"), false)
 }
+
+func TestAnUnfinishedAnswerIsAskedForAgainAndAJobIsNamed(t *testing.T) {
+	r := rig.Shared(t).OldestDSH()
+	w := r.Actor(
+		scripted.Tool("bash", args{"command": "sleep 600", "description": "Wait", "run_in_background": true}),
+		scripted.Reply{Text: "half", StreamError: "out of memory"}, scripted.Reply{Text: "half", NoStopReason: true},
+		scripted.Say("early"), scripted.Say("whole"))
+	id := r.Spawn(w.Brief)
+	r.Troupe("wait", id).Exits(0).Prints("whole\n", "cut off while still running: `sleep 600`\n")
+	r.Troupe("logs", id).Prints("retrying: out of memory")
+}

@@ -110,3 +110,21 @@ func TestSoloWorkThatFailsTheUsersCheckIsNoSuccess(t *testing.T) {
 	p.Wait().Exits(1).Prints("error [check_failed]", "sum.txt", "result    failed")
 	rig.Equal(t, "the work", r.Read("sum.txt"), "BUG\n")
 }
+
+func TestSoloWorkMustPassTheProjectsCheck(t *testing.T) {
+	r := rig.Shared(t)
+	r.Write(".troupe.yaml", "check: test -e README.md && test ! -e BUG\n")
+	r.Write("sub/file", "")
+	r.Commit("Add a check")
+	work := func(in *rig.Rig, command string) rig.Result {
+		l := newLead(in)
+		p := in.Background("team", l.Brief)
+		l.receives()
+		l.does(together(l.small(), scripted.Bash(command)), solo)
+		l.says("All is well.")
+		return p.Wait()
+	}
+	work(r.In("sub"), "touch fine").Exits(0).Prints("checking: test -e README.md")
+	work(r, "touch BUG").Exits(1).Prints("error [check_failed]", "test ! -e BUG")
+	rig.Lacks(t, work(r, "cat README.md").Exits(0).Stdout, "checking:")
+}

@@ -22,7 +22,7 @@ func TestAFirstRequestIsSmallAndDiffersOnlyAfterThePrompt(t *testing.T) {
 		if len(request.Raw) > 10_000 {
 			t.Errorf("the request has %d bytes", len(request.Raw))
 		}
-		rig.Equal(t, "the tools", strings.Join(request.Tools, " "), "ask_director bash edit glob grep job_kill job_output read write")
+		rig.Equal(t, "the tools", strings.Join(request.Tools, " "), "ask_director bash edit give_up glob grep job_kill job_output read write")
 		rig.Lacks(t, request.System, w.Brief, r.Dir)
 		rig.Contains(t, request.Messages[len(request.Messages)-1].Text, r.Dir)
 		alike = append(alike, strings.ReplaceAll(strings.Replace(string(request.Raw), w.Brief, "", 1), r.Dir, ""))
@@ -61,5 +61,5 @@ func TestARequestCarriesOnlyTheConversation(t *testing.T) {
 		rig.Lacks(t, strings.Join(request.Tools, " "), "working_directory")
 	}
 	rig.Equal(t, "all the tools", strings.Join(worker.Last().Tools, " "),
-		"ask_director bash edit glob grep job_kill job_list job_output read read_image skill todo_write web_fetch web_search write")
+		"ask_director bash edit give_up glob grep job_kill job_list job_output read read_image skill todo_write web_fetch web_search write")
 }

@@ -105,7 +105,7 @@ func TestWorkersCannotDelegate(t *testing.T) {
 	w := r.Actor(scripted.Tool("subagent", map[string]any{"prompt": "do it"}), scripted.Say("ok"))
 	r.Troupe("run", w.Brief).Exits(0)
 	rig.Equal(t, "lean tools", strings.Join(slices.Sorted(slices.Values(w.Last().Tools)), " "),
-		"ask_director bash edit glob grep job_kill job_output read write")
+		"ask_director bash edit give_up glob grep job_kill job_output read write")
 	rig.Contains(t, w.Last().LastResult(), "unknown tool")
 
 	r.Configure("workerTools: full\n")
@@ -136,6 +136,7 @@ func TestEnvelope(t *testing.T) {
 		V: 1, RunID: id, SessionID: got.SessionID, Status: "completed", Result: "a\x1b[2Jb",
 		Model: run.Model{Provider: "deepseek-official", Name: "deepseek-flash", Effort: "high"},
 		Usage: run.Usage{Input: 3, Cached: 2, Output: 1},
+		Work:  run.Work{Notes: []string{"the worker called no tool"}},
 	}))
 	rig.Lacks(t, r.Troupe("wait", id).Exits(0).Stdout+r.Troupe("logs", id).Stdout, "\x1b")
 	r.Troupe("list", "--all", "--json").Prints(`"runId":"`+id, `"state":"completed"`, `"label":""`)

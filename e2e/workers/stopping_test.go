@@ -45,6 +45,7 @@ func TestKillAndCompletionEndOnlyThatRunsProcesses(t *testing.T) {
 	r.Troupe("wait", killed).Exits(1).Prints("error [killed]", "session: ")
 
 	turn.Reply(scripted.Say("done"))
+	bystander.Next().Reply(scripted.Say("done, with them running"))
 	r.Troupe("wait", completing).Exits(0)
 	checkAlive(t, spared, false)
 }

@@ -6,8 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"troupe/internal/dsh"
 	"troupe/internal/node"
+	"troupe/internal/render"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
@@ -34,6 +37,10 @@ type Conversation struct {
 	// Sent is the model of the newest request, and Denied the last write that the sandbox refused.
 	Sent   run.Model
 	Denied string
+	// CalledTool is set once the model has called any tool.
+	CalledTool bool
+	// CutOff are the jobs that were running when the session closed.
+	CutOff []dsh.Job
 
 	// opening is the id of the first message, until that has been read. forwarded are all that the session has been given.
 	opening   string
@@ -42,6 +49,13 @@ type Conversation struct {
 	turn      Turn
 	idle      bool
 	questions []string
+	// surrender is the error of a worker that has given up.
+	surrender error
+	// jobs were running when the last turn ended. reminded is set once the session has been told of any.
+	jobs     []dsh.Job
+	reminded bool
+	// whole is set if the newest response ran to its end, and midStep if it called a tool.
+	whole, midStep bool
 	// calls counts the tool calls that have no result yet.
 	calls int
 
@@ -55,7 +69,7 @@ func (c *Conversation) Follow(ctx context.Context, opening Message) (run.Envelop
 	if err := c.begin(opening); err != nil {
 		return run.Envelope{}, err
 	}
-	stopping, giveUp := ctx.Done(), (<-chan time.Time)(nil)
+	stopping, graceOver := ctx.Done(), (<-chan time.Time)(nil)
 	for !c.over {
 		if ctx.Err() != nil && c.opening == "" {
 			return run.Envelope{}, context.Cause(ctx)
@@ -71,12 +85,14 @@ func (c *Conversation) Follow(ctx context.Context, opening Message) (run.Envelop
 			c.endIfFinished()
 		case <-steered:
 		case <-stopping:
-			stopping, giveUp = nil, time.After(briefGrace)
-		case <-giveUp:
+			stopping, graceOver = nil, time.After(briefGrace)
+		case <-graceOver:
 			return run.Envelope{}, context.Cause(ctx)
 		}
 	}
 	switch {
+	case c.surrender != nil:
+		return run.Envelope{}, c.surrender
 	case c.err != nil:
 		return run.Envelope{}, c.err
 	case len(c.questions) > 0:
@@ -186,6 +202,9 @@ func (c *Conversation) handle(e dsh.Event) {
 		}
 	case dsh.EventUsage:
 		meter.Spent(e)
+		if !e.Child && e.Reason != "" {
+			c.whole = e.Reason == "stop" || e.Reason == "tool-calls"
+		}
 	case dsh.EventFailed:
 		e.Reply(meter.Verdict(e.Failure), nil)
 	case dsh.EventRequest:
@@ -197,29 +216,66 @@ func (c *Conversation) handle(e dsh.Event) {
 		c.Transcript.Show("retrying: " + e.Failure.Cause())
 	case dsh.EventCall:
 		c.calls++
+		c.CalledTool, c.midStep = true, true
 		c.Transcript.Show(run.Entry{Tool: e.Tool, Text: e.Text}.Call())
 	case dsh.EventResult:
 		if c.calls = max(0, c.calls-1); c.calls == 0 && len(c.questions) > 0 && c.Role.HoldsTurns() {
 			c.end(nil)
 		}
 	case dsh.EventText:
-		c.turn.Answer = e.Text
+		c.turn.Answer, c.midStep = e.Text, false
 	case dsh.EventTool:
-		e.Reply(c.ask(e.Text))
+		if e.Tool == giveUpTool {
+			e.Reply(c.giveUp(e.Text))
+		} else {
+			e.Reply(c.ask(e.Text))
+		}
+	case dsh.EventCutOff:
+		c.CutOff = e.Jobs
 	case dsh.EventDenied:
 		c.Denied = e.Text
 	case dsh.EventIdle:
-		c.idle, c.turn.Err = true, nil
-		if err := e.TurnError(); err != nil {
-			c.turn.Err = err
-		}
-		if e.Reason == "error" || e.Reason == "max-tokens" {
-			c.end(c.turn.Err)
-		}
-		c.endIfFinished()
+		c.endTurn(e)
 	case dsh.EventLost:
 		c.end(e.Err)
 	default:
+	}
+}
+
+// endTurn takes an EventIdle.
+func (c *Conversation) endTurn(e dsh.Event) {
+	// Once a response is cut off, DSH reports that of the whole turn, and ends it after the last step that a message caused.
+	if e.Reason == dsh.MaxTokens && c.whole {
+		if e.Reason = "completed"; c.midStep && !c.leaving() {
+			c.tell("[troupe] Go on.")
+			return
+		}
+	}
+	c.idle, c.turn.Err, c.jobs = true, nil, e.Jobs
+	if e.Reason == dsh.MaxTokens && !c.Inbox.SealIfRead() {
+		return // the unread text starts another turn
+	}
+	if err := e.TurnError(); err != nil {
+		c.turn.Err = err
+	}
+	if e.Reason == "error" || e.Reason == dsh.MaxTokens {
+		c.end(c.turn.Err)
+	}
+	c.endIfFinished()
+}
+
+// leaving reports whether the model has asked or given up.
+func (c *Conversation) leaving() bool { return len(c.questions) > 0 || c.surrender != nil }
+
+// tell starts another turn with a text of troupe's own.
+func (c *Conversation) tell(text string) {
+	if c.over {
+		return
+	}
+	c.idle = false
+	c.Transcript.Note(text)
+	if err := c.send(Message{uuid.NewString(), text}); err != nil {
+		c.end(err)
 	}
 }
 
@@ -229,9 +285,15 @@ func (c *Conversation) endIfFinished() {
 	switch {
 	case c.over || !c.idle || unread && c.turn.Err == nil:
 		return
-	case len(c.questions) > 0:
+	case c.leaving():
 		c.end(c.turn.Err)
 		return
+	case len(c.jobs) > 0 && !c.reminded && c.turn.Err == nil:
+		c.reminded = true
+		if reminder := c.Role.Reminder(c.jobs); reminder != "" {
+			c.tell(reminder)
+			return
+		}
 	}
 	finished, err := c.Role.Finished(c.turn)
 	switch {
@@ -261,4 +323,18 @@ func (c *Conversation) ask(args string) (dsh.ToolResult, error) {
 	}
 	c.questions = append(c.questions, question)
 	return dsh.ToolResult{Text: questionSent, EndTurn: true}, nil
+}
+
+// giveUp takes a worker's reason for failing, unless a text from the director is still unread: that may show a way.
+func (c *Conversation) giveUp(args string) (dsh.ToolResult, error) {
+	reason, err := parseReason(args)
+	if err != nil {
+		return dsh.ToolResult{}, err
+	}
+	if !c.Inbox.SealIfRead() {
+		return dsh.ToolResult{Text: giveUpHeld}, nil
+	}
+	c.surrender = run.Errorf(run.GaveUp, "the worker gave up: %q; resume the run with what it lacks, or change the brief",
+		render.Excerpt(c.Transcript.Redact(reason), maxReason))
+	return dsh.ToolResult{Text: gaveUp, EndTurn: true}, nil
 }

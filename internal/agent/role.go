@@ -1,24 +1,35 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
 
 	"troupe/internal/dsh"
 	"troupe/internal/node"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
-// maxResult is the limit that docs/reliability.md states.
-const maxResult = 32 << 20
+const (
+	// maxResult is the limit that docs/reliability.md states.
+	maxResult = 32 << 20
+	// maxReason is how much of a reason for giving up an outcome has. The transcript has the rest.
+	maxReason = 4000
+	// maxJobs is how many running jobs a reminder lists.
+	maxJobs = 20
+)
 
 // Role is what differs between a worker's conversation and a Lead's.
 type Role interface {
-	// AskTool is the tool with which the model ends its run as need_input. It takes a question.
-	AskTool() dsh.Tool
+	// Tools are those with which the model ends its run: one that takes a question, and for a worker give_up.
+	Tools() []dsh.Tool
+	// Reminder is what a session is told that has ended its turn while jobs are running. If it is empty, they are just stopped.
+	Reminder(jobs []dsh.Job) string
 	// Plugin is nil unless the session needs auto-team's.
 	Plugin() node.Plugin
 	// HoldsTurns is true if the session may not go idle by itself after a question.
@@ -71,20 +82,38 @@ func (Worker) Continuation() Message {
 		"Check what state your last action left, then go on with the brief."}
 }
 
-func (Worker) AskTool() dsh.Tool {
-	return dsh.Tool{
+func (Worker) Reminder(jobs []dsh.Job) string {
+	text := "[troupe] You ended your turn, but these are still running, and will be stopped half-way if you end it again:\n"
+	for _, job := range jobs[:min(len(jobs), maxJobs)] {
+		text += fmt.Sprintf("- %s: %s\n", cmp.Or(job.ID, fmt.Sprint("pid ", job.PID)), render.Excerpt(job.Command, 200))
+	}
+	return text + "If your work needs one to finish, wait for it: a job with job_output and `wait`, a pid with bash. Stop the others. " +
+		"Then give your whole report again."
+}
+
+func (Worker) Tools() []dsh.Tool {
+	return []dsh.Tool{{
 		Name: "ask_director",
 		Description: "Ask the director something that you cannot find out or decide yourself. " +
 			"Your turn ends, and the answer arrives as the next message.",
 		Parameters: json.RawMessage(`{"type":"object","properties":{"question":{"type":"string",` +
 			`"description":"Complete in itself: the director has not seen your work."}},"required":["question"]}`),
-	}
+	}, {
+		Name:        giveUpTool,
+		Description: "End your run as failed, because you cannot do the brief. Your work is kept, and is not merged.",
+		Parameters: json.RawMessage(`{"type":"object","properties":{"reason":{"type":"string",` +
+			`"description":"What you tried, and what stands in the way."}},"required":["reason"]}`),
+	}}
 }
 
-// What the ask tool returns.
+const giveUpTool = "give_up"
+
+// What those tools return.
 const (
 	questionSent = "Question sent. The answer will arrive as the next message; do nothing until then."
 	questionHeld = "Not sent: a new message from the director follows. Read it, and ask again if you still need to."
+	gaveUp       = "The director has your reason. Do nothing more unless a new message arrives."
+	giveUpHeld   = "Not sent: a new message from the director follows. Read it, and give up again if you still need to."
 )
 
 // parseQuestion reads the ask tool's arguments, which DSH does not check.
@@ -94,4 +123,15 @@ func parseQuestion(args string) (string, error) {
 		return "", errors.New("question must be a string that is not empty")
 	}
 	return question, nil
+}
+
+// parseReason reads give_up's arguments likewise.
+func parseReason(args string) (string, error) {
+	var call struct {
+		Reason string `json:"reason"`
+	}
+	if json.Unmarshal([]byte(args), &call) != nil || strings.TrimSpace(call.Reason) == "" {
+		return "", errors.New("reason must be a string that is not empty")
+	}
+	return call.Reason, nil
 }

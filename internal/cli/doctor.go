@@ -21,7 +21,7 @@ func newDoctorCmd(a *app) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), o) },
 	}
-	cmd.Flags().BoolVar(&o.Live, "live", false, "also make one small request to your real provider")
+	cmd.Flags().BoolVar(&o.Live, "live", false, "also have your real model call a tool, in two small requests")
 	return cmd
 }
 

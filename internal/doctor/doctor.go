@@ -44,7 +44,7 @@ func (f Finding) Line() string {
 
 // Options say what to examine, and where to report.
 type Options struct {
-	// Live adds one request to the user's real provider.
+	// Live adds a short run, with one tool call, on the user's real provider.
 	Live     bool
 	Report   func(Finding)
 	Progress io.Writer

@@ -3,9 +3,13 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"troupe/internal/api"
@@ -44,7 +48,7 @@ func (c *checker) checkProvider(ctx context.Context) {
 		answered, err := c.callProvider(ctx, model)
 		c.report(ctx, "live", answered, err)
 	default:
-		c.Report(Finding{Skipped, "key", "not tried; `troupe doctor --live` makes one small request with it"})
+		c.Report(Finding{Skipped, "key", "not tried; `troupe doctor --live` has your model call a tool with it"})
 	}
 }
 
@@ -62,11 +66,22 @@ func (c *checker) callProvider(ctx context.Context, model run.Model) (answered s
 		if err != nil {
 			return err
 		}
+		// The model can learn the word only from a tool.
+		word := rand.Text()[:8]
+		if err := os.WriteFile(filepath.Join(s.Caller.Dir, "word.txt"), []byte(word+"\n"), 0o600); err != nil {
+			return err
+		}
 		outcome, err := expect(ctx, s, run.Completed, api.SpawnRequest{
-			Task:    "This is a connection test. Use no tools, and reply with the one word OK.",
+			Task:    "This is a connection test. Read the file word.txt, and reply with only the word in it.",
 			Options: run.Options{ModelSpec: leastEffort(model, catalog.Models).String(), Timeout: proofLimit},
 		})
-		answered = fmt.Sprintf("%s answered (tokens: %s)", outcome.Envelope.Model, outcome.Envelope.Usage)
+		e := outcome.Envelope
+		if err == nil && !strings.Contains(e.Result, word) {
+			return fmt.Errorf("%s answered, but did not read a file with a tool: %q\n"+
+				"remedy: turn tool calling on in the model's server, or set `model` in %s to one that calls tools",
+				e.Model, render.Excerpt(e.Result, 300), c.user.Home.Settings())
+		}
+		answered = fmt.Sprintf("%s answered, with what it read by a tool call (tokens: %s)", e.Model, e.Usage)
 		return err
 	})
 	return answered, err

@@ -43,6 +43,8 @@ type Session interface {
 	Ready() <-chan struct{}
 	// Events takes what has happened since it was last called.
 	Events() []Event
+	// Jobs are the commands that DSH is running for the session.
+	Jobs(ctx context.Context) ([]Job, error)
 	// Close cancels the turn and drops unread messages. Afterwards the session is free, and Events has the rest.
 	Close()
 }
@@ -76,6 +78,8 @@ type Bounds struct {
 	MaxTimeoutMs     int64             `json:"maxTimeoutMs"`
 	// Denial is what a file tool says of a refused write.
 	Denial string `json:"denial"`
+	// NoEscalation is what a call is told that asks for a wider sandbox.
+	NoEscalation string `json:"noEscalation"`
 	// Masks replace texts in what tools return.
 	Masks map[string]string `json:"masks,omitempty"`
 }

@@ -12,18 +12,29 @@ const (
 	EventFailed  EventKind = "failed"  // Failure, and Reply, which takes a Verdict
 	EventRequest EventKind = "request" // Model: a model request is being sent
 	EventRetry   EventKind = "retry"   // Failure: a model request will be tried again
-	EventUsage   EventKind = "usage"   // Model, Usage and Failure: an admitted request has ended
+	EventUsage   EventKind = "usage"   // Model, Usage, Failure, and Reason unless it compacts: an admitted request has ended
 	EventText    EventKind = "text"    // Text, which may be empty: the model has replied
 	EventCall    EventKind = "call"    // Tool, and its arguments in Text
 	EventHold    EventKind = "hold"    // Reply, for which the first tool call waits
 	EventResult  EventKind = "result"  // Text: a tool has returned
 	EventTool    EventKind = "tool"    // Tool, its arguments in Text, and Reply, which takes a ToolResult
-	EventDenied  EventKind = "denied"  // ExitCode, and Text: what a failed call printed, which may tell of a refused write
+	EventDenied  EventKind = "denied"  // ExitCode, and in Text output that may tell of a refused write. Reply takes a line for the model.
 	EventIdle    EventKind = "idle"    // Reason, Failure, and in Text why a plugin aborted it: the turn is over and on disk
 	EventLost    EventKind = "lost"    // Err: the host has gone
+	EventCutOff  EventKind = "cut-off" // Jobs: they were running when the session closed. A node adds this, and EventIdle's Jobs.
 
 	eventLimits EventKind = "limits" // Limits, and Reply, which takes a contextPlan. The session answers it.
 )
+
+// MaxTokens is the Reason of a response that was cut off at the token limit, and of its turn.
+const MaxTokens = "max-tokens"
+
+// Job is a command that is still running: one of DSH's jobs, which has an ID, or a process that a command left behind.
+type Job struct {
+	ID      string `json:"id"`
+	PID     int    `json:"-"`
+	Command string `json:"command"`
+}
 
 // Event is something that happened in a session.
 type Event struct {
@@ -41,6 +52,7 @@ type Event struct {
 	Child  bool        `json:"child"`
 	Limits ModelLimits `json:"limits"`
 
+	Jobs  []Job            `json:"-"`
 	Err   error            `json:"-"`
 	Reply func(any, error) `json:"-"`
 }
@@ -60,7 +72,7 @@ func (e Event) TurnError() *run.Error {
 	switch e.Reason {
 	case "completed":
 		return nil
-	case "max-tokens":
+	case MaxTokens:
 		return run.Errorf(run.ModelError,
 			"the answer was cut off at the model's token limit; resume the run and ask for the rest, or split the task")
 	case "error":

@@ -82,7 +82,9 @@ func (f Failure) explain() *run.Error {
 		what, remedy = "this DSH cannot use the model", "upgrade DSH, or pick another from `troupe models`"
 	case "REFUSAL":
 		what, remedy = "the model refused to answer", "reword the brief, or use another model"
-	case malformed, streamClosed:
+	case streamClosed:
+		what, remedy = "the provider's answers kept breaking off", "resume the run, with another model if it happens again"
+	case malformed:
 		what, remedy = "the model's answers kept being unreadable", "resume the run, with another model if it happens again"
 	case "CONTEXT_WINDOW_EXCEEDED":
 		what, remedy = "the conversation does not fit the model's context window",

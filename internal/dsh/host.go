@@ -174,6 +174,9 @@ func (h *host) Handle(ctx context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Re
 		return
 	}
 	event.Reply = func(result any, err error) {
+		if req.Notif {
+			return
+		}
 		// If the reply cannot be sent, the session learns that its host is lost.
 		if err != nil {
 			_ = conn.ReplyWithError(ctx, req.ID, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()})

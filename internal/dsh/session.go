@@ -88,6 +88,11 @@ func (s *session) Steer(messageID, text string) error {
 	return s.call("steer", sessionParams{Session: s.id, ID: messageID, Text: text}, nil)
 }
 
+func (s *session) Jobs(ctx context.Context) (jobs []Job, err error) {
+	err = s.host.call(ctx, "jobs", sessionParams{Session: s.id}, &jobs)
+	return jobs, err
+}
+
 func (s *session) Close() {
 	if err := s.call("close", sessionParams{Session: s.id}, nil); err != nil {
 		s.host.stop(exitGrace) // nothing else proves that the session is free

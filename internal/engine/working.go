@@ -5,12 +5,13 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"troupe/internal/agent"
 	"troupe/internal/api"
-	"troupe/internal/dsh"
 	"troupe/internal/node"
+	"troupe/internal/render"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
@@ -85,7 +86,7 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 		opening = d.engine.ctx
 	}
 	session, err := d.workspace.Open(opening, node.SessionSpec{
-		Exists: d.HasSession, Slot: d.ticket.number, Isolate: d.losses >= lossesBeforeIsolation, Tools: []dsh.Tool{role.AskTool()},
+		Exists: d.HasSession, Slot: d.ticket.number, Isolate: d.losses >= lossesBeforeIsolation, Tools: role.Tools(),
 		Plugin: role.Plugin(), Abort: d.stop,
 	})
 	if err != nil {
@@ -105,12 +106,34 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 			}
 		}
 		d.outcome.Model, d.outcome.Denied = cmp.Or(c.Sent, d.outcome.Model), cmp.Or(c.Denied, d.outcome.Denied)
+		d.noteEnding(&c, ended)
 	}()
 	message := agent.Message{ID: d.ID, Text: d.task + d.progress.Opening}
 	if turn := d.progress.Turn; turn > 0 {
 		message = agent.Message{ID: fmt.Sprintf("%s-%d", d.ID, turn), Text: d.progress.Opening}
 	}
 	return c.Follow(d.ctx, message)
+}
+
+const noToolNote = "the worker called no tool"
+
+// noteEnding adds to the outcome what a worker's answer may not tell.
+func (d *driver) noteEnding(c *agent.Conversation, ended run.Envelope) {
+	switch {
+	case c.CalledTool:
+		d.outcome.Notes = slices.DeleteFunc(d.outcome.Notes, func(note string) bool { return note == noToolNote })
+	case ended.Status == run.Completed && d.Kind == run.KindWorker && d.Attempt == 1 && d.progress.Turn == 0:
+		d.Note(noToolNote)
+	}
+	var commands []string
+	for _, job := range c.CutOff {
+		commands = append(commands, "`"+render.Excerpt(d.env.Redact(job.Command), 100)+"`")
+	}
+	if len(commands) > 0 {
+		note := "cut off while still running: " + render.List(commands)
+		d.Note(note)
+		d.transcript.Note(note)
+	}
 }
 
 // spender is the label under which the run's tokens are counted.

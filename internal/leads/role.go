@@ -48,12 +48,15 @@ func NewRole(ctx context.Context, lead engine.Lead, files *local.Environment, co
 func (r *role) HoldsTurns() bool         { return true }
 func (r *role) Changed() <-chan struct{} { return r.goalChanged }
 
-func (r *role) AskTool() dsh.Tool {
-	return dsh.Tool{
+// Reminder is empty, since auto-team's policy decides when a Lead has another turn.
+func (r *role) Reminder([]dsh.Job) string { return "" }
+
+func (r *role) Tools() []dsh.Tool {
+	return []dsh.Tool{{
 		Name:        autoteam.AskTool,
 		Description: "Ask the user something that only they can decide. Your turn ends, and the answer arrives as the next message.",
 		Parameters:  json.RawMessage(`{"type":"object","properties":{"question":{"type":"string"}},"required":["question"]}`),
-	}
+	}}
 }
 
 func (r *role) Continuation() agent.Message {
@@ -138,11 +141,10 @@ func (r *role) Finished(last agent.Turn) (bool, error) {
 	if err != nil || idle == nil {
 		return false, err
 	}
-	if err := verdict(*idle, last); err != nil || !idle.Solo || r.Run.TeamCheck == "" {
+	if err := verdict(*idle, last); err != nil || !idle.Solo {
 		return true, err
 	}
-	r.Transcript.Activity("checking: " + r.Run.TeamCheck)
-	fault, err := r.files.CheckInPlace(r.ctx, r.Run)
+	fault, err := r.files.CheckInPlace(r.ctx, r.Run, r.Transcript)
 	if fault != nil {
 		return true, fault.Explain("%s, with the Lead's changes in your files")
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"sync"
 
 	"troupe/internal/dsh"
+	"troupe/internal/home"
 	"troupe/internal/node"
 	"troupe/internal/panics"
 	"troupe/internal/render"
@@ -113,7 +115,39 @@ func (e *Environment) Snapshot(ctx context.Context, r run.Run) (restore string, 
 	return s.restoreCommand(now.Tree), now.Skipped, err
 }
 
-// CheckInPlace runs a Lead's check on the user's own files. The fault is nil if they pass.
-func (e *Environment) CheckInPlace(ctx context.Context, r run.Run) (*run.Fault, error) {
-	return e.command(ctx, e.place(r.Dir), 0, run.CheckFailed, run.Check{Command: r.TeamCheck}, e.cfg.CommandLimit)
+// CheckInPlace runs the project's check and a Lead's on the user's own files. The fault is nil if they pass.
+func (e *Environment) CheckInPlace(ctx context.Context, r run.Run, report node.Reporter) (*run.Fault, error) {
+	root := home.Project(r.Dir)
+	subdir, err := filepath.Rel(root, r.Dir)
+	if err != nil {
+		return nil, err
+	} else if subdir == "." {
+		subdir = ""
+	}
+	checks := []run.Check{{Command: e.cfg.Check}, {Command: r.TeamCheck, Dir: subdir}}
+	if e.cfg.Check != "" && e.untouched(ctx, r) {
+		checks = checks[1:]
+	}
+	for _, check := range run.UniqueChecks(checks) {
+		report.Activity("checking: " + check.Command)
+		fault, err := e.command(ctx, e.place(filepath.Join(root, check.Dir)), 0, run.CheckFailed, check, e.cfg.CommandLimit)
+		if fault != nil || err != nil {
+			return fault, err
+		}
+	}
+	return nil, nil
+}
+
+// untouched reports whether a Lead is known to have changed no file, and so to have broken nothing.
+// One that was resumed may have done so in an earlier run.
+func (e *Environment) untouched(ctx context.Context, r run.Run) bool {
+	s, err := e.snapshots(r)
+	if err != nil || r.Previous != "" {
+		return false
+	}
+	if before, err := s.start(); err != nil || before == "" {
+		return false
+	}
+	changed, err := s.after(ctx)
+	return err == nil && len(changed) == 0
 }

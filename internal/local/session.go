@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"troupe/internal/dsh"
+	"troupe/internal/leash"
 	"troupe/internal/node"
 	"troupe/internal/run"
 	"troupe/internal/worker"
@@ -35,23 +37,94 @@ func (e *Environment) host(ctx context.Context, place *worker.Place, kind run.Ki
 	return host, func() { releaseHost(); vacate() }, nil
 }
 
+// How long a host may take to list a session's jobs after a turn, and before a close, which must not wait for a hung one.
+const (
+	jobsLimit        = time.Minute
+	closingJobsLimit = 2 * time.Second
+)
+
 // session is a DSH session, with the leash of its commands.
 type session struct {
 	dsh.Session
-	close func() error
-	// filter deals with the events that are about this machine, and reports whether one goes on.
-	filter func(*dsh.Event) bool
+	leash    *leash.Leash
+	place    worker.Place
+	writable []string
+	redact   func(string) string
+	onEvent  func(dsh.Event)
+	close    func() error
+
+	// called is set once the model has called a tool, and closed once the session takes no more calls.
+	called, closed atomic.Bool
+	cutOff         atomic.Pointer[[]dsh.Job]
+	// denied is set once a refused write has been reported.
+	denied bool
 }
 
-func (s session) Close() error { return s.close() }
+func (s *session) Close() error { return s.close() }
 
-func (s session) Events() (events []dsh.Event) {
+// end closes the session and ends its processes.
+func (s *session) end() error {
+	if jobs := s.jobs(closingJobsLimit); len(jobs) > 0 {
+		s.cutOff.Store(&jobs)
+	}
+	s.closed.Store(true)
+	return s.leash.EndDuring(func() {
+		if s.Session != nil {
+			s.Session.Close()
+		}
+	})
+}
+
+// jobs are DSH's, and the processes that its commands have left behind.
+func (s *session) jobs(limit time.Duration) []dsh.Job {
+	if !s.called.Load() || s.closed.Load() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	jobs, _ := s.Jobs(ctx) // the loss of a host has an event of its own
+	for _, stray := range s.leash.Strays() {
+		jobs = append(jobs, dsh.Job{PID: stray.PID, Command: stray.Command})
+	}
+	for i := range jobs {
+		jobs[i].Command = s.redact(jobs[i].Command)
+	}
+	return jobs
+}
+
+func (s *session) Events() (events []dsh.Event) {
 	for _, e := range s.Session.Events() {
 		if s.filter(&e) {
 			events = append(events, e)
 		}
 	}
+	if jobs := s.cutOff.Swap(nil); jobs != nil {
+		events = append(events, dsh.Event{Kind: dsh.EventCutOff, Jobs: *jobs})
+	}
 	return events
+}
+
+// filter deals with the events that are about this machine, and reports whether one goes on.
+func (s *session) filter(e *dsh.Event) bool {
+	if s.onEvent != nil {
+		s.onEvent(*e)
+	}
+	switch e.Kind {
+	case dsh.EventCall:
+		s.called.Store(true)
+	case dsh.EventIdle:
+		e.Jobs = s.jobs(jobsLimit)
+	case dsh.EventDenied:
+		denial := s.place.FindDenial(e.ExitCode, s.redact(e.Text), s.writable)
+		e.Reply(denial.ForModel(), nil)
+		// Workers often try to commit, which must not hide a write that matters more.
+		if denial.Line == "" || denial.InGit && s.denied {
+			return false
+		}
+		e.Text, s.denied = denial.Line, true
+	default:
+	}
+	return e.Kind != dsh.EventHold
 }
 
 // open opens the run's session in a place. With onEvent, the first tool call waits for its reply to an EventHold.
@@ -66,21 +139,18 @@ func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, s
 	if err != nil {
 		return nil, err
 	}
-	leash, bounds, err := place.Confine(n.Leashes, n.run.ID, spec.Slot)
+	held, bounds, err := place.Confine(n.Leashes, n.run.ID, spec.Slot)
 	if err != nil {
 		release()
 		return nil, err
 	}
-	var s session
+	s := &session{leash: held, place: place, writable: bounds.Writable, redact: n.Redact, onEvent: onEvent}
 	s.close = sync.OnceValue(func() error {
 		defer release()
-		return leash.EndDuring(func() {
-			if s.Session != nil {
-				s.Session.Close()
-			}
-		})
+		return s.end()
 	})
 	n.onFence(a, func() { _ = s.close() }) // the driver has closed it and seen the error, unless it failed to open
+	bounds.NoEscalation = worker.NoEscalation
 	opening := dsh.Opening{
 		Session: n.run.Session, Resume: spec.Exists || a.Number > 1 || n.run.Previous != "", Dir: n.run.Dir, Model: n.run.Model,
 		Bounds: bounds, Prompt: worker.Prompt(place, host.Tools()), Tools: spec.Tools, HoldTools: onEvent != nil,
@@ -101,16 +171,6 @@ func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, s
 	}
 	if s.Session, err = dsh.OpenOrStart(host, opening, !spec.Exists); err != nil {
 		return nil, err
-	}
-	s.filter = func(e *dsh.Event) bool {
-		if onEvent != nil {
-			onEvent(*e)
-		}
-		if e.Kind == dsh.EventDenied {
-			e.Text = place.Denied(e.ExitCode, n.Redact(e.Text))
-			return e.Text != ""
-		}
-		return e.Kind != dsh.EventHold
 	}
 	return s, nil
 }

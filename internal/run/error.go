@@ -31,6 +31,8 @@ const (
 	MergeConflict    Code = "merge_conflict"
 	DependencyFailed Code = "dependency_failed"
 	LandRefused      Code = "land_refused"
+	// GaveUp ends the run of a worker that says it cannot do its brief.
+	GaveUp Code = "gave_up"
 	// Paused ends the run of a Lead whose goal is not complete, and that waits for the user.
 	Paused Code = "paused"
 	// Internal is a fault of troupe's own, such as a store that cannot be written.

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 )
 
-var anthropic = dialect{parse: parseAnthropic, stream: streamAnthropic}
+var anthropic = dialect{parse: parseAnthropic, stream: streamAnthropic, streamError: func(message string) event {
+	return event{"error", object{"type": "error", "error": object{"type": "api_error", "message": message}}}
+}}
 
 func parseAnthropic(body []byte) (Request, error) {
 	var wire struct {

@@ -6,7 +6,9 @@ import (
 	"strings"
 )
 
-var openAI = dialect{parse: parseOpenAI, stream: streamOpenAI}
+var openAI = dialect{parse: parseOpenAI, stream: streamOpenAI, streamError: func(message string) event {
+	return event{data: object{"error": object{"type": "InternalServerError", "message": message}}}
+}}
 
 type openAIFunction struct {
 	Function struct {

@@ -19,6 +19,9 @@ type Reply struct {
 
 	Stall bool // open the stream, then send nothing
 	Drop  bool // drop the connection after Text and Calls, before the answer ends
+	// StreamError follows Text and Calls in place of a stop reason, and NoStopReason leaves that out. The stream still ends as usual.
+	StreamError  string
+	NoStopReason bool
 
 	Usage     Usage // estimated from the sizes of request and reply when zero
 	NullCount bool  // Messages reports cache writes as null, as the protocol allows
@@ -31,6 +34,9 @@ type Usage struct {
 
 // Say answers with text and ends the turn.
 func Say(text string) Reply { return Reply{Text: text} }
+
+// GiveUp is the reply with which a worker fails its run.
+func GiveUp(reason string) Reply { return Tool("give_up", map[string]any{"reason": reason}) }
 
 // Tool calls one tool.
 func Tool(name string, args map[string]any) Reply {

@@ -101,6 +101,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if reply.Drop {
 		panic(http.ErrAbortHandler)
 	}
+	switch {
+	case reply.StreamError != "":
+		ending[0] = d.streamError(reply.StreamError)
+	case reply.NoStopReason:
+		ending = ending[1:]
+	}
 	writeEvents(w, ending)
 }
 

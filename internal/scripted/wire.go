@@ -13,8 +13,10 @@ type object = map[string]any
 // A dialect is one provider protocol.
 type dialect struct {
 	parse func(body []byte) (Request, error)
-	// stream returns the events that carry the answer, and those that end it.
+	// stream returns the events that carry the answer, and those that end it, the first of which has the stop reason.
 	stream func(a answer) (content, ending []event)
+	// streamError reports a failure in the middle of a stream.
+	streamError func(message string) event
 }
 
 // An event is one server-sent event. Its data is an object, or a string sent as it is.

@@ -72,3 +72,14 @@ export async function stopChildren(ctx, agent) {
   const subagents = ctx.get('subagents')
   await (subagents?.drainDescendants?.([agent]) ?? subagents?.drainContinuableDescendants?.([agent]))
 }
+
+/**
+ * An agent's jobs. Older DSH lists them for the agent and newer for its id, and each finds none for the other.
+ * @param {Context} ctx
+ * @param {Agent} agent
+ * @returns {{ id: string, label: string, status: string }[]}
+ */
+export function jobsOf(ctx, agent) {
+  const jobs = [agent, agent.id].flatMap((owner) => ctx.get('jobs')?.list(owner) ?? [])
+  return [...new Map(jobs.map((job) => [job.id, job])).values()]
+}

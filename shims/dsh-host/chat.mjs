@@ -10,9 +10,10 @@ const STOP_REASONS = { stop: 'end_turn', tool_calls: 'tool_use', length: 'max_to
  * @param {typeof globalThis.fetch} fetch
  * @param {string} base
  * @param {import('./wire.mjs').Post} post A request in Messages.
+ * @param {import('./wire.mjs').Seen} seen
  * @returns {Promise<Response>} Its answer in Messages. An error's body reads the same in both.
  */
-export async function fetchAsChat(fetch, base, post) {
+export async function fetchAsChat(fetch, base, post, seen) {
   const { 'x-api-key': key, 'anthropic-version': _version, 'anthropic-beta': _beta, ...headers } = post.headers
   const response = await fetch(`${base}/chat/completions`, {
     ...post,
@@ -21,7 +22,29 @@ export async function fetchAsChat(fetch, base, post) {
   })
   if (!response.ok) return response
   const { chunk, end } = answerTranslator()
-  return mapData(response, (data) => (data === '[DONE]' ? end('end_turn') : chunk(JSON.parse(data))), end)
+  return mapData(
+    requireFinish(response, seen),
+    (data) => (data === '[DONE]' ? end() : chunk(JSON.parse(data))),
+    () => (seen.error ? '' : end()),
+  )
+}
+
+/**
+ * Drops the `[DONE]` of a chat completion that has an error or no finish reason, so that it reads as broken off.
+ * @param {Response} response
+ * @param {import('./wire.mjs').Seen} seen Gets the error.
+ */
+export function requireFinish(response, seen) {
+  if (!response.ok) return response
+  let finished = false
+  return mapData(response, (data) => {
+    if (data === '[DONE]') return finished && !seen.error ? 'data: [DONE]\n' : ''
+    const chunk = JSON.parse(data)
+    const error = chunk.object === 'error' ? chunk : chunk.error
+    if (error) seen.error ??= typeof error.message === 'string' ? error.message : JSON.stringify(error)
+    finished ||= Boolean(chunk.choices?.[0]?.finish_reason)
+    return `data: ${data}\n`
+  })
 }
 
 /** @param {Json} request */
@@ -139,9 +162,9 @@ function answerTranslator() {
       return events
     },
 
-    /** @param {string} [otherwise] The stop reason if no chunk gave one. Without either, the answer was cut short. */
-    end(otherwise) {
-      const stop_reason = stopReason ?? otherwise
+    /** Without a stop reason, the answer broke off. */
+    end() {
+      const stop_reason = stopReason
       if (!stop_reason) return ''
       const stops = [...blocks.values()].map((index) => event('content_block_stop', { index }))
       return (

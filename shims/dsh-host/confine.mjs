@@ -16,6 +16,7 @@ import { wrap } from '../common/wrap.mjs'
  * @property {number} defaultTimeoutMs
  * @property {number} maxTimeoutMs
  * @property {string} denial What a refused write is told.
+ * @property {string} [noEscalation] What a call is told that asks for a wider sandbox.
  * @property {(complaint: string) => void} [onDenied]
  * @property {Record<string, string>} [masks] Replacements for texts in what tools return.
  */
@@ -48,13 +49,13 @@ export function confine(ctx) {
 
   // The prefix hands the command to troupe, which confines it. DSH's own runner is never called.
   wrap(ctx.sandbox, 'confine', () => (argv, policy) => {
-    const { sandbox, prefix, readOnlyPrefix, refusal } = boundsOf(policy.sessionId)
+    const { sandbox, prefix, readOnlyPrefix } = boundsOf(policy.sessionId)
     const readOnly = policy.mode === 'read-only' // only a Lead's commands
     const confined = sandbox || readOnly
     return {
       argv: [...(readOnly ? readOnlyPrefix : prefix), ...argv],
       enforcement: confined ? 'full' : 'none',
-      denialSignatures: confined && refusal ? [refusal] : [],
+      denialSignatures: [], // denials.mjs tells the model
       runnerFailureRules: [],
     }
   })

@@ -1,16 +1,40 @@
-/** @import { Context, ShellResult } from '../common/dsh.d.ts' */
+/** @import { Block, Context, ShellResult, ToolExecution } from '../common/dsh.d.ts' */
+/** @import { Bounds } from './confine.mjs' */
 
 /**
- * Reports the output of each command that fails, in which the daemon looks for a refused write.
- * DSH's own `sandbox.denied` misses a command whose errors go to its standard output.
+ * Reports each output in which the daemon may find a refused write, and adds what it answers to the result.
+ * DSH's own `sandbox.denied` misses a command whose errors go to its standard output, and offers a wider sandbox.
  * @param {Context} agentCtx
- * @param {(output: string, exitCode: number) => void} report
+ * @param {Bounds} bounds
+ * @param {(output: string, exitCode: number, signal?: AbortSignal) => Promise<string>} report
  */
-export function watchDenials(agentCtx, report) {
-  /** @param {unknown} _exec @param {{ value?: Partial<ShellResult> }} result @param {() => unknown} next */
-  const watch = (_exec, { value }, next) => {
-    if (value?.exitCode) report(`${value.stderr?.text}\n${value.stdout?.text}`, value.exitCode)
-    return next()
+export function watchDenials(agentCtx, { refusal, noEscalation }, report) {
+  /**
+   * DSH would put such a call to the user, and say that they had rejected it.
+   * @param {ToolExecution} exec
+   * @param {() => unknown} next
+   */
+  async function refuseEscalation({ arguments: args, signal }, next) {
+    const { sandbox_permissions: mode, file_path: path } = Object(args)
+    if (!mode || mode === 'workspace-write') return next()
+    if (path) await report(`${path}: permission denied`, 0, signal)
+    return { kind: 'deny', reason: noEscalation }
+  }
+  agentCtx.on('tools/pre-execute', refuseEscalation)
+
+  /**
+   * @param {ToolExecution} exec
+   * @param {{ content: Block[], value?: Partial<ShellResult> }} result
+   * @param {() => Promise<{ kind: string, content?: Block[] }>} next
+   */
+  async function watch({ name, signal }, { content, value }, next) {
+    const streams = name === 'job_output' ? content : [value?.stderr, value?.stdout]
+    const output = streams.map((stream) => stream?.text ?? '').join('\n')
+    const suspect = value?.exitCode || (refusal && output.toLowerCase().includes(refusal.toLowerCase()))
+    const line = suspect && (await report(output, value?.exitCode ?? 0, signal))
+    const decision = await next()
+    if (!line || decision.kind !== 'accept' || 'value' in decision) return decision
+    return { ...decision, content: [...(decision.content ?? content), { type: 'text', text: `\n${line}` }] }
   }
   agentCtx.on('tools/post-execute', watch)
 }

@@ -23,6 +23,7 @@ export function meterRequests(ctx, reporterOf) {
     if (!purpose) report.emit({ kind: 'request', model: route })
     let usage
     let failure
+    let reason
     /** @type {import('./wire.mjs').Seen} */
     const seen = {}
     watched.set(sessionId, seen)
@@ -33,14 +34,17 @@ export function meterRequests(ctx, reporterOf) {
           usage = { input: inputTokens + cacheWriteTokens, cached: cacheReadTokens, output: outputTokens }
         }
         failure = chunk.type === 'finish' ? chunk.reason.failure : failure
-        if (failure && seen.stopReason === 'refusal') {
-          failure = { code: 'REFUSAL', message: 'stop reason: refusal' }
+        if (chunk.type === 'finish' && !purpose) reason = chunk.reason.kind
+        if (failure && (seen.stopReason === 'refusal' || seen.error)) {
+          failure = seen.error
+            ? { ...failure, message: seen.error }
+            : { code: 'REFUSAL', message: 'stop reason: refusal' }
           yield { ...chunk, reason: { ...chunk.reason, failure } }
         } else yield chunk
       }
     } finally {
       watched.delete(sessionId)
-      report.emit({ kind: 'usage', model: route, usage: usage ?? seen.usage, failure })
+      report.emit({ kind: 'usage', model: route, usage: usage ?? seen.usage, failure, reason })
     }
   }
   ctx.on('llm/stream', meter)

@@ -1,4 +1,4 @@
-import { eventsOf, selectModel, stopChildren, storedHeader } from '../common/generations.mjs'
+import { eventsOf, jobsOf, selectModel, stopChildren, storedHeader } from '../common/generations.mjs'
 import { fitCompaction } from './compaction.mjs'
 import { watchDenials } from './denials.mjs'
 import { listen, reporter, skipEarlyFlushes } from './events.mjs'
@@ -127,10 +127,12 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
         known.delete(id)
         throw error
       })
-      /** @param {string} text @param {number} [exitCode] */
-      const onDenied = (text, exitCode) => reporterOf(id)?.emit({ kind: 'denied', text, exitCode })
+      /** @param {string} text */
+      const onDenied = (text) => reporterOf(id)?.emit({ kind: 'denied', text, exitCode: 1 })
       bounds.set(id, { ...opening.bounds, onDenied })
-      watchDenials(agent.ctx, onDenied)
+      watchDenials(agent.ctx, opening.bounds, (text, exitCode, signal) =>
+        opened(id).report.ask({ kind: 'denied', text, exitCode }, signal),
+      )
       hideInLog(agent.session, maskerOf(id))
       selectModel(agent, opening.model)
       sessions.set(id, { agent, dispose, report: reporter(peer, agent.session, flush, eager) })
@@ -147,6 +149,12 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
     steer({ session, id, text }) {
       opened(session).agent.steer({ id, role: 'user', source: { kind: 'user' }, content: [{ type: 'text', text }] })
     },
+
+    /** @param {{ session: string }} params */
+    jobs: ({ session }) =>
+      jobsOf(ctx, opened(session).agent)
+        .filter(({ status }) => status === 'running')
+        .map(({ id, label }) => ({ id, command: label })),
 
     /** @param {{ session: string }} params */
     async close({ session }) {

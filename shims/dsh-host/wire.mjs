@@ -1,11 +1,11 @@
 // Newer DSH speaks only Anthropic Messages to DeepSeek, and keeps nothing of an answer that it rejects, not even its
 // cost. It has no hook below its parser, so this stands between that and `fetch`.
-import { fetchAsChat } from './chat.mjs'
+import { fetchAsChat, requireFinish } from './chat.mjs'
 import { mapData } from './sse.mjs'
 
 /** @import { Context } from '../common/dsh.d.ts' */
 
-/** @typedef {{ usage?: { input: number, cached: number, output: number }, stopReason?: string }} Seen */
+/** @typedef {{ usage?: { input: number, cached: number, output: number }, stopReason?: string, error?: string }} Seen */
 /** @typedef {RequestInit & { body: string, headers: Record<string, string> }} Post */
 
 const SESSION_HEADER = 'x-deepseek-harness-session-id'
@@ -31,12 +31,14 @@ export function watchMessages(ctx) {
   globalThis.fetch = async (url, init) => {
     const post = /** @type {Post} */ (init)
     const seen = watched.get(post?.headers?.[SESSION_HEADER] ?? '')
+    // Older DSH speaks chat completions itself.
+    if (seen && String(url).endsWith('/chat/completions')) return requireFinish(await fetch(url, init), seen)
     if (typeof url !== 'string' || !url.endsWith('/messages')) return fetch(url, init)
     const key = post?.headers?.['x-api-key']
     // DSH's web search would send a gateway's key to DeepSeek itself.
     if (!seen) return fetch((url === DEEPSEEKS_OWN && key && urlOfKey.get(key)) || url, init)
     urlOfKey.set(key, messagesURL(url))
-    const response = await send(messagesURL(url), post)
+    const response = await send(messagesURL(url), post, seen)
     return response.ok ? mapData(response, observer(seen)) : response
   }
   return watched
@@ -50,17 +52,17 @@ export function watchMessages(ctx) {
 function sendInEitherProtocol(ctx, fetch) {
   /** @type {Map<string, 'messages' | 'chat'>} */
   const protocols = new Map()
-  /** @param {string} url @param {Post} post */
-  return async (url, post) => {
+  /** @param {string} url @param {Post} post @param {Seen} seen */
+  return async (url, post, seen) => {
     // An account's token has another header, and goes nowhere else.
     const base = post.headers['x-api-key'] && protocols.get(url) !== 'messages' && usersBase(ctx, url)
     if (!base) return fetch(url, post)
-    if (protocols.get(url) === 'chat') return fetchAsChat(fetch, base, post)
+    if (protocols.get(url) === 'chat') return fetchAsChat(fetch, base, post, seen)
 
     const first = await fetch(url, post)
     if (first.ok) protocols.set(url, 'messages')
     if (![...NO_SUCH_PATH, ...NOT_LET_IN].includes(first.status) || (await isMessagesError(first))) return first
-    const second = await fetchAsChat(fetch, base, post)
+    const second = await fetchAsChat(fetch, base, post, seen)
     if (second.ok) protocols.set(url, 'chat')
     return NOT_LET_IN.includes(first.status) && NO_SUCH_PATH.includes(second.status) ? first : second
   }
