@@ -15,7 +15,7 @@ import (
 
 func TestTheTerminalShowsCardsAPanelAndAFooter(t *testing.T) {
 	r := rig.Shared(t)
-	d, busy, quick := r.Actor(), r.Actor(scripted.Bash("echo line-$((6*7))")), r.Actor(scripted.Say("all of it works"))
+	d, busy, quick := r.Actor(), r.Actor(scripted.Bash("echo line-$((6*7))")), r.Actor(scripted.Bash("true"), scripted.Say("all of it works"))
 	keyboard, tty, err := pty.Open()
 	rig.Must(t, err)
 	defer keyboard.Close()

@@ -129,7 +129,7 @@ func TestARunWithoutAWorktreeCanBeUndone(t *testing.T) {
 		scripted.Bash("echo theirs >README.md"), scripted.Say("Done."))
 	r.Troupe("run", "--label", "w", w.Brief).Exits(3).Warns("note: also at work in this directory: other")
 	r.Troupe("answer", "w", "yes").Exits(0)
-	r.Troupe("wait", "w").Exits(0).Prints("changed: README.md, local, notes\n")
+	r.Troupe("wait", "w").Exits(0).Prints("changed: README.md, local, notes (deleted)\n")
 	r.Write("later", "")
 	diff := r.Troupe("diff", "w").Exits(0).Prints("3 files changed", "-my notes", "+theirs")
 	rig.Equal(t, "code ran outside", r.Exists(escaped), false)

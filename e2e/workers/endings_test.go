@@ -43,6 +43,11 @@ func TestARunThatCalledNoToolSaysSo(t *testing.T) {
 	rig.Lacks(t, r.Troupe("run", r.Actor(scripted.Bash("true"), scripted.Say("Done.")).Brief).Exits(0).Stdout, note)
 }
 
+func TestADeletionInTheUsersFilesIsMarked(t *testing.T) {
+	r := rig.Shared(t)
+	r.Troupe("run", r.Actor(scripted.Bash("rm README.md"), scripted.Say("Done.")).Brief).Exits(0).Prints("changed: README.md (deleted)")
+}
+
 func TestASteerAfterAnAnswerThatWasCutOffLeadsToAWholeOne(t *testing.T) {
 	r := rig.Shared(t)
 	half := scripted.Reply{Text: "half", CutOff: true}

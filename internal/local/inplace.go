@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"troupe/internal/dsh"
+	"troupe/internal/git"
 	"troupe/internal/home"
 	"troupe/internal/node"
 	"troupe/internal/panics"
@@ -81,14 +82,17 @@ func (w *inPlace) Work(ctx context.Context) (work run.Work, changed []string, _ 
 		return work, nil, nil
 	}
 	s, err := w.snapshots(w.run)
+	var changes []git.Change
 	if err == nil {
-		changed, err = s.after(ctx)
+		changes, err = s.after(ctx)
 	}
 	if err != nil {
 		w.report.Note("what the run changed could not be listed: " + err.Error())
 	}
-	if len(changed) > 0 {
+	if len(changes) > 0 {
+		changed = git.Paths(changes)
 		work.Changed = run.FilesOf(changed)
+		work.SetDeleted(git.Deletions(changes))
 	}
 	if w.used {
 		if omitted, _ := w.before(); len(omitted) > 0 {

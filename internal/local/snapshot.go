@@ -92,7 +92,7 @@ func (s snapshots) before(ctx context.Context) (omitted []string, _ error) {
 }
 
 // after keeps the directory as the run leaves it, and lists what has changed.
-func (s snapshots) after(ctx context.Context) ([]string, error) {
+func (s snapshots) after(ctx context.Context) ([]git.Change, error) {
 	before, err := s.start()
 	if err != nil || before == "" {
 		return nil, err
@@ -104,8 +104,7 @@ func (s snapshots) after(ctx context.Context) ([]string, error) {
 	if err := s.archive.Mark(s.this+"after", snapshot.Tree); err != nil || before == snapshot.Tree {
 		return nil, err
 	}
-	changes, err := s.archive.Changes(ctx, before, snapshot.Tree)
-	return git.Paths(changes), err
+	return s.archive.Changes(ctx, before, snapshot.Tree)
 }
 
 // diff is what has changed in the directory during the run, or so far. restore is a command that brings a file back.
