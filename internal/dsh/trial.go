@@ -158,7 +158,7 @@ func (t *trial) take(e Event) error {
 		}
 		t.admitted++
 		e.Reply(nil, nil)
-	case EventHold:
+	case EventHold, EventDenied:
 		e.Reply(nil, nil)
 	case EventFailed:
 		e.Reply(GiveUp, nil)
