@@ -3,8 +3,11 @@
 package toolchains
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -77,9 +80,15 @@ func TestUvBuildsTheProjectForEveryCheck(t *testing.T) {
 
 // initialized is a project with the settings that `init` writes. Its packages come from the user's own registries.
 func initialized(t *testing.T, tc toolchain) *rig.Rig {
-	for _, name := range []string{"PIP_CERT", "SSL_CERT_FILE", "JAVA_HOME"} {
+	for _, name := range []string{"PIP_CERT", "SSL_CERT_FILE"} {
 		tc.env = append(tc.env, name, os.Getenv(name))
 	}
+	// The Java that comes with Gradle does not trust the user's certificates.
+	java, err := exec.LookPath("java")
+	rig.Must(t, err)
+	java, err = filepath.EvalSymlinks(java)
+	rig.Must(t, err)
+	tc.env = append(tc.env, "JAVA_HOME", cmp.Or(os.Getenv("JAVA_HOME"), filepath.Dir(filepath.Dir(java))))
 	r := tc.user(t, startRegistry(t))
 	rig.Must(t, os.Remove(r.Path(".troupe.yaml")))
 	r.Troupe("init").Exits(0)
