@@ -83,11 +83,12 @@ func (Worker) Continuation() Message {
 }
 
 func (Worker) Reminder(jobs []dsh.Job) string {
-	text := "[troupe] You ended your turn, but these are still running, and will be stopped half-way if you end it again:\n"
+	var list strings.Builder
 	for _, job := range jobs[:min(len(jobs), maxJobs)] {
-		text += fmt.Sprintf("- %s: %s\n", cmp.Or(job.ID, fmt.Sprint("pid ", job.PID)), render.Excerpt(job.Command, 200))
+		fmt.Fprintf(&list, "- %s: %s\n", cmp.Or(job.ID, fmt.Sprint("pid ", job.PID)), render.Excerpt(job.Command, 200))
 	}
-	return text + "If your work needs one to finish, wait for it: a job with job_output and `wait`, a pid with bash. Stop the others. " +
+	return "[troupe] You ended your turn, but these are still running, and will be stopped half-way if you end it again:\n" + list.String() +
+		"If your work needs one to finish, wait for it: a job with job_output and `wait`, a pid with bash. Stop the others. " +
 		"Then give your whole report again."
 }
 
