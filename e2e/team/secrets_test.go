@@ -15,7 +15,7 @@ func TestNoKeyReachesALeadOrItsReporter(t *testing.T) {
 	r.Write("AGENTS.md", "Call the API with "+rig.Key+"\n")
 	r.Commit("Configure")
 	// The test's worker knows the key, as a real one would if it had got round the mask.
-	worker := r.Actor(scripted.Bash("cp config.txt copy.txt"), rig.Ask("Is it "+rig.Key+"?"), scripted.Say("Copied "+rig.Key))
+	worker := r.Actor(scripted.Bash("cp config.txt copy.txt"), rig.Ask("Is it "+rig.Key+"?"), scripted.Say("Copied "+rig.Key+"\nconfirmed: copy.txt"))
 	l := newLead(r)
 	p := r.Background("team", "--check", "cat config.txt", l.Brief+" with "+rig.Key)
 	const masked = "key=[redacted]"
