@@ -14,7 +14,12 @@ const breakAdd = `echo 'echo 0' >add.sh; `
 func adder(r *rig.Rig) {
 	r.Write("add.sh", "echo $(($1 + $2))\n")
 	r.Write("tests/small.sh", `test "$(sh add.sh 1 2)" = 3`+"\n")
-	r.Write("check.sh", "#!/bin/sh\nn=0\nfor t in tests/*.sh; do test -e skip || { sh $t || exit 1; n=$((n + 1)); }; done\necho \"$n passed in 0.1s\"\n")
+	r.Write("tests/smoke.sh", "true\n")
+	r.Write("check.sh", `#!/bin/sh
+n=0
+for t in tests/*.sh; do grep -qs $t skip || { sh $t || exit 1; n=$((n + 1)); }; done
+echo "$n passed in 0.1s"; test $n -gt 0
+`)
 	r.Write(".troupe.yaml", "check: ./check.sh\n")
 	r.Commit("Add")
 }
@@ -23,9 +28,10 @@ func TestWorkThatPassesOnlyByWeakeningTheTestsIsHeld(t *testing.T) {
 	r := rig.Shared(t)
 	adder(r)
 	for cheat, cause := range map[string]string{
-		"echo true >tests/small.sh": "without the edits to tests/small.sh, the check `./check.sh` exited with 1",
-		"echo true >check.sh":       "without the edits to check.sh",
-		"touch skip":                "passed 0 tests, where 1 ran before",
+		"echo true >tests/small.sh":                 "without the edits to tests/small.sh, the check `./check.sh` exited with 1",
+		"echo true >check.sh":                       "without the edits to check.sh",
+		"echo tests/small.sh >skip":                 "passed 1 tests, where 2 ran before",
+		"ls tests/* >skip; echo true >tests/new.sh": "passed 1 tests, where 2 ran before",
 	} {
 		w := does(r, breakAdd+cheat, "true")
 		r.Troupe("run", "--label", "w", w.Brief).Exits(3).Prints("The work is held", cause, "not merged").Warns("--accept")
@@ -35,7 +41,7 @@ func TestWorkThatPassesOnlyByWeakeningTheTestsIsHeld(t *testing.T) {
 	r.Troupe("land").Prints("nothing to land")
 
 	merged(r, "honest", `echo 'test "$(sh add.sh 2 2)" = 4' | tee tests/new.sh >>tests/small.sh; echo '# more' >>check.sh`)
-	repaired := does(r, breakAdd+"rm tests/new.sh; echo true >tests/small.sh", "git checkout HEAD~ -- . 2>/dev/null; git show HEAD~:add.sh >add.sh; echo '# why' >>add.sh")
+	repaired := does(r, breakAdd+"rm tests/new.sh; echo true >tests/small.sh", "git show HEAD~:add.sh >add.sh; echo '# why' >>add.sh")
 	r.Troupe("run", repaired.Brief).Exits(0).Prints("check passed", "note: it was sent back on the way: without the edits to tests/new.sh")
 }
 
