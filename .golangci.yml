@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [toolchains, released]
+  build-tags: [toolchains, slow]
 
 linters:
   default: standard

@@ -28,7 +28,7 @@ func secondProvider(url string) string {
 func TestThePrivateRuntimeTakesProvidersAsTheDocsSay(t *testing.T) {
 	r := rig.Own(t).With("DEEPSEEK_API_KEY", "", "GATEWAY_API_KEY", "sk-gateway-0123456789", "SECOND_API_KEY", "sk-second-0123456789",
 		"OPENAI_API_KEY", "sk-listed-and-never-sent")
-	page, err := os.ReadFile("../../docs/compatibility.md")
+	page, err := os.ReadFile("../../docs/providers.md")
 	rig.Must(t, err)
 	example := regexp.MustCompile("(?s)```yaml\n(llm-pi-ai:.*?)```").FindSubmatch(page)[1]
 	_, second, _ := strings.Cut(strings.ReplaceAll(secondProvider(r.ModelURL()), "\n  ", "\n"), "providers:\n")

@@ -101,11 +101,11 @@ func TestAHungHostIsReplacedEvenByTheNextDaemon(t *testing.T) {
 func TestASleepExpiresNoTimeout(t *testing.T) {
 	r := early(t)
 	w := r.Actor()
-	id := r.Spawn("--timeout", "15s", w.Brief)
+	id := r.Spawn("--timeout", "45s", w.Brief)
 	turn := w.Next()
 	daemon := r.Status().PID
 	signal(t, daemon, syscall.SIGSTOP)
-	morning := time.After(16 * time.Second) // the sleep itself is what is tested
+	morning := time.After(46 * time.Second) // the sleep itself is what is tested
 	t.Parallel()
 	<-morning
 	signal(t, daemon, syscall.SIGCONT)

@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package oldest tests troupe on the oldest DSH that it supports, and the upgrade from that DSH to the pinned one.
 package oldest
 

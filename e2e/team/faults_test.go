@@ -40,7 +40,7 @@ func outlivingScenario(r *rig.Rig) {
 	p := r.Background("team", l.Brief+" with "+rig.Key)
 	l.receives()
 	l.does(l.large(), formed)
-	l.does(scripted.Bash("cat .env; troupe list"), "KEY=[redacted]", "cannot command troupe")
+	l.does(scripted.Bash("cat .env; XDG_CACHE_HOME='"+r.Env["XDG_CACHE_HOME"]+"' troupe list"), "KEY=[redacted]", "cannot command troupe")
 	l.says("I saw " + rig.Key)
 	p.Out.Await("report    The team has started.")
 	l.receives(round)
