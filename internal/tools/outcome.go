@@ -49,11 +49,12 @@ func labelled(ctx context.Context, conn api.Conn, o api.Outcome) string {
 
 func compose(ctx context.Context, conn api.Conn, o api.Outcome, lead string) string {
 	var after strings.Builder
-	if o.Run.Asking() && o.Envelope.Held {
+	switch {
+	case o.Run.Asking() && o.Envelope.Held:
 		fmt.Fprintf(&after, "\n(reply: dsh_answer runId=%s, with an answer or, after reading dsh_diff, accept=true)", o.Run.ID)
-	} else if o.Run.Asking() {
+	case o.Run.Asking():
 		fmt.Fprintf(&after, "\n(reply: dsh_answer runId=%s)", o.Run.ID)
-	} else if o.Run.State == run.NeedInput {
+	case o.Run.State == run.NeedInput:
 		fmt.Fprintf(&after, "\n(answered; the worker went on as %s)", o.Run.Next)
 	}
 	for _, fact := range o.Envelope.Facts() {
