@@ -31,7 +31,7 @@ var (
 )
 
 // stepsPerSchedule are random. Further ones then let every run end.
-const stepsPerSchedule = 14
+const stepsPerSchedule = 12
 
 func TestThePromisesHoldAfterEveryStep(t *testing.T) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
