@@ -9,15 +9,22 @@ import (
 	"slices"
 )
 
-// Policy is what a command may do. It may always read, and write /dev/null.
+// Policy is what a command may do. It may read all that is not hidden, and always write /dev/null.
+// Paths are absolute and need not exist. Of those that hold a file, the longest decides, and at a tie the one that allows.
 type Policy struct {
-	// Writable are directories, named without symlinks.
+	// Writable are directories, files or sockets, named without symlinks. What is writable is readable.
 	Writable []string
+	// Hidden are directories or files that can be neither read nor written. A symlink hides what it points at.
+	Hidden []string
+	// Readable lie in hidden paths, and can be read all the same. They are named without symlinks.
+	Readable []string
+	// Sockets are the Unix sockets of other programs that a command may connect to.
+	Sockets []string
 }
 
 // ReadOnly is the policy with nothing writable.
 func (p Policy) ReadOnly() Policy {
-	p.Writable = nil
+	p.Readable, p.Writable = slices.Concat(p.Readable, p.Writable), nil
 	return p
 }
 
