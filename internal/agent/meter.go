@@ -29,7 +29,18 @@ type Account struct {
 	// MaxWait is the longest Retry-After that is worth waiting for.
 	MaxWait      time.Duration
 	CheckBudgets func() error
+	Left         func() Left
 }
+
+// Left is what a run still has of its limits. A TimeLimit or a Budget of zero is none.
+type Left struct {
+	Time, TimeLimit time.Duration
+	// Tokens are left of Budget, which is the run's or the day's, whichever ends first.
+	Tokens, Budget int64
+}
+
+// Left is how far the run is from its limits.
+func (m *Meter) Left() Left { return m.account.Left() }
 
 // Meter decides when a conversation's model requests may go, and counts what they cost.
 type Meter struct {

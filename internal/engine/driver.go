@@ -97,7 +97,7 @@ func (d *driver) Note(text string) {
 
 // drive makes attempts until the run has its envelope. If the engine closes first, the next one's Reconcile finds the run.
 func (d *driver) drive() {
-	d.allowance.Left, _ = d.timeLimit()
+	d.restoreAllowance()
 	var err error
 	for again := true; again; {
 		err = panics.Catch(d.makeAttempt)

@@ -9,15 +9,11 @@ import (
 	"time"
 
 	"troupe/internal/agent"
-	"troupe/internal/api"
 	"troupe/internal/node"
 	"troupe/internal/render"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
-
-// leadMaxWait is the longest that a Lead, which has no time limit, waits out a provider's rate limit.
-const leadMaxWait = 24 * time.Hour
 
 // prepare is PhasePreparing: it makes the files ready, and works out what follows the brief.
 func (d *driver) prepare() (run.Event, error) {
@@ -50,7 +46,7 @@ func (d *driver) prepare() (run.Event, error) {
 // work is PhaseWorking: the model works in its session until it has finished or asks. Only this counts against its time.
 func (d *driver) work() (run.Event, error) {
 	_, overrun := d.timeLimit()
-	defer d.allowance.Run(func() { d.stop(overrun) })()
+	defer d.allowance.Run(d.saveWorked, func() { d.stop(overrun) })()
 	ended, err := d.converse()
 	switch {
 	case err != nil:
@@ -142,17 +138,6 @@ func (d *driver) spender() string {
 		return d.Name()
 	}
 	return d.Label
-}
-
-func (d *driver) newMeter(worker, label string) *agent.Meter {
-	limit, _ := d.timeLimit()
-	if d.Kind == run.KindLead {
-		limit = min(limit, leadMaxWait)
-	}
-	return agent.NewMeter(d.ctx, agent.Account{
-		Store: d.engine.Store, Providers: &d.engine.providers, Transcript: &d.transcript, Fingerprint: d.Fingerprint,
-		Spender: api.Spending{Project: d.Project, Worker: worker, Label: label}, MaxWait: limit, CheckBudgets: d.checkBudgets,
-	})
 }
 
 // checkBudgets reads the store, so that what was spent before a restart still counts. A Lead has no budget of its own.

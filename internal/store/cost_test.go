@@ -36,7 +36,7 @@ func TestNoStepOfARunReadsTheHistory(t *testing.T) {
 	_, err := s.quick.Exec(`WITH RECURSIVE n(i, name) AS (SELECT 1, hex(zeroblob(200)) UNION ALL SELECT i + 1, name FROM n WHERE i < 1500)
 		INSERT INTO runs (id, request, phase, label, director, project, worker, previous, session, has_session, fingerprint, created_ms, ended_ms, read)
 		SELECT name || i, i, 'completed', 'again', 'd', name, i, '', name || i, 1, '', 1, 1, 1 FROM n;
-		INSERT INTO spending SELECT 'day', id, '', '', '', 1, 1, 1 FROM runs`)
+		INSERT INTO spending (day, worker, model, project, label, input, cached, output) SELECT 'day', id, '', '', '', 1, 1, 1 FROM runs`)
 	must(t, err)
 	a := admission("new")
 	must(t, s.readers.QueryRow(`SELECT project FROM runs LIMIT 1`).Scan(&a.Run.Project))

@@ -13,8 +13,8 @@ func (s *Store) Append(a run.Attempt, entries ...run.Entry) error {
 			e := entries[i]
 			e.RunID = a.Run
 			if err = appendEntry(tx, e); err == nil && e.Kind == run.EntryUsage {
-				err = tx.exec(`UPDATE runs SET input = input + ?, cached = cached + ?, output = output + ? WHERE id = ?`,
-					e.Usage.Input, e.Usage.Cached, e.Usage.Output, e.RunID)
+				err = tx.exec(`UPDATE runs SET input = input + ?, cached = cached + ?, output = output + ?, estimated = estimated OR ? WHERE id = ?`,
+					e.Usage.Input, e.Usage.Cached, e.Usage.Output, e.Usage.Estimated, e.RunID)
 			}
 		}
 		return err
@@ -22,14 +22,14 @@ func (s *Store) Append(a run.Attempt, entries ...run.Entry) error {
 }
 
 func appendEntry(tx *database, e run.Entry) error {
-	return tx.exec(`INSERT INTO entries (run, time_ms, kind, tool, input, cached, output, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-		e.RunID, time.Now().UnixMilli(), e.Kind, e.Tool, e.Usage.Input, e.Usage.Cached, e.Usage.Output, e.Text)
+	return tx.exec(`INSERT INTO entries (run, time_ms, kind, tool, input, cached, output, estimated, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		e.RunID, time.Now().UnixMilli(), e.Kind, e.Tool, e.Usage.Input, e.Usage.Cached, e.Usage.Output, e.Usage.Estimated, e.Text)
 }
 
-const selectEntries = `SELECT seq, run, time_ms, kind, tool, input, cached, output, text FROM entries `
+const selectEntries = `SELECT seq, run, time_ms, kind, tool, input, cached, output, estimated, text FROM entries `
 
 func entryFields(e *run.Entry) []any {
-	return []any{&e.Seq, &e.RunID, asTime{&e.Time}, &e.Kind, &e.Tool, &e.Usage.Input, &e.Usage.Cached, &e.Usage.Output, &e.Text}
+	return []any{&e.Seq, &e.RunID, asTime{&e.Time}, &e.Kind, &e.Tool, &e.Usage.Input, &e.Usage.Cached, &e.Usage.Output, &e.Usage.Estimated, &e.Text}
 }
 
 // Entries is up to limit of a run's entries that follow the one numbered after.

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"log/slog"
+	"time"
+
+	"troupe/internal/agent"
+	"troupe/internal/api"
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// leadMaxWait is the longest that a Lead, which has no time limit, waits out a provider's rate limit.
+const leadMaxWait = 24 * time.Hour
+
+// restoreAllowance gives the run its time limit, less what it used under an earlier daemon.
+func (d *driver) restoreAllowance() {
+	limit, _ := d.timeLimit()
+	worked, err := d.engine.Store.Worked(d.ID)
+	if err != nil {
+		d.stop(run.AsError(err, run.Internal))
+	}
+	d.allowance.Set(limit, worked)
+}
+
+func (d *driver) saveWorked(worked time.Duration) {
+	// A store that refuses this refuses the transcript too, which ends the run.
+	if err := ignoreStale(d.engine.Store.SetWorked(d.currentAttempt(), worked)); err != nil {
+		slog.Error("record a run's time", "run", d.admitted.ID, "error", err)
+	}
+}
+
+func (d *driver) newMeter(worker, label string) *agent.Meter {
+	limit, _ := d.timeLimit()
+	if d.Kind == run.KindLead {
+		limit = min(limit, leadMaxWait)
+	}
+	return agent.NewMeter(d.ctx, agent.Account{
+		Store: d.engine.Store, Providers: &d.engine.providers, Transcript: &d.transcript, Fingerprint: d.Fingerprint,
+		Spender: api.Spending{Project: d.Project, Worker: worker, Label: label}, MaxWait: limit, CheckBudgets: d.checkBudgets, Left: d.left,
+	})
+}
+
+// left leaves out a budget that the store cannot tell of. The next checkBudgets reports that.
+func (d *driver) left() (left agent.Left) {
+	if d.Kind == run.KindWorker || d.Timeout > 0 {
+		left.TimeLimit, _ = d.timeLimit()
+		left.Time = d.allowance.Left()
+	}
+	consider := func(budget, spent int64, err error) {
+		if tokens := max(0, budget-spent); err == nil && budget > 0 && (left.Budget == 0 || tokens < left.Tokens) {
+			left.Tokens, left.Budget = tokens, budget
+		}
+	}
+	budget := d.env.Config().Budget
+	if d.Kind == run.KindWorker {
+		r, err := d.engine.Store.Run(d.ID)
+		consider(budget.Run, r.Usage.Billed(), err)
+	}
+	today, err := d.engine.Store.SpentOn(store.Day(time.Now()))
+	consider(budget.Day, today, err)
+	return left
+}
