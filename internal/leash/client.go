@@ -40,7 +40,9 @@ func runClient(socket, token string, command []string, readOnly bool) int {
 
 func callSupervisor(socket, token string, request Request) (exit Exit, _ error) {
 	manager, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: socket})
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		return exit, fmt.Errorf("%w (%w)", errConfined, err)
+	} else if err != nil {
 		return exit, fmt.Errorf("command not run: can't reach the daemon at %s: %w", socket, err)
 	}
 	defer func() { _ = manager.Close() }()

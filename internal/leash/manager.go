@@ -16,6 +16,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"troupe/internal/sandbox"
 )
 
 // A Manager is the daemon's side of all leashes.
@@ -59,7 +61,7 @@ func Listen(socketPath, self string) (*Manager, error) {
 	m := &Manager{
 		socket:   socket,
 		self:     self,
-		variable: fmt.Sprintf("TROUPE_LEASH_%X", sum[:6]),
+		variable: fmt.Sprintf("%s%X", sandbox.MarkerPrefix, sum[:6]),
 		listener: listener,
 		leashes:  map[string]*Leash{},
 	}

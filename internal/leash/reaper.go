@@ -1,6 +1,7 @@
 package leash
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"os/signal"
@@ -16,11 +17,7 @@ func runReaper(socket string) int {
 	if err = errors.Join(err, becomeSubreaper()); err != nil {
 		return complain(exitRefused, err)
 	}
-	pid, err := syscall.ForkExec(self, []string{processName, Command, socket, roleSupervisor}, &syscall.ProcAttr{
-		Env:   os.Environ(),
-		Files: []uintptr{0, 1, 2, controlFD, lockFD},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
-	})
+	pid, err := startEnclosed(self, socket)
 	if err != nil {
 		return complain(exitRefused, err)
 	}
@@ -30,6 +27,37 @@ func runReaper(socket string) int {
 		_, _ = syscall.Write(controlFD, []byte{allGone}) // Unheard, the manager assumes the worst.
 	}
 	return 0
+}
+
+// startEnclosed starts the supervisor in the run's layer of the sandbox, which the reaper stays out of, and passes on its setup.
+func startEnclosed(self, socket string) (pid int, _ error) {
+	var given setup
+	if err := json.NewDecoder(os.Stdin).Decode(&given); err != nil {
+		return 0, err
+	}
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	defer closeAll(ours)
+	start := func() (err error) {
+		pid, err = syscall.ForkExec(self, []string{processName, Command, socket, roleSupervisor}, &syscall.ProcAttr{
+			Env:   os.Environ(),
+			Files: []uintptr{theirs.Fd(), 1, 2, controlFD, lockFD},
+			Sys:   &syscall.SysProcAttr{Setsid: true},
+		})
+		return err
+	}
+	if given.Off {
+		err = start()
+	} else {
+		err = given.Sandbox.Enclose(given.Policy, start)
+	}
+	closeAll(theirs)
+	if err == nil {
+		_ = json.NewEncoder(ours).Encode(given) // A supervisor that has died is reaped like any other.
+	}
+	return pid, err
 }
 
 // awaitSupervisor reaps the supervisor, and wakes it whenever it is stopped.

@@ -1,42 +1,17 @@
-// Package sandbox starts commands that can write only where a policy says, under Landlock, bubblewrap or Seatbelt.
+// Package sandbox starts commands that can write, read, signal and connect only where a policy says,
+// under Landlock, bubblewrap or Seatbelt.
+//
+// On Linux there are two layers. The outer one, from Enclose, holds all of a run's commands, so that they can signal and
+// connect to each other and nothing else. The inner one, from Start, has the rules for files, built anew for each command.
+// What the kernel's Landlock is too old for, a seccomp filter hands to a monitor in the process that called Start.
 package sandbox
 
 import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"slices"
 )
-
-// Policy is what a command may do. It may read all that is not hidden, and always write /dev/null.
-// Paths are absolute and need not exist. Of those that hold a file, the longest decides, and at a tie the one that allows.
-type Policy struct {
-	// Writable are directories, files or sockets, named without symlinks. What is writable is readable.
-	Writable []string
-	// Hidden are directories or files that can be neither read nor written. A symlink hides what it points at.
-	Hidden []string
-	// Readable lie in hidden paths, and can be read all the same. They are named without symlinks.
-	Readable []string
-	// Sockets are the Unix sockets of other programs that a command may connect to.
-	Sockets []string
-}
-
-// ReadOnly is the policy with nothing writable.
-func (p Policy) ReadOnly() Policy {
-	p.Readable, p.Writable = slices.Concat(p.Readable, p.Writable), nil
-	return p
-}
-
-// current leaves out a directory that has gone or become a symlink. A command could otherwise point one
-// writable directory that lies in another at anything, for the next command to write.
-func (p Policy) current() Policy {
-	p.Writable = slices.DeleteFunc(slices.Clone(p.Writable), func(dir string) bool {
-		resolved, err := filepath.EvalSymlinks(dir)
-		return err != nil || resolved != dir
-	})
-	return p
-}
 
 // Kind names a mechanism.
 type Kind string
@@ -53,26 +28,69 @@ type Sandbox struct {
 	Kind Kind
 	// Program is the path of bwrap or sandbox-exec.
 	Program string
+	// ABI is the version of Landlock to use. Zero is the kernel's.
+	ABI int
+	// Gaps are what Choose saw that it cannot do.
+	Gaps []Gap
 }
 
-// Start starts cmd under the policy, whose rules are built anew for each command. It may change cmd's Path and Args.
+// Start starts cmd under the policy. It may change cmd's Path and Args. The calling process must have come from Enclose,
+// and its descendants are the run.
 func (s Sandbox) Start(cmd *exec.Cmd, policy Policy) error {
-	var options []string
-	switch policy = policy.current(); s.Kind {
+	return onDisposableThread(func() error { return s.start(cmd, policy) })
+}
+
+// Enclose calls start, which starts the process that will Start a run's commands.
+func (s Sandbox) Enclose(policy Policy, start func() error) error {
+	return onDisposableThread(func() error {
+		if err := s.restrictToRun(policy); err != nil {
+			return err
+		}
+		return start()
+	})
+}
+
+// start restricts the calling thread and forks from it, so no helper program has to start first.
+func (s Sandbox) start(cmd *exec.Cmd, policy Policy) error {
+	r := policy.rules()
+	switch s.Kind {
 	case Landlock:
-		return startUnderLandlock(cmd, policy)
 	case Bubblewrap:
-		options = bubblewrapOptions(policy)
+		s.wrap(cmd, bubblewrapOptions(r))
 	case Seatbelt:
-		options = []string{"-p", seatbeltProfile(policy)}
+		s.wrap(cmd, []string{"-p", seatbeltProfile(r, policy.sockets(), cmd.Env)})
 	default:
 		return errors.New("this machine has no working sandbox; on Linux, install bubblewrap")
 	}
-	cmd.Path, cmd.Args = s.Program, slices.Concat([]string{s.Program}, options, []string{"--"}, cmd.Args)
-	if err := cmd.Start(); err != nil {
+	err := s.restrictToCommand(policy, r)
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil && s.Kind != Landlock {
 		return fmt.Errorf("start %s: %w", s.Kind, err)
 	}
-	return nil
+	return err
+}
+
+func (s Sandbox) wrap(cmd *exec.Cmd, options []string) {
+	cmd.Path, cmd.Args = s.Program, slices.Concat([]string{s.Program}, options, []string{"--"}, cmd.Args)
+}
+
+// Obstacle returns a hidden path that keeps commands from making files in dir, if there is one.
+// Landlock can only allow, so around such a path it allows just what is already there.
+func (s Sandbox) Obstacle(policy Policy, dir string) string {
+	if s.Kind != Landlock {
+		return ""
+	}
+	// Most policies need no look at the directories that they hide.
+	known := resolver{}
+	if !slices.ContainsFunc(policy.Hidden, func(path string) bool {
+		path, _ = known.resolve(path)
+		return contains(dir, path)
+	}) {
+		return ""
+	}
+	return policy.rules().hiddenIn(dir)
 }
 
 // Refusal is how programs word a write that this sandbox has refused.

@@ -1,11 +1,13 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,16 +27,25 @@ func TestMain(m *testing.M) {
 // playSandboxExec refuses a Seatbelt profile that it cannot read whole, and has Landlock enforce the rest.
 func playSandboxExec(profile string, command []string) error {
 	var policy Policy
-	grant := regexp.MustCompile(` \(allow file-write\* \(subpath ("(?:[^"\\]|\\.)*")\)\)`)
-	for _, match := range grant.FindAllStringSubmatch(profile, -1) {
-		dir, err := strconv.Unquote(match[1])
+	lists := map[string]*[]string{
+		"allow file-read-data file-write*": &policy.Writable, "allow file-read-data": &policy.Readable,
+		"deny file-read-data file-write*": &policy.Hidden,
+	}
+	rule := regexp.MustCompile(`^\(([^(]+) \(subpath ("(?:[^"\\]|\\.)*")\)\)$`)
+	// TestASeatbeltProfileHasTheNarrowerRuleLast has the lines that every profile starts with.
+	for _, line := range strings.Split(profile, "\n")[8:] {
+		if strings.Contains(line, " network-outbound (remote unix-socket ") {
+			continue
+		}
+		match := rule.FindStringSubmatch(line)
+		if match == nil || lists[match[1]] == nil {
+			return fmt.Errorf("cannot read %s", line)
+		}
+		path, err := strconv.Unquote(match[2])
 		if err != nil {
 			return err
 		}
-		policy.Writable = append(policy.Writable, dir)
-	}
-	if rest := grant.ReplaceAllString(profile, ""); rest != `(version 1) (allow default) (deny file-write*) (allow file-write* (literal "/dev/null"))` {
-		return fmt.Errorf("cannot read %s", rest)
+		*lists[match[1]] = append(*lists[match[1]], path)
 	}
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
@@ -44,7 +55,7 @@ func playSandboxExec(profile string, command []string) error {
 	return cmd.Wait()
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -70,6 +81,7 @@ func checkConfines(t *testing.T, s Sandbox, refusal string) {
 	policy := Policy{Writable: []string{own, filepath.Join(outside, "gone")}}
 	for _, script := range []string{
 		"echo >file; echo >file; mkdir a b; echo >a/f; ln a/f b/f; mv a b; rm -r b; mkfifo fifo", "cat ../kept",
+		`mkdir c; echo >c/f; perl -e 'truncate "c/f", 0 and rename "c/f", "f" or die $!'; [ ! -s f ]`,
 		"echo >/dev/null; echo >/dev/stderr; echo >/dev/stdout; echo > >(cat)", "rmdir nested; ln -s .. nested",
 	} {
 		if ok, output := succeeds(t, s, policy, own, script); !ok {
@@ -79,7 +91,8 @@ func checkConfines(t *testing.T, s Sandbox, refusal string) {
 	policy.Writable = append(policy.Writable, nested)
 	for _, script := range []string{
 		"echo >../new", "echo >>../kept", "rm ../kept", "mkdir ../dir", "mv file ..", "echo >nested/new",
-		`perl -e 'truncate "../kept", 0 or die $!'`,
+		`perl -e 'truncate "../kept", 0 or die $!'`, `perl -e 'truncate "nested/kept", 0 or die $!'`,
+		`perl -MFcntl -e 'sysopen F, "../kept", O_RDONLY|O_TRUNC or die $!'`,
 	} {
 		if ok, output := succeeds(t, s, policy, own, script); ok || !strings.Contains(strings.ToLower(output), refusal) {
 			t.Errorf("%s was not refused with %q: %s", script, refusal, output)
@@ -91,13 +104,18 @@ func checkConfines(t *testing.T, s Sandbox, refusal string) {
 	if ok, _ := succeeds(t, s, policy.ReadOnly(), own, "echo >file"); ok {
 		t.Error("a read-only command wrote")
 	}
-	must(t, s.prove(outside))
+	if gaps, err := s.prove(outside); err != nil || len(gaps) > 0 {
+		t.Errorf("the proof found %v, %v", gaps, err)
+	}
+	checkHides(t, s)
 	must(t, os.WriteFile(filepath.Join(outside, "by-the-caller"), nil, 0o600))
 }
 
 func TestLandlockConfines(t *testing.T) {
-	s := Sandbox{Kind: Landlock}
-	checkConfines(t, s, s.Refusal())
+	for _, abi := range []int{1, abiRefer, abiScopes, 0} {
+		s := Sandbox{Kind: Landlock, ABI: min(abi, Sandbox{}.abi())}
+		t.Run(fmt.Sprint("ABI ", abi), func(t *testing.T) { checkConfines(t, s, s.Refusal()) })
+	}
 }
 
 func TestASeatbeltProfileGrantsThePolicyAndNoMore(t *testing.T) {
@@ -121,5 +139,36 @@ func TestNoSandboxStartsNothing(t *testing.T) {
 	cmd := exec.Command("true")
 	if err := (Sandbox{}).Start(cmd, Policy{}); err == nil || cmd.Process != nil {
 		t.Error("the command started")
+	}
+}
+
+// A process has one listener at most, so the proof runs in a copy of this test, whose sandbox has taken it.
+func TestWhatNoMonitorCanJudgeIsAGap(t *testing.T) {
+	s := Sandbox{Kind: Landlock, ABI: 1}
+	if dir := os.Getenv("PROVE_IN"); dir != "" {
+		gaps, err := s.prove(dir)
+		if err != nil || !slices.Equal(gaps, []Gap{Sockets, Moves, Signals}) {
+			t.Errorf("the proof found %v, %v", gaps, err)
+		}
+		return
+	}
+	cmd := exec.Command(os.Args[0], "-test.run", t.Name())
+	cmd.Env = append(os.Environ(), "PROVE_IN="+t.TempDir(), "GORACE=atexit_sleep_ms=0")
+	must(t, onDisposableThread(func() error {
+		if err := errors.Join(forgoPrivileges(), (&monitor{moves: true}).install()); err != nil {
+			return err
+		}
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		return nil
+	}))
+}
+
+func TestNoCommandMaySignalEveryProcess(t *testing.T) {
+	for target, want := range map[int]bool{-1: false, 1: false, os.Getpid(): false, os.Getppid(): false, 0: true, 1 << 30: true} {
+		if maySignal(target) != want {
+			t.Errorf("maySignal(%d) is not %v", target, want)
+		}
 	}
 }
