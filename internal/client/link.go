@@ -41,13 +41,17 @@ type link struct {
 // dial connects to the running daemon, and proves that this process is not a worker.
 func dial(ctx context.Context, troupeHome home.Dir) (*link, error) {
 	sockets, release, err := socket.ShortDir(troupeHome)
-	if err != nil {
+	if sandboxed(err) {
+		return nil, workerError(troupeHome)
+	} else if err != nil {
 		return nil, err
 	}
 	defer release()
 	conn, err := (&net.Dialer{}).DialContext(ctx, "unix", filepath.Join(sockets, socket.DaemonSocket))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
 		return nil, ErrNotRunning
+	} else if sandboxed(err) {
+		return nil, workerError(troupeHome)
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", errDisconnected, err)
 	}
@@ -70,14 +74,22 @@ func (l *link) prove(ctx context.Context, troupeHome home.Dir) (err error) {
 	}
 	err = os.WriteFile(troupeHome.Join(socket.Dir, socket.ProofDir, filepath.Base(l.greeting.Nonce)), nil, 0o600)
 	switch {
-	case errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS):
-		return run.Errorf(socket.ErrWorker.Code, "%s (this process may not write in %s, so it counts as one)", socket.ErrWorker.Message, troupeHome)
+	case sandboxed(err):
+		return workerError(troupeHome)
 	case errors.Is(err, fs.ErrNotExist):
 		return errDisconnected // the next daemon is clearing the directory
 	case err != nil:
 		return fmt.Errorf("%w; check that its disk has space", err)
 	}
 	return nil
+}
+
+func sandboxed(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+}
+
+func workerError(troupeHome home.Dir) error {
+	return run.Errorf(socket.ErrWorker.Code, "%s (this process may not write in %s, so it counts as one)", socket.ErrWorker.Message, troupeHome)
 }
 
 func (l *link) close() { _ = l.conn.Close() }
