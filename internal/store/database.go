@@ -18,7 +18,8 @@ type database struct {
 }
 
 func connect(path string, connections int, pragma string) (*database, error) {
-	query := url.Values{"_pragma": {"busy_timeout(5000)", "foreign_keys(1)", pragma}}
+	// On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore fullfsync.
+	query := url.Values{"_pragma": {"busy_timeout(5000)", "foreign_keys(1)", "fullfsync(1)", pragma}}
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
 	if err != nil {
 		return nil, err
