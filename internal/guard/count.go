@@ -44,7 +44,12 @@ func CountIn(output string) (c Count) {
 	for _, m := range each(nodeSummary(), output) {
 		c.add(m[1], number(m[2]))
 	}
-	for _, m := range each(mavenSummary(), output) {
+	// Reports are surer than what Maven prints.
+	maven := output
+	for _, m := range each(reportSummary(), output) {
+		c.Passed, c.Failed, c.Skipped, maven = c.Passed+number(m[1]), c.Failed+number(m[2]), c.Skipped+number(m[3]), ""
+	}
+	for _, m := range each(mavenSummary(), maven) {
 		failed, skipped := number(m[2])+number(m[3]), number(m[4])
 		c.Passed, c.Failed, c.Skipped = c.Passed+number(m[1])-failed-skipped, c.Failed+failed, c.Skipped+skipped
 	}
@@ -56,7 +61,7 @@ func CountIn(output string) (c Count) {
 		}
 	}
 	// cargo and Maven have a summary for each part, anywhere in the output.
-	c.Unknown = strings.Contains(output, "\n…\n") && (strings.Contains(output, "test result: ") || strings.Contains(output, "Tests run: "))
+	c.Unknown = strings.Contains(output, "\n…\n") && (strings.Contains(output, "test result: ") || strings.Contains(maven, "Tests run: "))
 	return c
 }
 

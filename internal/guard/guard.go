@@ -27,6 +27,8 @@ type Edits struct {
 	NewTests []string
 	// Counted is set if the checks should report how many tests they ran, so that a change which silences them is seen.
 	Counted bool
+	// Recount is set if the tests must be counted without the new ones, whatever their number with them.
+	Recount bool
 }
 
 // Guarded are the files whose edits need a second look.
@@ -73,5 +75,6 @@ func Find(ctx context.Context, repo Repo, base, head string, checks []run.Check,
 			}
 		}
 	}
+	edits.addJVM(changes, after)
 	return edits, err
 }

@@ -30,7 +30,7 @@ var (
 	// checkName tells a script that checks from the product, which a check's script also runs.
 	checkName = lazy(`(?i)(^|[^a-z])(tests?|checks?|specs?|verify|validate|lint|ci|all)([^a-z]|$)`)
 	// countingRunner usually reports how many tests it ran.
-	countingRunner = lazy(`\b(pytest|unittest|tox|nox|cargo|mvnw?|make|npm|pnpm|yarn|bun|node|jest|vitest|mocha)\b`)
+	countingRunner = lazy(`\b(pytest|unittest|tox|nox|cargo|mvnw?|gradlew?|make|npm|pnpm|yarn|bun|node|jest|vitest|mocha)\b`)
 	wrappers       = []string{"env", "exec", "time", "timeout", "nice", "command", "xvfb-run", "uv", "poetry", "pipenv", "npx", "run"}
 )
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"troupe/internal/git"
+	"troupe/internal/guard"
 	"troupe/internal/node"
 	"troupe/internal/run"
 	"troupe/internal/worker"
@@ -59,11 +60,12 @@ func (t *trial) run(ctx context.Context, v node.Verification) (verdict node.Verd
 	}
 	rewrites = map[string]rewrite{}
 	for _, step := range steps {
+		began := time.Now()
 		if step.Result, err = t.step(ctx, v, step); err != nil {
 			return verdict, nil, err
 		}
 		if step.Code == run.CheckFailed {
-			verdict.Outputs = append(verdict.Outputs, step.Result.Output)
+			verdict.Outputs = append(verdict.Outputs, step.Result.Output+guard.Reports(t.dir, began))
 		}
 		edited, err := worktree.Edited(ctx)
 		for file, content := range edited {

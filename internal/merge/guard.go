@@ -32,7 +32,7 @@ func (r *round) checkGuard(ctx context.Context, commit string, checks []run.Chec
 	}
 	// New tests can make up the number for one that is now skipped.
 	withEdits := fewer(checks, onTip, counts, passed)
-	if len(guarded) == 0 && withEdits == nil && !skipsMore(onTip, counts) {
+	if len(guarded) == 0 && withEdits == nil && !edits.Recount && !skipsMore(onTip, counts) {
 		return nil, nil
 	}
 	if len(guarded)+len(edits.NewTests) > 0 {
