@@ -18,6 +18,9 @@ const (
 	trashPlace    = "trash"
 )
 
+// ChecksCache starts the name of a cache for checks. It lies beside the workers' in the project's.
+const ChecksCache = "checks-"
+
 // ProjectCache is a directory under cacheDir for one project's build caches. It lasts as long as the project does.
 func ProjectCache(cacheDir, project string) (string, error) {
 	cache, err := openCache(filepath.Join(cacheDir, "projects"))

@@ -109,6 +109,9 @@ func (p Place) bounds(slot int) (dsh.Bounds, error) {
 		env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(p.Launch.Env["GIT_CONFIG_PARAMETERS"] + " " + storage)
 	}
 	for _, dir := range p.Config.Writable {
+		if toolchain.Replaces(dir, user.List()) {
+			continue
+		}
 		if dir, err = p.grantable(dir); err != nil {
 			return b, err
 		}
@@ -124,7 +127,7 @@ func (p Place) buildCache() (string, error) {
 		project = p.Worktree.Checkout
 	}
 	if p.Queue {
-		name = "checks-" + run.Digest(p.root())[:8] // each TROUPE_HOME has a queue
+		name = toolchain.ChecksCache + run.Digest(p.root())[:8] // each TROUPE_HOME has a queue
 	}
 	dir, err := toolchain.ProjectCache(filepath.Join(p.CacheDir, "build"), project)
 	return filepath.Join(dir, name), err
