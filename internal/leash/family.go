@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"syscall"
 )
 
@@ -68,7 +67,7 @@ func (f family) members() ([]process, error) {
 		switch {
 		case p.start < f.root.start || p.pid == os.Getpid() || rootLives && p.pid == f.root.pid:
 		case rootLives && p.parent == f.root.pid,
-			f.marker != "" && !p.zombie && (rootLives && p.session == f.root.pid || slices.Contains(environment(p.pid), f.marker)):
+			f.marker != "" && !p.zombie && (rootLives && p.session == f.root.pid || carries(p.pid, f.marker)):
 			members = append(members, p)
 		default:
 			children[p.parent] = append(children[p.parent], p)

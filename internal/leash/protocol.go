@@ -1,6 +1,7 @@
 package leash
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -98,18 +99,34 @@ func sendFiles(conn *net.UnixConn, text string, files []*os.File) error {
 func receiveFiles(conn *net.UnixConn, size, count int) (text string, files []*os.File, err error) {
 	const fdSize = 4
 	data, control := make([]byte, size), make([]byte, syscall.CmsgSpace(count*fdSize))
-	n, controlSize, _, _, err := conn.ReadMsgUnix(data, control)
+	raw, err := conn.SyscallConn()
 	if err != nil {
+		return "", nil, err
+	}
+	var n int
+	waitErr := raw.Read(func(socket uintptr) (done bool) {
+		// macOS cannot receive them close-on-exec, so no fork may come in between. Another command would keep them open.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+		var controlSize int
+		n, controlSize, _, _, err = syscall.Recvmsg(int(socket), data, control, 0) // The socket does not block.
+		if err != nil {
+			return !errors.Is(err, syscall.EAGAIN)
+		}
+		messages, _ := syscall.ParseSocketControlMessage(control[:controlSize]) // The caller counts the files.
+		for i := range messages {
+			fds, _ := syscall.ParseUnixRights(&messages[i])
+			for _, fd := range fds {
+				syscall.CloseOnExec(fd)
+				files = append(files, os.NewFile(uintptr(fd), "received"))
+			}
+		}
+		return true
+	})
+	if err = cmp.Or(waitErr, err); err != nil {
 		return "", nil, err
 	} else if n == 0 {
 		return "", nil, io.EOF
-	}
-	messages, _ := syscall.ParseSocketControlMessage(control[:controlSize]) // The caller counts the files.
-	for i := range messages {
-		fds, _ := syscall.ParseUnixRights(&messages[i])
-		for _, fd := range fds {
-			files = append(files, os.NewFile(uintptr(fd), "received"))
-		}
 	}
 	return string(data[:n]), files, nil
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // adoptsOrphans is false because orphans go to launchd. A supervisor finds them by
-// their session or their marker, and so misses one that has dropped both.
+// their session or their marker. With `sandbox: off` it misses one that has left the session and shows no environment.
 const adoptsOrphans = false
 
 func becomeSubreaper() error { return nil }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -84,6 +85,8 @@ func inspect(pid int) (process, error) {
 
 func arguments(pid int) []string   { return procStrings(pid, "cmdline") }
 func environment(pid int) []string { return procStrings(pid, "environ") }
+
+func carries(pid int, marker string) bool { return slices.Contains(environment(pid), marker) }
 
 func procStrings(pid int, name string) []string {
 	data, _ := os.ReadFile(procPath(pid, name)) // Gone or another user's: nothing to match.

@@ -28,9 +28,6 @@ func (p Policy) ReadOnly() Policy {
 	return p
 }
 
-// Hides reports whether a path, named without symlinks, is hidden.
-func (p Policy) Hides(path string) bool { return p.rules().at(path) == hidden }
-
 // access is what a command may do with a file.
 type access int
 
@@ -89,13 +86,6 @@ func (p Policy) rules() rules {
 		if info != nil || open.at(path) != writable {
 			all[path] = hidden
 		}
-		if info != nil && info.IsDir() {
-			for _, file := range known.linkedFiles(path) {
-				if open.at(file) != writable && !slices.ContainsFunc(p.Readable, func(dir string) bool { return contains(dir, path) }) {
-					all[file] = hidden
-				}
-			}
-		}
 	}
 	maps.Copy(all, open)
 
@@ -106,20 +96,6 @@ func (p Policy) rules() rules {
 		}
 	}
 	return changes
-}
-
-// linkedFiles are the files that a directory holds by a symlink, as a manager of dotfiles leaves them. Programs are no secret.
-func (r resolver) linkedFiles(dir string) (files []string) {
-	entries, _ := os.ReadDir(dir) // What we cannot list, a command cannot either.
-	for _, entry := range entries {
-		if entry.Type() != fs.ModeSymlink {
-			continue
-		}
-		if file, info := r.resolve(filepath.Join(dir, entry.Name())); info != nil && info.Mode().IsRegular() && info.Mode()&0o111 == 0 {
-			files = append(files, file)
-		}
-	}
-	return files
 }
 
 // A resolver follows symlinks, once for each directory, since most hidden paths share theirs.

@@ -34,7 +34,7 @@ func playSandboxExec(profile string, command []string) error {
 	rule := regexp.MustCompile(`^\(([^(]+) \(subpath ("(?:[^"\\]|\\.)*")\)\)$`)
 	// TestASeatbeltProfileHasTheNarrowerRuleLast has the lines that every profile starts with.
 	for _, line := range strings.Split(profile, "\n")[8:] {
-		if strings.Contains(line, " network-outbound (remote unix-socket ") {
+		if strings.Contains(line, " network-outbound (remote unix-socket ") || line == "(allow file-read-data (vnode-type DIRECTORY))" {
 			continue
 		}
 		match := rule.FindStringSubmatch(line)

@@ -40,6 +40,8 @@ func seatbeltProfile(r rules, sockets, env []string) string {
 			add(allowSockets, path) // Seatbelt cannot tell who made a socket.
 		}
 	}
+	// Bundlers list every directory above the project, and a worktree lies in a hidden one.
+	lines = append(lines, "(allow file-read-data (vnode-type DIRECTORY))")
 	lines = append(lines, `(deny network-outbound (remote unix-socket (path-regex #"`+servicesInTemp+`")))`)
 	for _, path := range sockets {
 		add(allowSockets, path)
