@@ -3,6 +3,7 @@ package toolchain
 import (
 	"cmp"
 	"path/filepath"
+	"strings"
 )
 
 // A toolHome is a directory that a tool must write, and in which the user may
@@ -11,31 +12,47 @@ type toolHome struct {
 	variable string
 	place    string   // in the build cache
 	standard string   // the user's, when they have not set the variable
-	linked   []string // patterns of what workers read in the user's
+	linked   []string // patterns of the user's downloads
 	copied   []string // files that the tool rewrites
+	// A tool that reads settings from its home gets one for each working directory, so that no worker configures another's builds.
+	settings []string // patterns of the user's
+	shared   []string // what those homes have in common; a directory ends in a slash
 }
+
+// homesPlace has the homes of one working directory.
+const homesPlace = "homes"
 
 func toolHomes(user environ) []toolHome {
 	return []toolHome{
-		{"CARGO_HOME", "cargo", user.home(".cargo"), []string{"config*", "credentials*"}, nil},
-		{"GRADLE_USER_HOME", "gradle", user.home(".gradle"), []string{"gradle.properties", "init.*"}, nil},
-		{"COREPACK_HOME", "corepack", user.xdgCache("node/corepack"), []string{"v1/*/*"}, []string{"lastKnownGood.json"}},
-		{"PLAYWRIGHT_BROWSERS_PATH", "playwright", user.systemCache("ms-playwright"), []string{"*-[0-9]*"}, nil},
-		{"PUPPETEER_CACHE_DIR", "puppeteer", user.home(".cache/puppeteer"), []string{"*/*-[0-9]*"}, nil},
-		{"CYPRESS_CACHE_FOLDER", "cypress", user.systemCache("Cypress"), []string{"[0-9]*"}, nil},
+		{
+			variable: "CARGO_HOME", place: "cargo", standard: user.home(".cargo"), settings: []string{"config*", "credentials*"},
+			shared: []string{"registry/cache/", "registry/index/", "git/db/", "bin/", ".crates.toml", ".crates2.json", ".package-cache", ".package-cache-mutate"},
+		},
+		{
+			variable: "GRADLE_USER_HOME", place: "gradle", standard: user.home(".gradle"), settings: []string{"gradle.properties", "init.*"},
+			linked: []string{"wrapper/dists/*/*/gradle-*[0-9]", "wrapper/dists/*/*/*.ok"}, shared: []string{"caches/", "wrapper/", "jdks/", "native/"},
+		},
+		{variable: "COREPACK_HOME", place: "corepack", standard: user.xdgCache("node/corepack"), linked: []string{"v1/*/*"}, copied: []string{"lastKnownGood.json"}},
+		{variable: "PLAYWRIGHT_BROWSERS_PATH", place: "playwright", standard: user.systemCache("ms-playwright"), linked: []string{"*-[0-9]*"}},
+		{variable: "PUPPETEER_CACHE_DIR", place: "puppeteer", standard: user.home(".cache/puppeteer"), linked: []string{"*/*-[0-9]*"}},
+		{variable: "CYPRESS_CACHE_FOLDER", place: "cypress", standard: user.systemCache("Cypress"), linked: []string{"[0-9]*"}},
 	}
 }
 
-func shareDownloads(cache buildCache, user environ, vars map[string]string) {
+func shareDownloads(cache buildCache, unshared string, user environ, vars map[string]string) {
 	for _, home := range toolHomes(user) {
 		chosen := user[home.variable]
 		if chosen != "" && !filepath.IsAbs(chosen) {
 			continue // inside the project, as with Playwright's "0"
 		}
-		vars[home.variable] = cache.path(home.place)
+		own := home.in(cache, unshared)
+		vars[home.variable] = cache.path(own)
 		userDir := filepath.Clean(cmp.Or(chosen, home.standard))
 		if !cache.canShare(userDir) {
 			continue
+		}
+		for _, pattern := range home.settings {
+			cache.mirror(userDir, own, pattern)
 		}
 		for _, pattern := range home.linked {
 			cache.mirror(userDir, home.place, pattern)
@@ -44,4 +61,20 @@ func shareDownloads(cache buildCache, user environ, vars map[string]string) {
 			cache.refresh(filepath.Join(userDir, name), filepath.Join(home.place, name))
 		}
 	}
+}
+
+// in makes the tool's home for a working directory, and returns its place.
+func (h toolHome) in(cache buildCache, unshared string) string {
+	if len(h.settings) == 0 {
+		return h.place
+	}
+	own := filepath.Join(unshared, homesPlace, h.place)
+	for _, name := range h.shared {
+		common := filepath.Join(h.place, name)
+		if strings.HasSuffix(name, "/") && cache.root.MkdirAll(common, 0o700) != nil {
+			continue
+		}
+		cache.link(cache.path(common), filepath.Join(own, name))
+	}
+	return own
 }

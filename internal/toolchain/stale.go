@@ -12,6 +12,10 @@ var builds = []string{
 	// uv builds a local package again only if its manifest has changed.
 	"uv/sdists-v*/editable", "uv/sdists-v*/path", "uv/built-wheels-v*/editable", "uv/built-wheels-v*/path",
 	unsharedPlace + "/*/poetry", unsharedPlace + "/*/cargo", "pycache",
+	// These have the results of tests, which may read files that the build does not know of.
+	"gradle/caches/build-cache-*", "maven/build-cache",
+	// A check may have left settings here.
+	unsharedPlace + "/*/" + homesPlace,
 }
 
 // ForgetBuilds removes from a cache what one commit's check has built or installed, and the next could take for its own.

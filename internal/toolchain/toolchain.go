@@ -63,9 +63,9 @@ func Env(cacheDir, dir string, env []string) (map[string]string, error) {
 	if usesYarn1(dir) {
 		vars["YARN_CACHE_FOLDER"] = cache.path(filepath.Join(unshared, "yarn"))
 	}
-	shareDownloads(cache, user, vars)
+	shareDownloads(cache, unshared, user, vars)
 	shareGoModules(cache, user, vars)
-	confineJava(cache, user, vars)
+	confineJava(cache, unshared, user, vars)
 	copyFromStores(dir, vars)
 
 	// npm and pnpm read their variables in either case, and take whichever comes last.
