@@ -86,6 +86,10 @@ func TestACommandReachesOnlyItsOwnAndGrantedSocketsInEachSandbox(t *testing.T) {
 				equal(t, fmt.Sprintf("%s to %s: %s", l.id, address, out), out == "connected", want)
 			}
 		}
+		stale := must(net.ListenUnix("unix", &net.UnixAddr{Name: dir + "/stale"}))
+		stale.SetUnlinkOnClose(false)
+		check(stale.Close())
+		equal(t, "a stale one", start(t, own.Prefix(), cd+connect+"stale").rest(), "Connection refused")
 		equal(t, "a missing one", start(t, own.Prefix(), cd+connect+"missing").rest(), "No such file or directory")
 	})
 }

@@ -12,10 +12,10 @@ const (
 
 // Explain says what a gap means to a user, with the remedy.
 func (g Gap) Explain() string {
-	const cause = "since seccomp cannot hand calls to troupe here, as in some containers and in WSL with mirrored networking"
+	const cause = "since troupe cannot inspect its system calls, as in some containers and WSL, or with kernel.yama.ptrace_scope over 1"
 	return map[Gap]string{
 		Signals: "a worker can signal your other processes, " + cause + "; Linux 6.12 or later, with Landlock, stops that",
-		Sockets: "a worker can reach your Docker, tmux, systemd and agent sockets, " + cause + "; run troupe outside of those to stop that",
+		Sockets: "a worker can reach your Docker, tmux, systemd and agent sockets, " + cause + "; a Linux without those limits stops that",
 		Moves:   "a worker cannot move a file between directories, so builds such as cargo's fail; install bubblewrap, or use Linux 5.19 or later",
 	}[g]
 }

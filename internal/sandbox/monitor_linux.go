@@ -1,14 +1,10 @@
 package sandbox
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,11 +15,8 @@ type monitor struct {
 	policy Policy
 	rules  rules
 	// What it judges.
-	signals, sockets, truncation, moves bool
+	signals, sockets, abstractSockets, truncation, moves bool
 }
-
-// bound has the addresses of the Unix sockets that this process's commands have made.
-var bound sync.Map
 
 func (m *monitor) judge(c call) answer {
 	const cwd = unix.AT_FDCWD
@@ -34,9 +27,7 @@ func (m *monitor) judge(c call) answer {
 	case unix.SYS_PIDFD_SEND_SIGNAL:
 		return permit(maySignal(c.pidOf(first)), unix.EPERM)
 	case unix.SYS_BIND:
-		if address := c.address(); address != "" && !inUse(address) {
-			bound.Store(address, true)
-		}
+		noteBind(c.address())
 	case unix.SYS_CONNECT:
 		return permit(m.mayConnect(c.address()), unix.EACCES)
 	case unix.SYS_TRUNCATE:
@@ -60,21 +51,6 @@ func permit(allowed bool, otherwise unix.Errno) answer {
 		return proceed
 	}
 	return result(otherwise)
-}
-
-func (m *monitor) mayConnect(address string) bool {
-	if _, own := bound.Load(address); own || address == "" || !inUse(address) {
-		return true // With nothing there, the kernel gives the error that programs expect.
-	}
-	return slices.ContainsFunc(m.policy.sockets(), func(granted string) bool { return contains(granted, address) })
-}
-
-func inUse(address string) bool {
-	if filepath.IsAbs(address) {
-		return exists(address)
-	}
-	table, _ := os.ReadFile("/proc/net/unix")
-	return bytes.Contains(table, []byte(" "+address+"\n"))
 }
 
 // move renames or links between two writable directories, which the first Landlock always refuses.
@@ -137,21 +113,4 @@ func (c call) path(dir int, name string) string {
 		return c.proc("cwd/" + name)
 	}
 	return c.proc(fmt.Sprintf("fd/%d/%s", dir, name))
-}
-
-// address is the Unix socket of a bind or a connect: a path without symlinks, or @ and an abstract name. For others it is empty.
-func (c call) address() string {
-	const familySize = 2
-	data := c.memory(1, int(min(uint32(c.args[2]), unix.SizeofSockaddrUnix)))
-	if len(data) <= familySize || binary.NativeEndian.Uint16(data) != unix.AF_UNIX {
-		return ""
-	}
-	if data = data[familySize:]; data[0] == 0 {
-		return strings.ReplaceAll(string(data), "\x00", "@") // as /proc/net/unix spells it
-	}
-	path := c.path(unix.AT_FDCWD, unix.ByteSliceToString(data))
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return inResolvedDir(path)
 }

@@ -61,7 +61,7 @@ func (s Sandbox) restrictToCommand(policy Policy, r rules) error {
 	abi := s.abi()
 	m := &monitor{
 		policy: policy, rules: r,
-		signals: abi < abiScopes, sockets: !s.landlockHasSockets(),
+		signals: abi < abiScopes, sockets: !s.landlockHasSockets(), abstractSockets: abi < abiScopes,
 		truncation: s.Kind == Landlock && abi < abiTruncate, moves: s.Kind == Landlock && abi < abiRefer,
 	}
 	if err := dropCapabilities(s.Kind); err != nil {

@@ -87,7 +87,7 @@ func (m *monitor) install() error {
 	if !m.signals && !m.sockets && !m.truncation && !m.moves {
 		return nil
 	}
-	if canContinueCalls() {
+	if canContinueCalls() && canReadCommands() {
 		f := m.filter(unix.SECCOMP_RET_USER_NOTIF, unix.SECCOMP_RET_USER_NOTIF)
 		listener, err := f.apply(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 		if errors.Is(err, unix.EINVAL) { // before Linux 5.19
@@ -111,6 +111,12 @@ func (m *monitor) install() error {
 func canContinueCalls() bool {
 	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH, 0)
 	return errno == unix.EFAULT
+}
+
+// canReadCommands is false where Yama keeps a process from the memory of its own descendants, which has a call's paths.
+func canReadCommands() bool {
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope") // Not every kernel has Yama.
+	return string(scope) < "2"
 }
 
 // A call is the kernel's struct seccomp_notif.
