@@ -81,7 +81,6 @@ func checkConfines(t *testing.T, s Sandbox, refusal string) {
 	policy := Policy{Writable: []string{own, filepath.Join(outside, "gone")}}
 	for _, script := range []string{
 		"echo >file; echo >file; mkdir a b; echo >a/f; ln a/f b/f; mv a b; rm -r b; mkfifo fifo", "cat ../kept",
-		`mkdir c; echo >c/f; perl -e 'truncate "c/f", 0 and rename "c/f", "f" or die $!'; [ ! -s f ]`,
 		"echo >/dev/null; echo >/dev/stderr; echo >/dev/stdout; echo > >(cat)", "rmdir nested; ln -s .. nested",
 	} {
 		if ok, output := succeeds(t, s, policy, own, script); !ok {
@@ -114,7 +113,14 @@ func checkConfines(t *testing.T, s Sandbox, refusal string) {
 func TestLandlockConfines(t *testing.T) {
 	for _, abi := range []int{1, abiRefer, abiScopes, 0} {
 		s := Sandbox{Kind: Landlock, ABI: min(abi, Sandbox{}.abi())}
-		t.Run(fmt.Sprint("ABI ", abi), func(t *testing.T) { checkConfines(t, s, s.Refusal()) })
+		t.Run(fmt.Sprint("ABI ", abi), func(t *testing.T) {
+			checkConfines(t, s, s.Refusal())
+			own := t.TempDir()
+			const script = `mkdir c; echo >c/f; perl -e 'truncate "c/f", 0 and rename "c/f", "f" or die $!'; [ ! -s f ]`
+			if ok, output := succeeds(t, s, Policy{Writable: []string{own}}, own, script); !ok {
+				t.Errorf("its own file was not truncated and moved: %s", output)
+			}
+		})
 	}
 }
 
