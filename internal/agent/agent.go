@@ -2,7 +2,9 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,8 +20,8 @@ import (
 // briefGrace is how long a stop waits for the brief to reach the session, which makes the run resumable.
 const briefGrace = 3 * time.Second
 
-// Message is a text for the session. Its id lets a later attempt see whether it got there.
-type Message struct{ ID, Text string }
+// Message is a text for the session.
+type Message = dsh.Message
 
 // Conversation is one attempt's exchange with an open session.
 type Conversation struct {
@@ -33,6 +35,10 @@ type Conversation struct {
 	Meter, ChildMeter *Meter
 	// MaskKeys keeps provider keys out of the session, which DSH writes to disk.
 	MaskKeys func(string) string
+	// Fresh is set if the session is not the worker's first, and so starts with a hand-off.
+	Fresh bool
+	// SaveEnding stores that the worker has given up or is stuck, so that no crash lets it go on.
+	SaveEnding func(*run.Error) error
 
 	// Sent is the model of the newest request, and Denied the last write that the sandbox refused.
 	Sent   run.Model
@@ -42,15 +48,17 @@ type Conversation struct {
 	// CutOff are the jobs that were running when the session closed.
 	CutOff []dsh.Job
 
-	// opening is the id of the first message, until that has been read. forwarded are all that the session has been given.
+	// first is the message that opens the run, or this turn of it.
+	first Message
+	// opening is the id of the first message sent, until that has been read. forwarded are all that the session has been given.
 	opening   string
 	forwarded map[string]bool
 	// turn is the one that is running, or else the last. idle is set between turns.
 	turn      Turn
 	idle      bool
 	questions []string
-	// surrender is the error of a worker that has given up.
-	surrender error
+	// failure is the error of a worker that has given up or is stuck.
+	failure error
 	// jobs were running when the last turn ended. reminded is set once the session has been told of any.
 	jobs     []dsh.Job
 	reminded bool
@@ -58,6 +66,10 @@ type Conversation struct {
 	whole, midStep bool
 	// calls counts the tool calls that have no result yet.
 	calls int
+
+	loop         loopDetector
+	toldToWrapUp bool
+	context      compaction
 
 	over bool
 	err  error
@@ -91,8 +103,8 @@ func (c *Conversation) Follow(ctx context.Context, opening Message) (run.Envelop
 		}
 	}
 	switch {
-	case c.surrender != nil:
-		return run.Envelope{}, c.surrender
+	case c.failure != nil:
+		return run.Envelope{}, c.failure
 	case c.err != nil:
 		return run.Envelope{}, c.err
 	case len(c.questions) > 0:
@@ -102,49 +114,78 @@ func (c *Conversation) Follow(ctx context.Context, opening Message) (run.Envelop
 }
 
 func (c *Conversation) begin(opening Message) error {
-	c.forwarded = map[string]bool{}
+	c.first, c.forwarded = opening, map[string]bool{}
 	c.Inbox.Reopen()
 	for _, steer := range c.Inbox.unread() {
 		if c.Session.Has(steer.ID) {
 			c.markRead(steer.ID)
 		}
 	}
-	if opening.Text == "" { // all that a Lead is told is a steer
-		if err := c.forwardSteers(); err != nil || len(c.forwarded) > 0 {
+	if c.Run.Attempt > 1 || opening.ID != c.Run.ID {
+		if err := c.replay(); err != nil {
 			return err
 		}
 	}
-	if opening.Text == "" || c.Session.Has(opening.ID) {
-		opening = c.Role.Continuation()
+	steers, err := c.newSteers()
+	if err != nil {
+		return err
+	}
+	messages := []Message{opening}
+	c.context.grown = c.Run.HasSession
+	switch {
+	case c.Fresh && !c.Session.Has(handOffID):
+		if messages, err = c.handOff(); err != nil {
+			return err
+		}
+		messages, c.context.grown = slices.DeleteFunc(messages, func(m Message) bool { return c.Session.Has(m.ID) }), false
+	case opening.Text == "" && len(steers) > 0: // all that a Lead is told is a steer
+		messages = nil
+	case opening.Text == "" || c.Session.Has(opening.ID):
+		messages = []Message{c.Role.Continuation()}
 		c.Transcript.Note("resumed after an interruption")
 	}
-	return c.send(opening)
+	return c.send(append(messages, steers...)...)
 }
 
-func (c *Conversation) send(m Message) error {
-	if len(c.forwarded) == 0 {
-		c.opening = m.ID
+// send gives the session messages that it reads in one step.
+func (c *Conversation) send(messages ...Message) error {
+	if len(messages) == 0 {
+		return nil
 	}
-	c.forwarded[m.ID], c.idle = true, false
-	return c.Session.Steer(m.ID, c.MaskKeys(m.Text))
+	if len(c.forwarded) == 0 {
+		c.opening = messages[0].ID
+	}
+	for i, m := range messages {
+		c.forwarded[m.ID], messages[i].Text = true, c.MaskKeys(m.Text)
+	}
+	c.idle = false
+	return c.Session.Steer(messages...)
 }
 
 func (c *Conversation) forwardSteers() error {
+	steers, err := c.newSteers()
+	if err != nil {
+		return err
+	}
+	return c.send(steers...)
+}
+
+// newSteers are those that the session has yet to be given.
+func (c *Conversation) newSteers() (messages []Message, err error) {
 	for _, steer := range c.Inbox.unread() {
 		if c.forwarded[steer.ID] {
 			continue
 		}
-		text, err := c.Role.Receive(steer.Text)
-		if text == "" || err != nil {
-			c.markRead(steer.ID) // a command is tried only once
-		} else {
-			err = c.send(Message{steer.ID, text})
+		if steer.Text, err = c.Role.Receive(steer.Text); steer.Text != "" && err == nil {
+			messages = append(messages, steer.Message)
+			continue
 		}
+		c.markRead(steer.ID) // a command is tried only once
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return messages, nil
 }
 
 func (c *Conversation) markRead(id string) {
@@ -153,6 +194,7 @@ func (c *Conversation) markRead(id string) {
 	}
 	if c.Inbox.has(id) && c.Transcript.saved(c.Store.MarkSteerRead(c.Run.Current(), id)) {
 		c.Inbox.markRead(id)
+		c.loop = loopDetector{} // the director may want the same done again
 	}
 }
 
@@ -170,8 +212,9 @@ func (c *Conversation) takeEvents() {
 	var entries []run.Entry
 	for _, e := range c.Session.Events() {
 		switch e.Kind {
-		case dsh.EventRead, dsh.EventAdmit, dsh.EventFailed, dsh.EventIdle: // these write to the transcript, or read its totals
-			c.Transcript.Record(entries...)
+		case dsh.EventRead, dsh.EventAdmit, dsh.EventFailed, dsh.EventIdle, dsh.EventStep, dsh.EventCompact, dsh.EventCompacted:
+			// these write to the transcript, or read its totals
+			c.record(entries)
 			entries = nil
 		default:
 		}
@@ -180,7 +223,14 @@ func (c *Conversation) takeEvents() {
 			entries = append(entries, entry)
 		}
 	}
+	c.record(entries)
+}
+
+func (c *Conversation) record(entries []run.Entry) {
 	c.Transcript.Record(entries...)
+	for _, e := range entries { // as they were stored, and as a later attempt reads them
+		c.loop.add(e)
+	}
 }
 
 func (c *Conversation) handle(e dsh.Event) {
@@ -204,6 +254,7 @@ func (c *Conversation) handle(e dsh.Event) {
 		meter.Spent(e)
 		if !e.Child && e.Reason != "" {
 			c.whole = e.Reason == "stop" || e.Reason == "tool-calls"
+			c.context.overflowed = overflow(e.Failure)
 		}
 	case dsh.EventFailed:
 		e.Reply(meter.Verdict(e.Failure), nil)
@@ -223,7 +274,13 @@ func (c *Conversation) handle(e dsh.Event) {
 			c.end(nil)
 		}
 	case dsh.EventText:
-		c.turn.Answer, c.midStep = e.Text, false
+		c.turn.Answer, c.midStep, c.context.grown = e.Text, false, true
+	case dsh.EventStep:
+		c.betweenSteps(e)
+	case dsh.EventCompact:
+		e.Reply(c.allowCompaction(e))
+	case dsh.EventCompacted:
+		c.noteCompaction(e)
 	case dsh.EventTool:
 		if e.Tool == giveUpTool {
 			e.Reply(c.giveUp(e.Text))
@@ -256,7 +313,7 @@ func (c *Conversation) endTurn(e dsh.Event) {
 		return // the unread text starts another turn
 	}
 	if err := e.TurnError(); err != nil {
-		c.turn.Err = err
+		c.turn.Err = cmp.Or[error](c.contextFull(e), err)
 	}
 	if e.Reason == "error" || e.Reason == dsh.MaxTokens {
 		c.end(c.turn.Err)
@@ -265,7 +322,7 @@ func (c *Conversation) endTurn(e dsh.Event) {
 }
 
 // leaving reports whether the model has asked or given up.
-func (c *Conversation) leaving() bool { return len(c.questions) > 0 || c.surrender != nil }
+func (c *Conversation) leaving() bool { return len(c.questions) > 0 || c.failure != nil }
 
 // tell starts another turn with a text of troupe's own.
 func (c *Conversation) tell(text string) {
@@ -274,7 +331,7 @@ func (c *Conversation) tell(text string) {
 	}
 	c.idle = false
 	c.Transcript.Note(text)
-	if err := c.send(Message{uuid.NewString(), text}); err != nil {
+	if err := c.send(Message{ID: uuid.NewString(), Text: text}); err != nil {
 		c.end(err)
 	}
 }
@@ -312,6 +369,12 @@ func (c *Conversation) end(err error) {
 	}
 }
 
+// fail makes the run end with an error, whatever the model says next.
+func (c *Conversation) fail(err *run.Error) {
+	c.failure = err
+	c.Transcript.saved(c.SaveEnding(err))
+}
+
 // ask takes a question, unless a text from the director is still unread: that may hold the answer.
 func (c *Conversation) ask(args string) (dsh.ToolResult, error) {
 	question, err := parseQuestion(args)
@@ -319,7 +382,7 @@ func (c *Conversation) ask(args string) (dsh.ToolResult, error) {
 		return dsh.ToolResult{}, err
 	}
 	if !c.Inbox.SealIfRead() {
-		return dsh.ToolResult{Text: questionHeld}, nil
+		return dsh.ToolResult{Text: questionNotSent}, nil
 	}
 	c.questions = append(c.questions, question)
 	return dsh.ToolResult{Text: questionSent, EndTurn: true}, nil
@@ -332,9 +395,9 @@ func (c *Conversation) giveUp(args string) (dsh.ToolResult, error) {
 		return dsh.ToolResult{}, err
 	}
 	if !c.Inbox.SealIfRead() {
-		return dsh.ToolResult{Text: giveUpHeld}, nil
+		return dsh.ToolResult{Text: giveUpNotSent}, nil
 	}
-	c.surrender = run.Errorf(run.GaveUp, "the worker gave up: %q; resume the run with what it lacks, or change the brief",
-		render.Excerpt(c.Transcript.Redact(reason), maxReason))
+	c.fail(run.Errorf(run.GaveUp, "the worker gave up: %q; resume the run with what it lacks, or change the brief",
+		render.Excerpt(c.Transcript.Redact(reason), maxReason)))
 	return dsh.ToolResult{Text: gaveUp, EndTurn: true}, nil
 }

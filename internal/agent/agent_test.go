@@ -15,7 +15,7 @@ func TestATurnThatWasRefusedIsNoSuccessWhileAMessageIsUnread(t *testing.T) {
 	for _, unread := range []bool{false, true} {
 		c := Conversation{Role: goalMet{}, Inbox: &Inbox{}}
 		if unread {
-			c.Inbox.Restore(Message{"id", "text"})
+			c.Inbox.Restore(Message{ID: "id", Text: "text"})
 		}
 		c.handle(dsh.Event{Kind: dsh.EventIdle, Reason: "blocked"})
 		if !c.over || (c.err != nil) != unread {

@@ -9,7 +9,7 @@ import (
 func TestAnInboxRefusesBeyondItsLimit(t *testing.T) {
 	var in Inbox
 	for i := range maxUnread + 1 {
-		if _, err := in.Accept(Message{strconv.Itoa(i), "text"}, func() error { return nil }); (err != nil) != (i == maxUnread) {
+		if _, err := in.Accept(Message{ID: strconv.Itoa(i), Text: "text"}, func() error { return nil }); (err != nil) != (i == maxUnread) {
 			t.Fatalf("with %d unread texts: %v", i, err)
 		}
 	}

@@ -78,7 +78,7 @@ func (Worker) Changed() <-chan struct{}            { return nil }
 func (Worker) Close()                              {}
 
 func (Worker) Continuation() Message {
-	return Message{uuid.NewString(), "[troupe] You were interrupted, and your commands were stopped. " +
+	return Message{ID: uuid.NewString(), Text: "[troupe] You were interrupted, and your commands were stopped. " +
 		"Check what state your last action left, then go on with the brief."}
 }
 
@@ -111,10 +111,10 @@ const giveUpTool = "give_up"
 
 // What those tools return.
 const (
-	questionSent = "Question sent. The answer will arrive as the next message; do nothing until then."
-	questionHeld = "Not sent: a new message from the director follows. Read it, and ask again if you still need to."
-	gaveUp       = "The director has your reason. Do nothing more unless a new message arrives."
-	giveUpHeld   = "Not sent: a new message from the director follows. Read it, and give up again if you still need to."
+	questionSent    = "Question sent. The answer will arrive as the next message; do nothing until then."
+	questionNotSent = "Not sent: a new message from the director follows. Read it, and ask again if you still need to."
+	gaveUp          = "The director has your reason. Do nothing more unless a new message arrives."
+	giveUpNotSent   = "Not sent: a new message from the director follows. Read it, and give up again if you still need to."
 )
 
 // parseQuestion reads the ask tool's arguments, which DSH does not check.

@@ -70,6 +70,8 @@ type SendRequest struct {
 	RequestID string `json:"requestId"`
 	Run       string `json:"run"`
 	Text      string `json:"text"`
+	// Interrupt stops the command that the text would wait for.
+	Interrupt bool `json:"interrupt,omitempty"`
 }
 
 // Delivery is what has become of a steer.

@@ -9,7 +9,8 @@ import (
 )
 
 func newSendCmd(a *app) *cobra.Command {
-	return &cobra.Command{
+	var interrupt bool
+	cmd := &cobra.Command{
 		Use:   "send RUN TEXT",
 		Short: "Steer a worker while it runs",
 		Long: "Steer a worker while it runs. \"sent\" means that the text is in its context; \"pending\" that it is stored,\n" +
@@ -21,7 +22,7 @@ func newSendCmd(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			sent, err := call(cmd.Context(), a, api.Send, api.SendRequest{RequestID: uuid.NewString(), Run: args[0], Text: text})
+			sent, err := call(cmd.Context(), a, api.Send, api.SendRequest{RequestID: uuid.NewString(), Run: args[0], Text: text, Interrupt: interrupt})
 			if err != nil {
 				return err
 			}
@@ -33,4 +34,6 @@ func newSendCmd(a *app) *cobra.Command {
 			return exitFailed
 		},
 	}
+	cmd.Flags().BoolVar(&interrupt, "interrupt", false, "stop its current command, and give it the output so far with the text")
+	return cmd
 }

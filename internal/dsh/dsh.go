@@ -37,8 +37,8 @@ type Host interface {
 type Session interface {
 	// Has reports whether a message was in the context when the session opened.
 	Has(messageID string) bool
-	// Steer starts a turn with the message, or adds it to the next step of the current one.
-	Steer(messageID, text string) error
+	// Steer starts a turn with the messages, or adds them to the next step of the current one.
+	Steer(messages ...Message) error
 	// Ready fires when Events may have something.
 	Ready() <-chan struct{}
 	// Events takes what has happened since it was last called.
@@ -60,6 +60,8 @@ type Opening struct {
 	Tools   []Tool    `json:"tools"`
 	// HoldTools makes tool calls wait for the reply to one EventHold.
 	HoldTools bool `json:"holdTools"`
+	// Steps asks for an EventStep between the steps of a turn.
+	Steps bool `json:"steps"`
 }
 
 // Bounds confine a session's commands and file tools.

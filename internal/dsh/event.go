@@ -23,6 +23,10 @@ const (
 	EventLost    EventKind = "lost"    // Err: the host has gone
 	EventCutOff  EventKind = "cut-off" // Jobs: they were running when the session closed. A node adds this, and EventIdle's Jobs.
 
+	EventStep      EventKind = "step"      // Reply, which takes a text to add, if any: the turn is about to take another step
+	EventCompact   EventKind = "compact"   // IDs of the messages that stay, and Reply, which takes a text to follow the summary, or refuses
+	EventCompacted EventKind = "compacted" // Text, if the compaction has failed
+
 	eventLimits EventKind = "limits" // Limits, and Reply, which takes a contextPlan. The session answers it.
 )
 
@@ -41,6 +45,7 @@ type Event struct {
 	Session  string    `json:"session"`
 	Kind     EventKind `json:"kind"`
 	ID       string    `json:"id"`
+	IDs      []string  `json:"ids"`
 	Tool     string    `json:"tool"`
 	Text     string    `json:"text"`
 	Model    run.Model `json:"model"`

@@ -2,6 +2,7 @@ package dsh
 
 import (
 	"context"
+	"fmt"
 
 	"troupe/internal/run"
 )
@@ -23,4 +24,12 @@ func OpenOrStart(host Host, opening Opening, mayBeUnsaved bool) (Session, error)
 		return host.Open(opening)
 	}
 	return session, err
+}
+
+// SessionID is DSH's name for a worker's session, once the worker has gone on in so many fresh ones.
+func SessionID(first string, fresh int) string {
+	if fresh == 0 {
+		return first
+	}
+	return fmt.Sprint(first, "-", fresh+1)
 }

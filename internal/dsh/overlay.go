@@ -52,7 +52,8 @@ func writeOverlay(troupeHome home.Dir, dir string, launch Launch) (string, error
 		disabled = slices.Concat(disabled, fullRows)
 	}
 	if !launch.Lead {
-		disabled = slices.Concat(disabled, goalRows)
+		// troupe itself tells a worker that repeats itself. DSH would also tell one that waits for a job.
+		disabled = slices.Concat(disabled, goalRows, []string{"repeat-tool-reminder"})
 	}
 	if launch.bare() {
 		disabled = slices.Concat(disabled, idleRows)

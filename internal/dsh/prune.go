@@ -5,13 +5,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"troupe/internal/home"
 )
 
 func privateHome(troupeHome home.Dir) string { return troupeHome.Join("dsh") }
 
-// RemovePrivateSession removes a session if troupe's own runtime has it. The sessions of a user's DSH are the user's.
+// RemovePrivateSession removes a session, and the fresh ones that followed it, if troupe's own runtime has it. The sessions of a user's DSH are the user's.
 // alone is set if no other session can have had its working directory, for which DSH keeps one of its own.
 func RemovePrivateSession(troupeHome home.Dir, session string, alone bool) error {
 	sessions := filepath.Join(privateHome(troupeHome), "sessions")
@@ -24,7 +26,14 @@ func RemovePrivateSession(troupeHome home.Dir, session string, alone bool) error
 		if _, err := os.Lstat(dir); err != nil {
 			continue
 		}
-		if err := os.RemoveAll(dir); err != nil || !alone {
+		entries, err := os.ReadDir(filepath.Dir(dir))
+		for _, entry := range entries {
+			number, _ := strconv.Atoi(strings.TrimPrefix(entry.Name(), session+"-"))
+			if entry.Name() == SessionID(session, max(number-1, 0)) {
+				err = errors.Join(err, os.RemoveAll(filepath.Join(filepath.Dir(dir), entry.Name())))
+			}
+		}
+		if err != nil || !alone {
 			return err
 		}
 		return os.Remove(filepath.Dir(dir))

@@ -29,9 +29,16 @@ type session struct {
 }
 
 type sessionParams struct {
-	Session string `json:"session"`
-	ID      string `json:"id,omitempty"`
-	Text    string `json:"text,omitempty"`
+	Session  string    `json:"session"`
+	Messages []Message `json:"messages,omitempty"`
+}
+
+// Message is a text for a session. Its id lets a later attempt see whether it got there.
+type Message struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
+	// Interrupt, unless empty, stops each command that the message would wait for, and is added to its output.
+	Interrupt string `json:"interrupt,omitempty"`
 }
 
 func (h *host) Open(o Opening) (Session, error) {
@@ -84,8 +91,8 @@ func (s *session) call(method string, params, result any) error {
 
 func (s *session) Has(messageID string) bool { return slices.Contains(s.read, messageID) }
 
-func (s *session) Steer(messageID, text string) error {
-	return s.call("steer", sessionParams{Session: s.id, ID: messageID, Text: text}, nil)
+func (s *session) Steer(messages ...Message) error {
+	return s.call("steer", sessionParams{Session: s.id, Messages: messages}, nil)
 }
 
 func (s *session) Jobs(ctx context.Context) (jobs []Job, err error) {

@@ -96,7 +96,7 @@ func (h *host) try(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	defer session.Close()
-	if err := session.Steer(uuid.NewString(), trialBrief); err != nil {
+	if err := session.Steer(Message{ID: uuid.NewString(), Text: trialBrief}); err != nil {
 		return err
 	}
 	return t.follow(ctx, session)

@@ -101,7 +101,7 @@ func (d *driver) drive() {
 	var err error
 	for again := true; again; {
 		err = panics.Catch(d.makeAttempt)
-		if again = errors.Is(err, dsh.ErrHostLost); again {
+		if again = errors.Is(err, dsh.ErrHostLost) || errors.Is(err, errFreshSession); again {
 			err = d.nextAttempt(err)
 			again = err == nil
 		}
@@ -119,20 +119,22 @@ func (d *driver) drive() {
 	d.saveEnvelope(e)
 }
 
-// nextAttempt follows the loss of a host, or says why the run ends instead.
-func (d *driver) nextAttempt(lost error) error {
-	d.losses++
+// nextAttempt follows the loss of a host or the leaving of a session, or says why the run ends instead.
+func (d *driver) nextAttempt(cause error) error {
+	if errors.Is(cause, dsh.ErrHostLost) {
+		d.losses++
+	}
 	r, err := d.engine.Store.Restart(d.Current(), false)
 	if err != nil {
 		return run.AsError(err, run.Internal)
 	}
 	d.Run = r
 	d.attempt.Store(int64(r.Attempt))
-	d.transcript.Note(fmt.Sprintf("%v; resuming", lost))
+	d.transcript.Note(fmt.Sprintf("%v; resuming", cause))
 	return nil
 }
 
-// makeAttempt takes the run through its phases. It returns dsh.ErrHostLost if another attempt should follow.
+// makeAttempt takes the run through its phases. It returns dsh.ErrHostLost or errFreshSession if another attempt should follow.
 func (d *driver) makeAttempt() (err error) {
 	d.node, d.workspace = d.env.Node(d.Run), nil
 	defer d.node.Fence(d.Current())
@@ -148,9 +150,9 @@ func (d *driver) makeAttempt() (err error) {
 		d.losses = 0
 	}
 	switch lost := errors.Is(err, dsh.ErrHostLost); {
-	case err != nil && d.ctx.Err() != nil && (lost || d.Phase != run.PhaseWorking):
+	case err != nil && d.ctx.Err() != nil && (lost || errors.Is(err, errFreshSession) || d.Phase != run.PhaseWorking):
 		err = context.Cause(d.ctx) // the stop caused the error
-	case lost && d.losses < lossesBeforeIsolation:
+	case lost && d.losses < lossesBeforeIsolation || errors.Is(err, errFreshSession):
 		return err
 	case lost:
 		err = run.Errorf(run.NonzeroExit,

@@ -12,11 +12,21 @@ import (
 	"troupe/internal/store"
 )
 
-// sendPatience is how long a send waits for the worker to read before it answers "pending".
-const sendPatience = time.Second
+// How long a send waits for the worker to read before it answers "pending". A command gets three seconds to heed an interruption.
+const (
+	sendPatience      = time.Second
+	interruptPatience = 5 * time.Second
+)
+
+// interrupted ends the output of a command that a send has stopped, and is all of one that it kept from starting.
+const interrupted = "[troupe] The director interrupted this command. Their message follows."
 
 // Send gives a run a text.
 func (e *Engine) Send(ctx context.Context, caller api.Caller, r run.Run, req api.SendRequest) (api.SendResult, error) {
+	message, patience := agent.Message{ID: req.RequestID, Text: req.Text}, sendPatience
+	if req.Interrupt {
+		message.Interrupt, patience = interrupted, interruptPatience
+	}
 	var d *driver
 	var read <-chan struct{}
 	err := e.locked(func() (err error) {
@@ -28,7 +38,7 @@ func (e *Engine) Send(ctx context.Context, caller api.Caller, r run.Run, req api
 			return ignoreStale(e.Store.AddSteer(steer)) // an interrupted run reads it in its next attempt
 		}
 		steer.Text = d.env.Redact(steer.Text)
-		read, err = d.inbox.Accept(agent.Message{ID: steer.ID, Text: req.Text}, func() error { return e.Store.AddSteer(steer) })
+		read, err = d.inbox.Accept(message, func() error { return e.Store.AddSteer(steer) })
 		return err
 	})
 	if err != nil {
@@ -38,7 +48,7 @@ func (e *Engine) Send(ctx context.Context, caller api.Caller, r run.Run, req api
 		select {
 		case <-read:
 		case <-d.done:
-		case <-time.After(sendPatience):
+		case <-time.After(patience):
 		case <-ctx.Done():
 		}
 	}

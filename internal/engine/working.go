@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -45,9 +46,15 @@ func (d *driver) prepare() (run.Event, error) {
 
 // work is PhaseWorking: the model works in its session until it has finished or asks. Only this counts against its time.
 func (d *driver) work() (run.Event, error) {
+	if ending := d.progress.Ending; ending != nil {
+		return "", ending
+	}
 	_, overrun := d.timeLimit()
 	defer d.allowance.Run(d.saveWorked, func() { d.stop(overrun) })()
 	ended, err := d.converse()
+	if full, ok := errors.AsType[*agent.ContextFullError](err); ok {
+		err = d.outgrow(full)
+	}
 	switch {
 	case err != nil:
 		return "", err
@@ -72,6 +79,10 @@ func (d *driver) timeLimit() (time.Duration, *run.Error) {
 
 // converse opens the session and follows it. When it returns, the session is free and its processes are gone.
 func (d *driver) converse() (ended run.Envelope, err error) {
+	fresh, err := d.engine.Store.FreshSessions(d.Session)
+	if err != nil {
+		return ended, run.AsError(err, run.Internal)
+	}
 	var role agent.Role = agent.Worker{}
 	if d.Kind == run.KindLead {
 		role = d.engine.LeadRole(d.ctx, Lead{Run: d.Run, Caller: d.caller, Environment: d.env, Transcript: &d.transcript})
@@ -82,7 +93,7 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 		opening = d.engine.ctx
 	}
 	session, err := d.workspace.Open(opening, node.SessionSpec{
-		Exists: d.HasSession, Slot: d.ticket.number, Isolate: d.losses >= lossesBeforeIsolation, Tools: role.Tools(),
+		Exists: d.HasSession && fresh == 0, Fresh: fresh, Slot: d.ticket.number, Isolate: d.losses >= lossesBeforeIsolation, Tools: role.Tools(),
 		Plugin: role.Plugin(), Abort: d.stop,
 	})
 	if err != nil {
@@ -92,6 +103,7 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 	c := agent.Conversation{
 		Store: d.engine.Store, Run: &d.Run, Session: session, Role: role, Inbox: &d.inbox, Transcript: &d.transcript, MaskKeys: d.env.MaskKeys,
 		Meter: d.newMeter(d.Worker, d.spender()), ChildMeter: d.newMeter(run.ReporterOf(d.Session), d.env.Config().Team.ReporterName),
+		Fresh: fresh > 0, SaveEnding: d.saveEnding,
 	}
 	defer func() {
 		role.Close()
@@ -109,6 +121,11 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 		message = agent.Message{ID: fmt.Sprintf("%s-%d", d.ID, turn), Text: d.progress.Opening}
 	}
 	return c.Follow(d.ctx, message)
+}
+
+func (d *driver) saveEnding(ending *run.Error) error {
+	d.progress.Ending = ending
+	return d.saveProgress()
 }
 
 const noToolNote = "the worker called no tool"

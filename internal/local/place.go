@@ -55,7 +55,11 @@ func (e *Environment) Place(ctx context.Context, r *run.Run, hints api.ModelHint
 	if previous, err := e.Store.Run(r.Previous); err != nil || !previous.State.Ended() && previous.State != run.Interrupted {
 		return host.PID(), err // the store refuses it, and names the run that has the session
 	}
-	return host.PID(), dsh.CheckSessionFree(ctx, host, r.Session)
+	fresh, err := e.Store.FreshSessions(r.Session)
+	if err != nil {
+		return 0, err
+	}
+	return host.PID(), dsh.CheckSessionFree(ctx, host, dsh.SessionID(r.Session, fresh))
 }
 
 // choiceOf is the model that a run asks for. An answer keeps the one that its question had.

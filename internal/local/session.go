@@ -75,6 +75,8 @@ func (s *session) end() error {
 	})
 }
 
+func (s *session) Jobs() []dsh.Job { return s.jobs(jobsLimit) }
+
 // jobs are DSH's, and the processes that its commands have left behind.
 func (s *session) jobs(limit time.Duration) []dsh.Job {
 	if !s.called.Load() || s.closed.Load() {
@@ -82,7 +84,7 @@ func (s *session) jobs(limit time.Duration) []dsh.Job {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	jobs, _ := s.Jobs(ctx) // the loss of a host has an event of its own
+	jobs, _ := s.Session.Jobs(ctx) // the loss of a host has an event of its own
 	for _, stray := range s.leash.Strays() {
 		jobs = append(jobs, dsh.Job{PID: stray.PID, Command: stray.Command})
 	}
@@ -113,7 +115,7 @@ func (s *session) filter(e *dsh.Event) bool {
 	case dsh.EventCall:
 		s.called.Store(true)
 	case dsh.EventIdle:
-		e.Jobs = s.jobs(jobsLimit)
+		e.Jobs = s.Jobs()
 	case dsh.EventDenied:
 		denial := s.place.FindDenial(e.ExitCode, s.redact(e.Text), s.writable)
 		e.Reply(denial.ForModel(), nil)
@@ -152,8 +154,8 @@ func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, s
 	n.onFence(a, func() { _ = s.close() }) // the driver has closed it and seen the error, unless it failed to open
 	bounds.NoEscalation = worker.NoEscalation
 	opening := dsh.Opening{
-		Session: n.run.Session, Resume: spec.Exists || a.Number > 1 || n.run.Previous != "", Dir: n.run.Dir, Model: n.run.Model,
-		Bounds: bounds, Prompt: worker.Prompt(place, host.Tools()), Tools: spec.Tools, HoldTools: onEvent != nil,
+		Session: dsh.SessionID(n.run.Session, spec.Fresh), Resume: spec.Exists || a.Number > 1 || n.run.Previous != "", Dir: n.run.Dir, Model: n.run.Model,
+		Bounds: bounds, Prompt: worker.Prompt(place, host.Tools()), Tools: spec.Tools, HoldTools: onEvent != nil, Steps: n.run.Kind == run.KindWorker,
 	}
 	if spec.Plugin != nil {
 		// A Lead has DSH's own persona, and its goal tools.

@@ -92,7 +92,9 @@ type Briefing struct {
 type SessionSpec struct {
 	// Exists is set if the session is known to be stored. Otherwise it is resumed if it is, and else started.
 	Exists bool
-	Slot   int
+	// Fresh counts how often the worker has left a session for a fresh one, which tells them apart.
+	Fresh int
+	Slot  int
 	// Isolate asks for a host that no other run shares.
 	Isolate bool
 	// Tools are those that troupe carries out.
@@ -110,8 +112,10 @@ type Plugin func(command func(ctx context.Context, request, result any) error) (
 type Session interface {
 	// Has reports whether a message was in the context when the session opened.
 	Has(messageID string) bool
-	// Steer starts a turn with the message, or adds it to the next step of the current one.
-	Steer(messageID, text string) error
+	// Steer starts a turn with the messages, or adds them to the next step of the current one.
+	Steer(messages ...dsh.Message) error
+	// Jobs are the commands that are still running.
+	Jobs() []dsh.Job
 	// Ready fires when Events may have something.
 	Ready() <-chan struct{}
 	// Events takes what has happened since it was last called.

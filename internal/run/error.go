@@ -33,6 +33,8 @@ const (
 	LandRefused      Code = "land_refused"
 	// GaveUp ends the run of a worker that says it cannot do its brief.
 	GaveUp Code = "gave_up"
+	// Stuck ends the run of a worker that goes round without progress.
+	Stuck Code = "stuck"
 	// Paused ends the run of a Lead whose goal is not complete, and that waits for the user.
 	Paused Code = "paused"
 	// Internal is a fault of troupe's own, such as a store that cannot be written.

@@ -190,13 +190,17 @@ func (s *session) Has(id string) bool {
 	return s.copiesOf(s.run.Session, id) > 0
 }
 
-func (s *session) Steer(id, text string) error {
-	if strings.Contains(text, poison) {
+func (*session) Jobs() []dsh.Job { return nil }
+
+func (s *session) Steer(messages ...dsh.Message) error {
+	if slices.ContainsFunc(messages, func(m dsh.Message) bool { return strings.Contains(m.Text, poison) }) {
 		panic("a bug in the node")
 	}
 	return s.change(func() error {
-		s.promise(10, !strings.Contains(text, key), "the key went to a session")
-		s.pending = append(s.pending, message{id, text})
+		for _, m := range messages {
+			s.promise(10, !strings.Contains(m.Text, key), "the key went to a session")
+			s.pending = append(s.pending, message{m.ID, m.Text})
+		}
 		return nil
 	})
 }

@@ -24,6 +24,10 @@ type Progress struct {
 	// FirstFailure is the cause of the first such, and Warned is set once it has been sent back for its edits to the tests.
 	FirstFailure string `json:"firstFailure,omitempty"`
 	Warned       bool   `json:"warned,omitempty"`
+	// FreshSessions counts how often the run has left its session for a fresh one.
+	FreshSessions int `json:"freshSessions,omitempty"`
+	// Ending is set once the worker has given up or is stuck. No later attempt lets it go on.
+	Ending *run.Error `json:"ending,omitempty"`
 }
 
 // Progress is what a run's last transition saved.

@@ -35,7 +35,9 @@ func answer(ctx context.Context, c invocation) (Result, error) {
 }
 
 func send(ctx context.Context, c invocation) (Result, error) {
-	sent, err := api.Send.Call(ctx, c.conn, api.SendRequest{RequestID: c.RequestID, Run: arg[string](c, "runId"), Text: arg[string](c, "text")})
+	sent, err := api.Send.Call(ctx, c.conn, api.SendRequest{
+		RequestID: c.RequestID, Run: arg[string](c, "runId"), Text: arg[string](c, "text"), Interrupt: arg[bool](c, "interrupt"),
+	})
 	tones := map[api.Delivery]Tone{api.Sent: Good, api.Pending: Waiting, api.Lost: Bad}
 	return Plain(tones[sent.Delivery], sent.Line()), err
 }

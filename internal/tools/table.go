@@ -72,7 +72,7 @@ var All = []Tool{
 	{
 		Name:        "dsh_send",
 		Description: "Steer a running worker. `pending` means stored, and read at its next step: do not send it again.",
-		Params:      []Param{runParam, {Name: "text", Kind: Text, Required: true}},
+		Params:      []Param{runParam, {Name: "text", Kind: Text, Required: true}, {Name: "interrupt", Kind: Flag, Description: "Stop its current command."}},
 		run:         send,
 	},
 	{

@@ -31,6 +31,8 @@ var actions = []action{
 		"has no held work; a answers a question", (*model).acceptHeld},
 	{"s", "steer", func(w worker) bool { return !w.State.Ended() && w.Kind.HasModel() },
 		"is no running worker; answer a question with a, or resume a worker with `troupe run --resume`", (*model).steer},
+	{"i", "interrupt", func(w worker) bool { return w.Phase == run.PhaseWorking && w.State == run.Running },
+		"is not at work, so it has no command to stop; s steers a worker that has not ended", (*model).interrupt},
 	{"x", "kill", func(w worker) bool { return w.Unfinished() },
 		"has ended, so there is nothing to kill", (*model).kill},
 	{"d", "diff", func(w worker) bool { return w.Kind.HasModel() },
@@ -105,10 +107,13 @@ func (m *model) acceptHeld(w worker) tea.Cmd {
 	return nil
 }
 
-func (m *model) steer(w worker) tea.Cmd {
-	m.compose(w, "steer", func(text string) request {
+func (m *model) steer(w worker) tea.Cmd     { return m.send(w, "steer", false) }
+func (m *model) interrupt(w worker) tea.Cmd { return m.send(w, "interrupt", true) }
+
+func (m *model) send(w worker, verb string, interrupt bool) tea.Cmd {
+	m.compose(w, verb, func(text string) request {
 		return func(ctx context.Context, shell *client.Client) (string, error) {
-			sent, err := api.Send.Call(ctx, shell, api.SendRequest{RequestID: uuid.NewString(), Run: w.ID, Text: text})
+			sent, err := api.Send.Call(ctx, shell, api.SendRequest{RequestID: uuid.NewString(), Run: w.ID, Text: text, Interrupt: interrupt})
 			if err == nil && sent.Delivery == api.Lost {
 				err = run.Errorf(run.InvalidRequest, "%s; read its transcript to see how it ended", sent.Line())
 			}

@@ -24,6 +24,7 @@ export interface Session {
   header: { cwd: string; origin?: string; parentSession?: string }
   seq: number
   events?: SessionEvent[]
+  surface: { nodes: number[] }
   eventAt?(seq: number): SessionEvent | undefined
   append(type: string, data: unknown, ...options: unknown[]): unknown
   requestHeader(): { config: Route } | undefined
@@ -37,6 +38,7 @@ export interface Agent {
   model?: { select(route: Route): void }
   inbox: { clear(): void }
   steer(message: Message): void
+  inject(message: Message): void
   cancel(cause: { kind: 'user' }): void
   whenIdle(): Promise<void>
 }
@@ -82,12 +84,14 @@ export interface ShellRequest {
   timeoutMs?: number
   env?: Record<string, string>
   signal?: AbortSignal
+  onExpiry?: string
   sandboxPolicy?: Policy
 }
 
 export interface ShellResult {
   exitCode: number | null
   timedOut: boolean
+  aborted: boolean
   stdout: { text: string; spillPath?: string }
   stderr: { text: string; spillPath?: string }
 }

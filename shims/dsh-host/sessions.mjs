@@ -6,6 +6,8 @@ import { isBusy, probeLock, retryWhileBusy } from './locks.mjs'
 import { shapePrompt } from './prompt.mjs'
 import { meterRequests } from './requests.mjs'
 import { hideInLog, hideInResults, hideInSpills, masker } from './secrets.mjs'
+import { interruptions, reportSteps, userMessage } from './steps.mjs'
+import { keepThroughSummaries } from './summaries.mjs'
 
 /** @import { Agent, AgentHandle, AgentSetup, Context, Route, ToolExecution, ToolSchema } from '../common/dsh.d.ts' */
 /** @import { Peer } from '../common/rpc.mjs' */
@@ -22,6 +24,7 @@ import { hideInLog, hideInResults, hideInSpills, masker } from './secrets.mjs'
  * @property {Bounds} bounds
  * @property {Prompt} prompt
  * @property {boolean} holdTools
+ * @property {boolean} steps
  * @property {ToolSchema[]} tools Tools that the daemon carries out.
  */
 
@@ -33,7 +36,7 @@ import { hideInLog, hideInResults, hideInSpills, masker } from './secrets.mjs'
  * @param {boolean} eager Whether a first model request may go while its message is still being saved.
  */
 export function sessionMethods(ctx, peer, { bounds }, known, eager) {
-  /** @type {Map<string, AgentHandle & { report: Reporter }>} */
+  /** @type {Map<string, AgentHandle & { report: Reporter, calls: ReturnType<typeof interruptible.watch> }>} */
   const sessions = new Map()
   /** @param {string} id */
   const reporterOf = (id) => sessions.get(id)?.report
@@ -43,6 +46,8 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
   const reporterOrParents = (id) => reporterOf(id) ?? forChild(id)
   meterRequests(ctx, reporterOrParents)
   fitCompaction(ctx, reporterOrParents)
+  keepThroughSummaries(ctx, reporterOf)
+  const interruptible = interruptions(ctx)
 
   /** @param {string} id */
   const maskerOf = (id) => masker(known.get(id)?.bounds.masks)
@@ -135,7 +140,9 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
       )
       hideInLog(agent.session, maskerOf(id))
       selectModel(agent, opening.model)
-      sessions.set(id, { agent, dispose, report: reporter(peer, agent.session, flush, eager) })
+      const report = reporter(peer, agent.session, flush, eager)
+      if (opening.steps) reportSteps(agent, report)
+      sessions.set(id, { agent, dispose, report, calls: interruptible.watch(agent) })
       // The daemon knows which parked messages still count, and sends those again.
       agent.inbox.clear()
       return {
@@ -145,9 +152,14 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
       }
     },
 
-    /** @param {{ session: string, id: string, text: string }} message */
-    steer({ session, id, text }) {
-      opened(session).agent.steer({ id, role: 'user', source: { kind: 'user' }, content: [{ type: 'text', text }] })
+    /** @param {{ session: string, messages: { id: string, text: string, interrupt?: string }[] }} params */
+    steer({ session, messages }) {
+      const { agent, calls } = opened(session)
+      for (const [i, { id, text, interrupt }] of messages.entries()) {
+        if (interrupt) calls.interrupt(id, interrupt)
+        // A step takes what is there when it starts, so only the last may start one.
+        agent[i < messages.length - 1 ? 'inject' : 'steer'](userMessage(id, text))
+      }
     },
 
     /** @param {{ session: string }} params */
@@ -158,12 +170,13 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
 
     /** @param {{ session: string }} params */
     async close({ session }) {
-      const { agent, dispose, report } = opened(session)
+      const { agent, dispose, report, calls } = opened(session)
       agent.cancel({ kind: 'user' })
       await stopChildren(ctx, agent)
       await agent.whenIdle()
       await report.drained()
       await dispose()
+      calls.forget()
       sessions.delete(session)
       bounds.delete(session)
       known.delete(session)

@@ -1,0 +1,87 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"troupe/internal/render"
+	"troupe/internal/run"
+)
+
+// handOffID is the id of the hand-off, which every session of a worker but its first has.
+const handOffID = "troupe-hand-off"
+
+// history is all that the worker must never lose, oldest first: what the director has told it in any of its runs, the questions
+// and reports that this replied to, and the opening of this turn. The director's messages keep their ids.
+func (c *Conversation) history() (messages []Message, _ error) {
+	runs, err := c.Store.Dialogue(*c.Run)
+	if err != nil {
+		return nil, run.AsError(err, run.Internal)
+	}
+	for _, r := range runs {
+		brief := Message{ID: r.ID, Text: r.Task}
+		if r.ID == c.first.ID {
+			brief = c.first
+		}
+		messages = append(messages, brief)
+		for _, steer := range r.Steers {
+			messages = append(messages, Message{ID: steer.ID, Text: steer.Text})
+		}
+		if r.Question != "" {
+			messages = append(messages, Message{ID: r.ID + "-end", Text: "[troupe] The director was asked: " + quote(r.Question, maxReason)})
+		} else if r.Result != "" {
+			messages = append(messages, Message{ID: r.ID + "-end", Text: "[troupe] You finished that, and reported: " + quote(r.Result, 500)})
+		}
+	}
+	if c.first.ID != c.Run.ID {
+		messages = append(messages, c.first)
+	}
+	return slices.DeleteFunc(messages, func(m Message) bool { return m.Text == "" }), nil
+}
+
+// handOff is what a fresh session starts with: the history, and where the work stands. No model writes any of it.
+func (c *Conversation) handOff() ([]Message, error) {
+	const entries, files, calls = 400, 40, 6
+	messages, err := c.history()
+	if err != nil {
+		return nil, err
+	}
+	output, err := c.Store.LastOutput(c.Run.ID, entries)
+	if err != nil {
+		return nil, run.AsError(err, run.Internal)
+	}
+	var written, called []string
+	var said string
+	for _, e := range output {
+		if e.Kind == run.EntryText {
+			said = e.Text
+		} else if e.Kind == run.EntryCall {
+			called = append(called, render.Excerpt(e.Call(), 120))
+		}
+		if e.Tool == "write" || e.Tool == "edit" {
+			if path := render.Excerpt(e.Args().Path, 200); !slices.Contains(written, path) {
+				written = append(written, path)
+			}
+		}
+	}
+	text := "[troupe] This work began in an earlier session, of which you have only the messages above. Its commands were stopped, " +
+		"and its files are as it left them: look at them (in a repository, `git status` and `git diff --stat`), and go on from there. " +
+		"Keep the output of your commands short."
+	for _, part := range []struct {
+		heading string
+		lines   []string
+	}{{"Files that it wrote", last(written, files)}, {"Its last calls", last(called, calls)}} {
+		if len(part.lines) > 0 {
+			text += fmt.Sprintf("\n%s:%s", part.heading, render.Quote("\n"+strings.Join(part.lines, "\n")))
+		}
+	}
+	if said != "" {
+		text += "\nThe last that it said: " + quote(said, 600)
+	}
+	return append(messages, Message{ID: handOffID, Text: text}), nil
+}
+
+func last(lines []string, count int) []string { return lines[max(0, len(lines)-count):] }
+
+func quote(text string, limit int) string { return render.Quote(render.Abridge(text, limit, "…")) }

@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"troupe/internal/dsh"
+	"troupe/internal/render"
+	"troupe/internal/run"
+)
+
+// How the warnings start. A later attempt finds them in the transcript, and does not repeat them.
+const (
+	loopWarning   = "[troupe] You are going round without progress"
+	wrapUpWarning = "[troupe] Wrap up now"
+)
+
+// A worker is told to wrap up when a fifth of its budget is left, or of its time; but not sooner than maxWrapUpTime before the end.
+const (
+	wrapUpShare   = 5
+	maxWrapUpTime = 10 * time.Minute
+)
+
+// betweenSteps takes an EventStep: it warns a worker, or ends one that is stuck.
+func (c *Conversation) betweenSteps(e dsh.Event) {
+	if c.over {
+		return
+	}
+	c.loop.endStep(func() bool { return len(c.Session.Jobs()) > 0 })
+	var warnings []string
+	switch {
+	case c.leaving() || len(c.Inbox.unread()) > 0: // the director's text may show a way out
+	case c.loop.stuck() && c.Inbox.SealIfRead():
+		c.fail(run.Errorf(run.Stuck, "the worker kept repeating %s with the same results, also after it was told so; "+
+			"see its log, then resume the run with a hint or with another model", c.repeatedCalls()))
+		c.end(c.failure)
+		return
+	case c.loop.looping() && !c.loop.warned:
+		c.loop.warned = true
+		warnings = append(warnings, fmt.Sprintf("%s: your last %d steps only repeated %s, with the same results. "+
+			"Do something else, or call ask_director or give_up. If you go on like this, your run ends as stuck.",
+			loopWarning, c.loop.stale, c.repeatedCalls()))
+	}
+	if left := nearLimit(c.Meter.Left()); left != "" && !c.toldToWrapUp {
+		c.toldToWrapUp = true
+		warnings = append(warnings, wrapUpWarning+": your run is stopped after about "+left+". Start nothing new, and leave your files in working order. "+
+			"If the brief is then done, report. If it is not, call give_up with what is done and what is left.")
+	}
+	for _, warning := range warnings {
+		c.Transcript.Note(warning)
+	}
+	e.Reply(strings.Join(warnings, "\n"), nil)
+}
+
+func (c *Conversation) repeatedCalls() string {
+	var calls []string
+	for _, call := range c.loop.repeated {
+		calls = append(calls, "`"+render.Excerpt(call, 100)+"`")
+	}
+	return render.Quote(strings.Join(calls, ", "))
+}
+
+// nearLimit says what is left, if that is little.
+func nearLimit(left Left) string {
+	switch {
+	case left.TimeLimit > 0 && left.Time <= min(left.TimeLimit/wrapUpShare, maxWrapUpTime):
+		return fmt.Sprint(max(left.Time, 0).Round(time.Second), " more")
+	case left.Budget > 0 && left.Tokens <= left.Budget/wrapUpShare:
+		return fmt.Sprint(max(left.Tokens, 0), " more tokens")
+	}
+	return ""
+}
+
+// replay reads what the run's earlier attempts and turns did, so that a crash neither hides a loop nor repeats a warning.
+func (c *Conversation) replay() error {
+	const page = 200
+	hadJobs := func() bool { return true } // nothing records it
+	for after := int64(0); ; {
+		entries, err := c.Store.Entries(c.Run.ID, after, page)
+		if err != nil {
+			return run.AsError(err, run.Internal)
+		}
+		for _, e := range entries {
+			switch after = e.Seq; e.Kind {
+			case run.EntrySteer, run.EntryOpening:
+				c.loop = loopDetector{}
+			case run.EntryUsage, run.EntryText:
+				c.loop.endStep(hadJobs)
+			case run.EntryNote:
+				c.loop.warned = c.loop.warned || strings.HasPrefix(e.Text, loopWarning)
+				c.toldToWrapUp = c.toldToWrapUp || strings.HasPrefix(e.Text, wrapUpWarning)
+			default:
+				c.loop.add(e)
+			}
+		}
+		if len(entries) < page {
+			c.loop.endStep(hadJobs)
+			return nil
+		}
+	}
+}
