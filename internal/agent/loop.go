@@ -146,7 +146,7 @@ type loopPatterns struct{ noise, running, sleep, polls *regexp.Regexp }
 var patterns = sync.OnceValue(func() loopPatterns {
 	noise := []string{
 		// Dates, times of day, and seconds or less since 1970
-		`\d{4}[-/]\d\d[-/]\d\d`, `\d+:\d\d(:\d\d)?([.,]\d+)?(\s?[ap]m\b)?(z|\b)`, `\b[12]\d{9}(\d{3}){0,3}(\.\d+)?\b`,
+		`\d{4}[-/]\d\d[-/]\d\d`, `(^|[\s\[(<t="'])\d\d?:\d\d(:\d\d)?([.,]\d+)?`, `\b[12]\d{9}(\d{3}){0,3}(\.\d+)?\b`,
 		// Durations and speeds
 		`\b(\d+h)?(\d+m)?\d+([.,]\d+)?\s?([nuµm]?s|(milli|micro|nano)?sec(ond)?s?|min(ute)?s?|[kmg]i?b/s|it/s)\b`,
 		`\b(time|elapsed|duration|took)(_ms)?["':= ]+\d+(\.\d+)?`,
@@ -156,7 +156,7 @@ var patterns = sync.OnceValue(func() loopPatterns {
 		// Addresses and random ids
 		`\b0x[0-9a-f]{6,}`, `\w@[0-9a-f]{6,8}\b`, `\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`,
 		// Temporary names
-		`(/tmp|/temp|/var/folders/[^/\s]+/[^/\s]+/T)/[^\s:'"]+`, `\bte?mp[._-]?\w{6,}`, `\b(go-build|pytest-)\d+`, `\bTest\w+\d{6,}`,
+		`(/tmp|/temp|/var/folders/[^/\s]+/[^/\s]+/T)/[^\s:'"]+`, `\btmp[._-]?\w{6,}`, `\btemp[._-]?\w*\d\w*`, `\b(go-build|pytest-)\d+`, `\bTest\w+\d{6,}`,
 		`full output: [^\]\n]+`,
 	}
 	return loopPatterns{
