@@ -2,6 +2,7 @@
 package mcp
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"runtime/debug"
@@ -45,7 +46,9 @@ func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.D
 	go warm(connected)
 	ended := make(chan error, 1)
 	go func() {
-		ended <- mcp.Run(context.Background(), &sdk.IOTransport{Reader: input{in, gone}, Writer: output{out}})
+		answers := &output{to: out}
+		reader := input{&requests{lines: bufio.NewReader(in), answers: answers}, gone}
+		ended <- mcp.Run(context.Background(), &sdk.IOTransport{Reader: reader, Writer: answers, MaxLineLength: -1})
 	}()
 	select {
 	case err := <-ended:
@@ -84,10 +87,6 @@ func (i input) Read(b []byte) (int, error) {
 }
 
 func (input) Close() error { return nil }
-
-type output struct{ io.Writer }
-
-func (output) Close() error { return nil }
 
 func (s *server) handle(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 	deadline := time.Now().Add(s.maxWait)
