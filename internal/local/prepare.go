@@ -25,7 +25,9 @@ func (w *worktree) Prepare(ctx context.Context, tip string, slot int) (b node.Br
 		return b, err
 	}
 	if !w.record.Made {
-		err = w.make(ctx)
+		if err = w.make(ctx); err == nil {
+			err = w.copyInstructions(ctx)
+		}
 	} else {
 		err = w.commitOrExplain(ctx, "work from before "+run.ShortID(w.run.ID), nil)
 	}

@@ -72,6 +72,8 @@ func (p Place) Confine(leashes *leash.Manager, id string, slot int) (*leash.Leas
 func (p Place) bounds(slot int) (dsh.Bounds, error) {
 	env := p.Launch.Env.Only(p.passes)
 	env["TROUPE_SLOT"], env["TMPDIR"] = strconv.Itoa(slot), p.Launch.Env["TMPDIR"]
+	// Nobody is there to close an editor. To git, one that changes nothing means no message, or the one that it proposed.
+	env["GIT_EDITOR"], env["GIT_SEQUENCE_EDITOR"], env["EDITOR"], env["VISUAL"] = "true", "true", "false", "false"
 	b := dsh.Bounds{
 		Sandbox:          p.Config.Sandbox,
 		Env:              env,

@@ -42,8 +42,8 @@ func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script
 	defer stop()
 	defer awake.AfterFunc(limit, stop)()
 	var output bothEnds
-	exit, err := held.Run(limited, leash.Request{Path: bash, Args: []string{"bash", "-c", command}, Dir: p.Dir, Env: env.List()}, &output)
-	result := run.CommandResult{Output: p.Launch.Redactor()(output.String())}
+	exit, err := held.Run(limited, leash.Request{Path: bash, Args: bashArgs(command), Dir: p.Dir, Env: env.List()}, &output)
+	result := run.CommandResult{Output: p.Launch.Redactor()(render.Uncoloured(output.String()))}
 	switch {
 	case ctx.Err() != nil:
 		return result, context.Cause(ctx)
