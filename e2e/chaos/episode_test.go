@@ -18,7 +18,7 @@ import (
 	"troupe/internal/run"
 )
 
-// episode is one project, in which two directors see ten workers through while its user goes on working.
+// episode is one project, in which two directors see their workers through while its user goes on working.
 type episode struct {
 	*rig.Rig
 	pulse   *pulse
@@ -52,7 +52,7 @@ func newEpisode(r *rig.Rig, p *pulse, git string, random *rand.Rand) *episode {
 	r.Write("untracked", "Untracked.\n")
 	e.uncommitted = e.usersWork()
 
-	for _, role := range roles {
+	for _, role := range slices.Concat(roles, loopers) {
 		w := &worker{role: role, episode: e, director: e.shell, steered: role.ending == "" && random.IntN(2) == 0}
 		if !role.byShell && random.IntN(2) == 0 {
 			w.director = e.mcp

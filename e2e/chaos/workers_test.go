@@ -19,6 +19,8 @@ type role struct {
 	name string
 	// ending is the code that it must end with, if it must not complete.
 	ending run.Code
+	// cycle is what it then calls, over and over.
+	cycle []scripted.Reply
 	// extra is part of its first command.
 	extra                                    string
 	inPlace, asks, follows, dropped, byShell bool
@@ -89,6 +91,8 @@ func (w *worker) reply(ctx context.Context, request scripted.Request) scripted.R
 	}
 	w.wrote.fire()
 	switch {
+	case w.cycle != nil:
+		return w.goRound(request)
 	case w.ending == run.KilledByRequest:
 		<-ctx.Done()
 		return scripted.Reply{Drop: true}
