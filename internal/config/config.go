@@ -47,6 +47,8 @@ type Config struct {
 	Sandbox bool `json:"sandbox"`
 	// Writable lists more directories that workers may write. They are absolute, and need not exist.
 	Writable []string `json:"writable,omitempty"`
+	// Readable lists hidden paths that workers may read all the same. They are absolute, and need not exist.
+	Readable []string `json:"readable,omitempty"`
 	// PassEnv names secret-looking variables that workers may see.
 	PassEnv []string `json:"passEnv,omitempty"`
 	// FullTools gives workers all of the DSH profile's tools but delegation.

@@ -76,6 +76,7 @@ sandbox: off
 writable:
   - ~/my cache
   - /srv/data/
+readable: ~/.aws/
 passEnv: NPM_TOKEN
 workerTools: full
 runtime: "private"
@@ -85,7 +86,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 	want := Config{
 		Model: "deepseek-official/deepseek-v4-flash:low", CommandLimit: 90 * time.Second, Workers: 10,
 		Deadline: 90 * time.Minute, Lease: time.Minute, IdleExit: 250 * time.Millisecond, Writable: []string{"/home/me/my cache", "/srv/data"},
-		PassEnv: []string{"NPM_TOKEN"}, FullTools: true, PrivateRuntime: true,
+		Readable: []string{"/home/me/.aws"}, PassEnv: []string{"NPM_TOKEN"}, FullTools: true, PrivateRuntime: true,
 		Check: `go test ./... && echo "ok"`, Setup: "npm ci", Guard: []string{"golden"}, EditTests: true, Copy: []string{".env", "config/*.yml"}, ManualLanding: true,
 		Budget: Budget{Day: 5000}, Team: everyTeamValue,
 	}

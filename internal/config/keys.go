@@ -37,6 +37,7 @@ var keys = append(table{
 	{name: "idleExit", set: func(c *Config, v value) error { return v.duration(&c.IdleExit) }},
 	{name: "sandbox", set: func(c *Config, v value) error { return v.either(&c.Sandbox, "workspace", "off") }},
 	{name: "writable", set: func(c *Config, v value) error { return v.list(&c.Writable, value.writableDir) }},
+	{name: "readable", set: func(c *Config, v value) error { return v.list(&c.Readable, value.readablePath) }},
 	{name: "passEnv", set: func(c *Config, v value) error { return v.list(&c.PassEnv, value.variableName) }},
 	{name: "workerTools", set: func(c *Config, v value) error { return v.either(&c.FullTools, "full", "lean") }},
 	{name: "runtime", set: func(c *Config, v value) error { return v.either(&c.PrivateRuntime, "private", "auto") }},

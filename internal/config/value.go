@@ -153,8 +153,11 @@ func (v value) variableName() (string, error) {
 	return name, nil
 }
 
-func (v value) writableDir() (string, error) {
-	const want = "a directory that starts with / or ~/"
+func (v value) readablePath() (string, error) {
+	return v.absolutePath("a path that starts with / or ~/")
+}
+
+func (v value) absolutePath(want string) (string, error) {
 	dir, err := v.text(want)
 	if err != nil {
 		return "", err
@@ -169,7 +172,14 @@ func (v value) writableDir() (string, error) {
 	if !filepath.IsAbs(dir) {
 		return "", fmt.Errorf("%.200q is not absolute; write %s", dir, want)
 	}
-	dir = filepath.Clean(dir)
+	return filepath.Clean(dir), nil
+}
+
+func (v value) writableDir() (string, error) {
+	dir, err := v.absolutePath("a directory that starts with / or ~/")
+	if err != nil {
+		return "", err
+	}
 	// A client proves that it is not a worker by writing under troupe's home.
 	granted, state := resolve(dir), resolve(v.from.troupeHome)
 	if home.Contains(granted, state) || home.Contains(state, granted) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"troupe/internal/run"
+	"troupe/internal/secrets"
 )
 
 // ErrHostLost means that the host process ended, or had to be ended, while it was needed.
@@ -15,6 +16,8 @@ var ErrHostLost = errors.New("the DSH process was lost")
 // Host runs agent sessions. It is all that the rest of troupe knows of DSH.
 type Host interface {
 	PID() int
+	// TempDir goes when the host exits.
+	TempDir() string
 	// Tools names the tools that a session has unless its Prompt denies them.
 	Tools() []string
 
@@ -82,8 +85,11 @@ type Bounds struct {
 	Denial string `json:"denial"`
 	// NoEscalation is what a call is told that asks for a wider sandbox.
 	NoEscalation string `json:"noEscalation"`
-	// Masks replace texts in what tools return.
-	Masks map[string]string `json:"masks,omitempty"`
+	// Masks replace texts in all that enters the session, and Guard adds to them.
+	Masks []secrets.Replacement `json:"masks,omitempty"`
+	Guard Guard                `json:"-"`
+	// SpillDir, if set, is where the session finds its outputs that are too long for the context.
+	SpillDir string `json:"spillDir,omitempty"`
 }
 
 // Prompt changes what a session's model is told. Texts replace DSH's by name, and an empty one drops it.

@@ -165,6 +165,10 @@ func (h *host) Handle(ctx context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.Re
 		h.handleLead(ctx, conn, req)
 		return
 	}
+	if req.Method == "guard" {
+		h.handleGuard(ctx, conn, req)
+		return
+	}
 	if req.Method != "event" {
 		return // a cancellation; closing the session tells its run as much
 	}

@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"troupe/internal/run"
+	"troupe/internal/secrets"
 )
 
 // Mask stands where a secret was.
-const Mask = "[redacted]"
+const Mask = secrets.KeyMask
 
 var (
 	keyName    = regexp.MustCompile(`(?i)(API_?KEY|AUTH_TOKEN)$`)
@@ -51,25 +52,25 @@ func (l Launch) ProviderKeys() []string {
 
 // Redactor masks the provider keys, and the environment's other secrets, in a text.
 func (l Launch) Redactor() func(string) string {
-	secrets := l.ProviderKeys()
+	all := l.ProviderKeys()
 	for name, value := range l.Env {
 		if secretName.MatchString(name) && len(value) >= minSecret && !filepath.IsAbs(value) {
-			secrets = append(secrets, strings.TrimSpace(value))
+			all = append(all, strings.TrimSpace(value))
 		}
 	}
-	return masking(secrets)
+	return masking(all)
 }
 
 // KeyMasker masks the provider keys alone.
 func (l Launch) KeyMasker() func(string) string { return masking(l.ProviderKeys()) }
 
-func masking(secrets []string) func(string) string {
+func masking(all []string) func(string) string {
 	// One secret may hold another.
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	slices.SortFunc(all, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return func(text string) string {
-		for _, secret := range secrets {
-			if secret != "" {
-				text = strings.ReplaceAll(text, secret, Mask)
+		for _, value := range all {
+			if value != "" {
+				text = strings.ReplaceAll(text, value, Mask)
 			}
 		}
 		return text

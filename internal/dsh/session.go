@@ -16,9 +16,10 @@ import (
 const sessionCallLimit = time.Minute
 
 type session struct {
-	host *host
-	id   string
-	read []string
+	host  *host
+	id    string
+	read  []string
+	guard Guard
 
 	// The queue has no bound, so that one slow run never holds up the host's other sessions.
 	mu     sync.Mutex
@@ -42,7 +43,7 @@ type Message struct {
 }
 
 func (h *host) Open(o Opening) (Session, error) {
-	s := &session{host: h, id: o.Session, ready: make(chan struct{}, 1), unreadable: map[bool]int{}}
+	s := &session{host: h, id: o.Session, guard: o.Bounds.Guard, ready: make(chan struct{}, 1), unreadable: map[bool]int{}}
 	h.mu.Lock()
 	_, taken := h.sessions[s.id]
 	if !taken {

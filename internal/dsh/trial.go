@@ -19,6 +19,7 @@ import (
 	"troupe/internal/home"
 	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/secrets"
 )
 
 // A trial is one throwaway turn in a real session, with troupe in the model's place. DSH's interfaces change
@@ -107,7 +108,9 @@ func trialOpening(dir string, tools []string) Opening {
 	return Opening{
 		Session: "session-" + uuid.NewString(), Dir: dir, Model: trialModel, HoldTools: true,
 		Bounds: Bounds{
-			Sandbox: true, Writable: []string{}, Prefix: []string{"env"}, Masks: map[string]string{trialKey: Mask},
+			Sandbox: true, Writable: []string{}, Prefix: []string{"env"},
+			// The mask comes only this way, so a DSH whose tools go round the guard fails.
+			Guard:            func(GuardQuestion) GuardAnswer { return GuardAnswer{Masks: []secrets.Replacement{{trialKey, Mask}}} },
 			DefaultTimeoutMs: bootLimit.Milliseconds(), MaxTimeoutMs: bootLimit.Milliseconds(),
 		},
 		Prompt: Prompt{

@@ -16,6 +16,7 @@ import (
 	"troupe/internal/leash"
 	"troupe/internal/merge"
 	"troupe/internal/run"
+	"troupe/internal/secrets"
 	"troupe/internal/store"
 	"troupe/internal/worker"
 )
@@ -53,6 +54,7 @@ type Environment struct {
 	opened  atomic.Pointer[git.Repo]
 	// These read DSH's credentials once.
 	redactor, keyMasker func() func(string) string
+	secrets             func() *secrets.Set
 }
 
 // Environment reads the settings afresh, and finds the caller's DSH. The result can run git even with an error or the zero caller.
@@ -66,6 +68,7 @@ func (m *Machine) Environment(caller api.Caller, project string) (*Environment, 
 	e := &Environment{Machine: m, caller: caller, project: project, cfg: config.Default(), launch: dsh.Launch{Env: caller.Env}}
 	e.redactor = sync.OnceValue(func() func(string) string { return e.launch.Redactor() })
 	e.keyMasker = sync.OnceValue(func() func(string) string { return e.launch.KeyMasker() })
+	e.secrets = sync.OnceValue(func() *secrets.Set { return worker.Secrets(m.Store.Salt(), e.launch, e.cfg, project) })
 	cfg, err := config.Load(string(m.Home), project)
 	if err != nil {
 		return e, run.AsError(err, run.InvalidRequest)
@@ -80,7 +83,7 @@ func (m *Machine) Environment(caller api.Caller, project string) (*Environment, 
 
 func (e *Environment) Config() config.Config       { return e.cfg }
 func (e *Environment) SettingsFile() string        { return e.Home.Settings() }
-func (e *Environment) Redact(text string) string   { return e.redactor()(text) }
+func (e *Environment) Redact(text string) string   { return e.redactor()(e.secrets().Mask(text)) }
 func (e *Environment) MaskKeys(text string) string { return e.keyMasker()(text) }
 
 func (e *Environment) Fingerprint() string {
@@ -122,5 +125,5 @@ func (e *Environment) repo(ctx context.Context) (*git.Repo, error) {
 
 // place is the sandbox's view of a directory.
 func (e *Environment) place(dir string) worker.Place {
-	return worker.Place{Dir: dir, Home: e.Home, CacheDir: e.caller.CacheDir, Launch: e.launch, Config: e.cfg}
+	return worker.Place{Dir: dir, Home: e.Home, CacheDir: e.caller.CacheDir, Launch: e.launch, Config: e.cfg, Secrets: e.secrets()}
 }

@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -141,6 +142,10 @@ func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, s
 	if err != nil {
 		return nil, err
 	}
+	spillDir := filepath.Join(host.TempDir(), run.Digest(n.run.Session))
+	if place.AlsoReadable = []string{spillDir}; n.run.Kind == run.KindLead {
+		place.AlsoReadable = append(place.AlsoReadable, n.Home.Join(resultsDir))
+	}
 	held, bounds, err := place.Confine(n.Leashes, n.run.ID, spec.Slot)
 	if err != nil {
 		release()
@@ -152,7 +157,7 @@ func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, s
 		return s.end()
 	})
 	n.onFence(a, func() { _ = s.close() }) // the driver has closed it and seen the error, unless it failed to open
-	bounds.NoEscalation = worker.NoEscalation
+	bounds.NoEscalation, bounds.SpillDir = worker.NoEscalation, spillDir
 	opening := dsh.Opening{
 		Session: dsh.SessionID(n.run.Session, spec.Fresh), Resume: spec.Exists || a.Number > 1 || n.run.Previous != "", Dir: n.run.Dir, Model: n.run.Model,
 		Bounds: bounds, Prompt: worker.Prompt(place, host.Tools()), Tools: spec.Tools, HoldTools: onEvent != nil, Steps: n.run.Kind == run.KindWorker,

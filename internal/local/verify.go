@@ -109,7 +109,9 @@ func (t *trial) step(ctx context.Context, v node.Verification, step run.Fault) (
 	if err := makeDir(t.dir, step.Command.Dir); err != nil {
 		return run.CommandResult{Failure: fmt.Sprintf("has no directory to run in (%v)", err)}, nil
 	}
-	return t.placeIn(step.Command.Dir).Run(ctx, t.Leashes, v.Slot, step.Command.Command, v.Rules.Limit)
+	place := t.placeIn(step.Command.Dir)
+	place.Setup = step.Code == run.SetupFailed
+	return place.Run(ctx, t.Leashes, v.Slot, step.Command.Command, v.Rules.Limit)
 }
 
 func (t *trial) placeIn(subdir string) worker.Place {
@@ -140,6 +142,7 @@ func (e *Environment) setUp(ctx context.Context, repo *git.Repo, root string, sl
 
 // command runs a setup or a check in the sandbox. An error means that there is no verdict.
 func (e *Environment) command(ctx context.Context, place worker.Place, slot int, code run.Code, c run.Check, limit time.Duration) (*run.Fault, error) {
+	place.Setup = code == run.SetupFailed
 	result, err := place.Run(ctx, e.Leashes, slot, c.Command, limit)
 	if err != nil || result.Failure == "" {
 		return nil, err

@@ -15,7 +15,7 @@ import (
 	"troupe/internal/leash"
 	"troupe/internal/render"
 	"troupe/internal/run"
-	"troupe/internal/sandbox"
+	"troupe/internal/secrets"
 	"troupe/internal/toolchain"
 )
 
@@ -34,6 +34,12 @@ type Place struct {
 	Worktree *Worktree
 	// Queue is set for the merge queue's worktree, whose caches no worker may write.
 	Queue bool
+	// Setup is set for the project's `setup`, which alone may use the user's git logins.
+	Setup bool
+	// Secrets are masked in what the place's commands and tools return.
+	Secrets *secrets.Set
+	// AlsoReadable are the parts of troupe's state that a session is told to read.
+	AlsoReadable []string
 }
 
 // Check refuses a place in which a worker could not work, or could reach troupe's own state.
@@ -60,11 +66,15 @@ func (p Place) Confine(leashes *leash.Manager, id string, slot int) (*leash.Leas
 		return nil, b, err
 	}
 	for i, dir := range b.Writable {
-		if b.Writable[i], err = home.Canonical(dir); err != nil {
-			return nil, b, err
-		}
+		b.Writable[i] = followLinks(dir)
 	}
-	held := leashes.New(id, leash.Confinement{Sandbox: chosen, Policy: sandbox.Policy{Writable: b.Writable}, Off: !b.Sandbox})
+	policy := p.reads()
+	if policy.Writable = b.Writable; b.Sandbox {
+		policy.Sockets = p.limitLogins(b.Env)
+	}
+	p.watchSecrets()
+	b.Guard, b.Masks = p.guard(policy), p.Secrets.Replacements()
+	held := leashes.New(id, leash.Confinement{Sandbox: chosen, Policy: policy, Off: !b.Sandbox})
 	b.Prefix, b.ReadOnlyPrefix, b.Refusal = held.Prefix(), held.ReadOnlyPrefix(), chosen.Refusal()
 	return held, b, nil
 }
@@ -80,10 +90,6 @@ func (p Place) bounds(slot int) (dsh.Bounds, error) {
 		DefaultTimeoutMs: defaultCommandTime.Milliseconds(),
 		MaxTimeoutMs:     max(1, p.Config.CommandLimit.Milliseconds()),
 		Denial:           denial,
-		Masks:            map[string]string{},
-	}
-	for _, key := range p.Launch.ProviderKeys() {
-		b.Masks[key] = dsh.Mask
 	}
 	if err := p.redirect(env); err != nil || !b.Sandbox {
 		return b, err
@@ -155,15 +161,16 @@ func (p Place) root() string {
 	return p.Dir
 }
 
-// grantable creates a directory from `writable`, since a missing one would fail every command.
+// grantable creates a missing directory from `writable`, which could not be written otherwise. A socket is its server's to make.
 func (p Place) grantable(dir string) (string, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", fmt.Errorf("`writable` in %s: %w", p.Home.Settings(), err)
+	if !exists(dir) && !strings.HasSuffix(dir, ".sock") {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return "", fmt.Errorf("`writable` in %s: %w", p.Home.Settings(), err)
+		}
 	}
-	dir, err := home.Canonical(dir)
-	if err == nil && home.Contains(dir, string(p.Home)) {
+	if dir = followLinks(dir); home.Contains(dir, string(p.Home)) {
 		return "", run.Errorf(run.InvalidRequest,
 			"`writable` in %s grants %s, which holds troupe's own state; name a narrower directory", p.Home.Settings(), dir)
 	}
-	return dir, err
+	return dir, nil
 }

@@ -1,12 +1,14 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -27,7 +29,7 @@ const notExecutable = 126
 // NoEscalation is what a call is told that asks for a wider sandbox.
 const NoEscalation = "troupe rejected this call, because nobody can widen the sandbox: leave out sandbox_permissions"
 
-// Denial is a write that the sandbox refused.
+// Denial is a write, a read or a login that the sandbox refused.
 type Denial struct {
 	// Line tells a director of it, with the remedy. It is empty if there was none.
 	Line string
@@ -35,42 +37,49 @@ type Denial struct {
 	InGit bool
 	// sure is set if nothing but the sandbox explains the complaint.
 	sure bool
-	// grantable is set if `writable` would allow the write.
+	// grantable is set if a setting would allow it.
 	grantable bool
+	// what it was, and how the worker is told, unless it was a write.
+	what, told string
 }
 
-// ForModel is what is added to the result of the command that made the write.
+// ForModel is what is added to the result of the command that was refused.
 func (d Denial) ForModel() string {
 	if !d.sure {
 		return ""
 	}
-	return "[troupe] The sandbox refused a write here, and nobody can grant more; if the brief needs it, say so."
+	return "[troupe] " + cmp.Or(d.told, "The sandbox refused a write here, and nobody can grant more; if the brief needs it, say so.")
 }
 
-// Denied tells of a refused write for which `writable` is the remedy, if the output shows one.
-func (p Place) Denied(exitCode int, output string) string {
-	if d := p.FindDenial(exitCode, output, []string{p.root()}); d.grantable {
-		return d.Line
-	}
-	return ""
-}
-
-// FindDenial looks for a refused write in a command's output, since the kernel tells only the command.
+// FindDenial looks for a refusal in a command's output, since the kernel tells only the command.
 func (p Place) FindDenial(exitCode int, output string, writable []string) (found Denial) {
 	if !p.Config.Sandbox || exitCode == notExecutable {
 		return found
 	}
 	lines := strings.Split(output, "\n")
+	rules := sync.OnceValue(func() readRules {
+		policy := p.reads()
+		policy.Writable = writable
+		return rulesOf(policy)
+	})
 	for i, line := range lines {
-		if !refusal.MatchString(line) {
+		if login := p.deniedLogin(line); login.Line != "" && exitCode != 0 {
+			return login
+		}
+		// Under bubblewrap a hidden directory is an empty one.
+		refused := refusal.MatchString(line)
+		if !refused && !strings.Contains(strings.ToLower(line), "no such file") {
 			continue
 		}
 		near := lines[i : i+1]
 		if strings.Contains(line, "(os error ") {
 			near = lines[max(0, i-3) : i+1] // programs in Rust give the path some lines before the cause
 		}
+		if read := p.deniedRead(near, rules()); read.Line != "" && !strings.Contains(strings.ToLower(line), "read-only") {
+			return read
+		}
 		at := slices.IndexFunc(near, leavesDir.MatchString)
-		if at < 0 {
+		if at < 0 || !refused {
 			continue
 		}
 		sure := p.onlySandboxRefuses(near[at], writable)
@@ -106,4 +115,56 @@ func (p Place) onlySandboxRefuses(line string, writable []string) bool {
 		path = filepath.Dir(path)
 	}
 	return unix.Access(path, unix.W_OK) == nil
+}
+
+// deniedRead finds a hidden path in a complaint, under its own name or a link's.
+func (p Place) deniedRead(lines []string, rules readRules) Denial {
+	for _, line := range lines {
+		// A path may have spaces, and then has quotes or colons round it.
+		words := slices.Concat(
+			strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" "+aroundPath, r) }),
+			strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(aroundPath, r) }))
+		for _, word := range words[:min(len(words), 100)] {
+			if word = strings.TrimSpace(word); strings.HasPrefix(word, "~/") {
+				word = p.Launch.Env["HOME"] + word[1:]
+			}
+			path := followLinks(p.absolute(word))
+			hidden := rules.hiding(path)
+			if hidden == "" || !exists(path) {
+				continue
+			}
+			why := "credentials are closed to workers; if they should read these, add " + hidden
+			if hidden == string(p.Home) {
+				why = "troupe's state is closed to workers; if they should read this, add it"
+			}
+			return Denial{
+				Line: fmt.Sprintf("%s (%s to `readable` in %s)", render.Excerpt(line, 200), why, p.Home.Settings()),
+				what: "a read", told: "T" + hiddenPath[1:] + ".", sure: true, grantable: true,
+			}
+		}
+	}
+	return Denial{}
+}
+
+const aroundPath = "\t'\"‘’`:,()[]"
+
+// deniedLogin tells of a git or an ssh that failed for want of a login that troupe has kept from it.
+func (p Place) deniedLogin(line string) Denial {
+	var remedy string
+	switch {
+	case strings.Contains(line, noPush):
+		line, remedy = "git push", "workers do not push; to allow it, add SSH_AUTH_SOCK to `passEnv`, or git's credentials to `readable`,"
+	case strings.Contains(line, "Permission denied (publickey") && p.Setup:
+		remedy = "`setup` has the SSH agent and no key files; load the key with ssh-add, or add ~/.ssh to `readable`"
+	case strings.Contains(line, "Permission denied (publickey") && p.Launch.Env[agentVariable] != "" && !p.hasAgent():
+		remedy = "only `setup` has the SSH agent; fetch there, or add SSH_AUTH_SOCK to `passEnv`"
+	case strings.Contains(line, "fatal: could not read Username") && !p.Setup && !p.hasHelpers():
+		remedy = "only `setup` has git's credential helpers; fetch there, or add their store, such as ~/.git-credentials, to `readable`"
+	default:
+		return Denial{}
+	}
+	return Denial{
+		Line: fmt.Sprintf("%s (%s in %s)", render.Excerpt(line, 200), remedy, p.Home.Settings()), what: "a login", sure: true, grantable: true,
+		told: "The user's git and SSH logins are closed to you, and only the user can open them; if the brief needs one, say so.",
+	}
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -23,8 +24,8 @@ var (
 // Remedy names the settings that may let a failed setup or check pass, if its output suggests any.
 func (p Place) Remedy(command string, exitCode int, output string) string {
 	var remedies []string
-	if denied := p.Denied(exitCode, output); denied != "" {
-		remedies = append(remedies, "a write was denied: "+denied)
+	if denied := p.FindDenial(exitCode, output, []string{p.root()}); denied.grantable {
+		remedies = append(remedies, cmp.Or(denied.what, "a write")+" was denied: "+denied.Line)
 	}
 	if names := p.missedVariables(command, output); len(names) > 0 {
 		remedies = append(remedies, fmt.Sprintf("it cannot see %s (if it should, add that to `passEnv` in %s)",

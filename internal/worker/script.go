@@ -43,7 +43,10 @@ func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script
 	defer awake.AfterFunc(limit, stop)()
 	var output bothEnds
 	exit, err := held.Run(limited, leash.Request{Path: bash, Args: bashArgs(command), Dir: p.Dir, Env: env.List()}, &output)
-	result := run.CommandResult{Output: p.Launch.Redactor()(render.Uncoloured(output.String()))}
+	printed := render.Uncoloured(output.String())
+	p.Secrets.Refresh()
+	p.Secrets.WatchNamed(script+"\n"+printed, p.Dir, p.Launch.Env["HOME"])
+	result := run.CommandResult{Output: p.Launch.Redactor()(p.Secrets.Mask(printed))}
 	switch {
 	case ctx.Err() != nil:
 		return result, context.Cause(ctx)

@@ -4,6 +4,7 @@ import { sep } from 'node:path'
 import { wrap } from '../common/wrap.mjs'
 
 /** @import { Context } from '../common/dsh.d.ts' */
+/** @import { Replacement } from './secrets.mjs' */
 
 /**
  * @typedef {object} Bounds
@@ -18,7 +19,9 @@ import { wrap } from '../common/wrap.mjs'
  * @property {string} denial What a refused write is told.
  * @property {string} [noEscalation] What a call is told that asks for a wider sandbox.
  * @property {(complaint: string) => void} [onDenied]
- * @property {Record<string, string>} [masks] Replacements for texts in what tools return.
+ * @property {Replacement[]} [masks]
+ * @property {string} [spillDir] Where the session can read its long outputs.
+ * @property {Replacement[]} [moved] The names that they have there.
  */
 
 /** @typedef {ReturnType<typeof confine>} Confinement */
@@ -68,7 +71,7 @@ export function confine(ctx) {
   wrap(ctx.fs, 'checkedTarget', () => async (target, policy) => {
     const { sandbox, writable, denial, onDenied } = boundsOf(policy?.sessionId)
     const fresh = await ctx.fs.resolve(target.displayPath)
-    if (sandbox && !writable.some((dir) => fresh.targetKey.startsWith(dir + sep))) {
+    if (sandbox && !writable.some((dir) => (fresh.targetKey + sep).startsWith(dir + sep))) {
       onDenied?.(`${fresh.targetKey}: permission denied`)
       throw new Error(`cannot write "${target.displayPath}": ${denial}`)
     }

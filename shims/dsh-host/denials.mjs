@@ -1,8 +1,11 @@
 /** @import { Block, Context, ShellResult, ToolExecution } from '../common/dsh.d.ts' */
 /** @import { Bounds } from './confine.mjs' */
 
+// How a read of a hidden path may fail.
+const HIDDEN = ['permission denied', 'no such file']
+
 /**
- * Reports each output in which the daemon may find a refused write, and adds what it answers to the result.
+ * Reports each output in which the daemon may find a refusal, and adds what it answers to the result.
  * DSH's own `sandbox.denied` misses a command whose errors go to its standard output, and offers a wider sandbox.
  * @param {Context} agentCtx
  * @param {Bounds} bounds
@@ -30,7 +33,8 @@ export function watchDenials(agentCtx, { refusal, noEscalation }, report) {
   async function watch({ name, signal }, { content, value }, next) {
     const streams = name === 'job_output' ? content : [value?.stderr, value?.stdout]
     const output = streams.map((stream) => stream?.text ?? '').join('\n')
-    const suspect = value?.exitCode || (refusal && output.toLowerCase().includes(refusal.toLowerCase()))
+    const signs = refusal ? [refusal.toLowerCase(), ...HIDDEN] : []
+    const suspect = value?.exitCode || signs.some((sign) => output.toLowerCase().includes(sign))
     const line = suspect && (await report(output, value?.exitCode ?? 0, signal))
     const decision = await next()
     if (!line || decision.kind !== 'accept' || 'value' in decision) return decision

@@ -5,11 +5,11 @@ import { wrap } from '../common/wrap.mjs'
 
 /** @typedef {(text: string) => string} Masker */
 
-/** @param {Record<string, string>} [replacements] @returns {Masker} */
-export function masker(replacements = {}) {
-  // One secret may hold another.
-  const longestFirst = Object.entries(replacements).sort(([a], [b]) => b.length - a.length)
-  return (text) => longestFirst.reduce((so, [secret, mask]) => so.replaceAll(secret, mask), text)
+/** @typedef {[text: string, standIn: string]} Replacement */
+
+/** @param {Replacement[]} [replacements] In order. @returns {Masker} */
+export function masker(replacements = []) {
+  return (text) => replacements.reduce((so, [old, standIn]) => so.replaceAll(old, () => standIn), text)
 }
 
 // The fields of an event that quote the outside. Others must stay: a local server's key may be its provider's name.
@@ -36,22 +36,6 @@ export function hideInLog(session, masked) {
   wrap(session, 'append', (append) => (type, data, ...options) => {
     return append(type, hide(data, type.startsWith('assistant/') ? QUOTING_IN_REPLIES : QUOTING, false), ...options)
   })
-}
-
-/**
- * Masks the files in which DSH keeps a result that is too long for the context, such as a search's.
- * @param {Context} ctx
- * @param {(sessionId: string) => Masker} maskerOf
- */
-export function hideInSpills(ctx, maskerOf) {
-  /** @type {{ saveText(spill: { owner: { sessionId: string }, content: string }): unknown } | undefined} */
-  const store = ctx.get('spillStore')
-  if (!store?.saveText) return
-  wrap(
-    store,
-    'saveText',
-    (save) => (spill) => save({ ...spill, content: maskerOf(spill.owner.sessionId)(spill.content) }),
-  )
 }
 
 /**

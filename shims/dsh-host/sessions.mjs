@@ -2,10 +2,12 @@ import { eventsOf, jobsOf, selectModel, stopChildren, storedHeader } from '../co
 import { fitCompaction } from './compaction.mjs'
 import { watchDenials } from './denials.mjs'
 import { listen, reporter, skipEarlyFlushes } from './events.mjs'
+import { guardTools } from './guard.mjs'
 import { isBusy, probeLock, retryWhileBusy } from './locks.mjs'
 import { shapePrompt } from './prompt.mjs'
 import { meterRequests } from './requests.mjs'
-import { hideInLog, hideInResults, hideInSpills, masker } from './secrets.mjs'
+import { hideInLog, hideInResults } from './secrets.mjs'
+import { guardSpills } from './spills.mjs'
 import { interruptions, reportSteps, userMessage } from './steps.mjs'
 import { keepThroughSummaries } from './summaries.mjs'
 
@@ -49,9 +51,9 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
   keepThroughSummaries(ctx, reporterOf)
   const interruptible = interruptions(ctx)
 
-  /** @param {string} id */
-  const maskerOf = (id) => masker(known.get(id)?.bounds.masks)
-  hideInSpills(ctx, maskerOf)
+  const guard = guardTools(ctx, peer, bounds, known)
+  const { maskerOf } = guard
+  guardSpills(ctx, guard)
   ctx.on('agent/created', (/** @type {{ agent: Agent }} */ { agent: { session } }) => {
     const parent = session.header.parentSession
     if (parent && sessions.has(parent)) hideInLog(session, maskerOf(parent))

@@ -36,12 +36,26 @@ export function watchMessages(ctx) {
     if (typeof url !== 'string' || !url.endsWith('/messages')) return fetch(url, init)
     const key = post?.headers?.['x-api-key']
     // DSH's web search would send a gateway's key to DeepSeek itself.
-    if (!seen) return fetch((url === DEEPSEEKS_OWN && key && urlOfKey.get(key)) || url, init)
+    if (!seen) return fetch(url === DEEPSEEKS_OWN && key ? searchURL(ctx, urlOfKey, key) : url, init)
     urlOfKey.set(key, messagesURL(url))
     const response = await send(messagesURL(url), post, seen)
     return response.ok ? mapData(response, observer(seen)) : response
   }
   return watched
+}
+
+/**
+ * A search goes where its key's model requests do. While a gateway has had none, any key may be that gateway's.
+ * @param {Context} ctx
+ * @param {Map<string | undefined, string>} urlOfKey
+ * @param {string} key
+ */
+function searchURL(ctx, urlOfKey, key) {
+  const isGateway = usersBases(ctx).some((base) => base && !`${base}/`.startsWith('https://api.deepseek.com/'))
+  if (isGateway && !urlOfKey.size && !ctx.get('launchEnvironment')?.get('DEEPSEEK_SEARCH_BASE_URL')) {
+    throw new Error("this search could send a gateway's key to DeepSeek; the user must set DEEPSEEK_SEARCH_BASE_URL")
+  }
+  return urlOfKey.get(key) ?? DEEPSEEKS_OWN
 }
 
 /**
@@ -74,11 +88,14 @@ function sendInEitherProtocol(ctx, fetch) {
  * @param {string} url
  */
 function usersBase(ctx, url) {
+  return usersBases(ctx).find((base) => url === `${base}/messages` || url === `${base}/v1/messages`)
+}
+
+/** @param {Context} ctx */
+function usersBases(ctx) {
   const row = [...ctx.get('loader').entries()].find(({ options }) => options.id === 'llm-deepseek')
   const named = [row?.fiber?.config?.baseURL?.get?.(), ctx.get('launchEnvironment')?.get('DEEPSEEK_BASE_URL')?.value]
-  return named
-    .flatMap((base) => (typeof base === 'string' ? [base.replace(/\/+$/, '')] : []))
-    .find((base) => url === `${base}/messages` || url === `${base}/v1/messages`)
+  return named.flatMap((base) => (typeof base === 'string' ? [base.replace(/\/+$/, '')] : []))
 }
 
 /** @param {Response} response */

@@ -1,0 +1,58 @@
+package worker
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"troupe/internal/config"
+	"troupe/internal/dsh"
+	"troupe/internal/secrets"
+)
+
+// Secrets are those that a run in a project may meet before it has a place.
+func Secrets(salt string, launch dsh.Launch, cfg config.Config, project string) *secrets.Set {
+	env := launch.Environment()
+	set := secrets.NewSet(salt, launch.ProviderKeys(), env)
+	// `setup` reads git's logins, and every command what the user has opened.
+	opened := slices.DeleteFunc(secrets.Stores(env), func(store string) bool { return !within(cfg.Readable, store) })
+	readable := slices.DeleteFunc(slices.Clone(cfg.Readable), func(path string) bool { return path == env["HOME"] })
+	watchStores(set, slices.Concat(secrets.GitLogins(env), opened, readable))
+	if project != "" {
+		set.WatchFiles(filepath.Join(project, ".git", "config"))
+		set.WatchTree(project, copied(cfg.Copy))
+	}
+	return set
+}
+
+// watchStores takes a file, or the files at the top of a directory.
+func watchStores(set *secrets.Set, stores []string) {
+	for _, path := range stores {
+		set.WatchFiles(path)
+		entries, _ := os.ReadDir(path) // it may be a file, or missing
+		for _, entry := range entries[:min(len(entries), 50)] {
+			set.WatchFiles(filepath.Join(path, entry.Name()))
+		}
+	}
+}
+
+// copied picks the files that `copy` names, and those at the top of a directory that it names.
+func copied(globs []string) func(path string) bool {
+	return func(path string) bool {
+		return slices.ContainsFunc(globs, func(glob string) bool {
+			glob = filepath.Clean(glob)
+			return doublestar.MatchUnvalidated(glob, path) || glob == filepath.Dir(path)
+		})
+	}
+}
+
+// watchSecrets adds the files of the place itself.
+func (p Place) watchSecrets() {
+	if p.Worktree != nil {
+		p.Secrets.WatchFiles(filepath.Join(p.Worktree.GitDir, "config"))
+	}
+	watchStores(p.Secrets, p.ownStores())
+	p.Secrets.WatchTree(p.root(), copied(p.Config.Copy))
+}
