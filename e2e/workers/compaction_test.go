@@ -74,3 +74,31 @@ func TestLongRunsCompactToFitEachModelOfAHost(t *testing.T) {
 		rig.Equal(t, fmt.Sprint("the outcome on ", model, " ", outcome.Error), outcome.Status, run.Completed)
 	}
 }
+
+func TestAServerWithLessContextThanDeclaredIsCompactedFor(t *testing.T) {
+	r := rig.Own(t)
+	r.Write(r.State("dsh/cordis.patch.yml"), fmt.Sprintf(smallModels, r.ModelURL()))
+	w := r.Actor(thinking(lookAround()), lookAround(), smallServer, scripted.Say("terse"), scripted.Say("done"))
+	r.Troupe("run", "--model", "gateway/narrow", w.Brief).Exits(0).Prints("done")
+	rig.Equal(t, "the last request has the summary", w.Last().Has("terse"), true)
+}
+
+func TestSummariesThatKeepFailingAreNotPaidForAtEachStep(t *testing.T) {
+	r := rig.Own(t)
+	r.Write(r.State("dsh/cordis.patch.yml"), fmt.Sprintf(smallModels, r.ModelURL()))
+	var summaries atomic.Int32
+	w := r.Scripted(func(_ context.Context, request scripted.Request) scripted.Reply {
+		switch {
+		case strings.Contains(request.Since(), "compaction engine"):
+			summaries.Add(1)
+			return scripted.Reply{Text: "half a sum", CutOff: true}
+		case request.Has("earlier session"):
+			return scripted.Say("done")
+		case len(request.Raw)/4 > 65536:
+			return overflow
+		}
+		return thinking(scripted.Tool("glob", map[string]any{"pattern": fmt.Sprint(request.Step())}))
+	})
+	r.Troupe("run", "--model", "gateway/narrow", w.Brief).Exits(0).Prints("done", "fresh session")
+	rig.Equal(t, "summaries: two under pressure, and one after the overflow", summaries.Load(), 3)
+}

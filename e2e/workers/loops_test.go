@@ -47,17 +47,17 @@ func TestAWorkerNearItsBudgetIsToldOnceToWrapUp(t *testing.T) {
 		reply.Usage = scripted.Usage{Input: tokens}
 		return reply
 	}
-	w := r.Actor(look(1_500_000), look(200_000), look(10), scripted.Say("done"))
+	w := r.Actor(look(500_000), look(500_000), look(10), scripted.Say("done"))
 	r.Troupe("run", w.Brief).Exits(0)
 	for i, request := range w.Requests() {
-		rig.Equal(t, "warnings", request.Count("Wrap up now: your run is stopped after about 300000 more tokens"), i/2)
+		rig.Equal(t, "warnings", request.Count("Wrap up now: your run is stopped after about 1000000 more tokens"), i/2)
 	}
 }
 
 func TestAnInterruptStopsTheCommandAndKeepsItsOutput(t *testing.T) {
 	r := rig.Shared(t)
 	job, command := r.Tether(), r.Tether()
-	twice := scripted.Bash("echo so far; " + command.Command)
+	twice := scripted.Bash("trap '' TERM; echo so far; " + command.Command)
 	twice.Calls = append(twice.Calls, scripted.Bash("touch next").Calls...)
 	w := r.Actor(inBackground(job.Command), twice)
 	id := r.Spawn(w.Brief)

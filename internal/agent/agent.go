@@ -69,7 +69,9 @@ type Conversation struct {
 
 	loop         loopDetector
 	toldToWrapUp bool
-	context      compaction
+	// lastCost is what the newest request took of the budgets.
+	lastCost int64
+	context  compaction
 
 	over bool
 	err  error
@@ -254,7 +256,7 @@ func (c *Conversation) handle(e dsh.Event) {
 		meter.Spent(e)
 		if !e.Child && e.Reason != "" {
 			c.whole = e.Reason == "stop" || e.Reason == "tool-calls"
-			c.context.overflowed = overflow(e.Failure)
+			c.lastCost, c.context.overflowed = e.Usage.Billed(), overflow(e.Failure)
 		}
 	case dsh.EventFailed:
 		e.Reply(meter.Verdict(e.Failure), nil)

@@ -16,10 +16,11 @@ const (
 	wrapUpWarning = "[troupe] Wrap up now"
 )
 
-// A worker is told to wrap up when a fifth of its budget is left, or of its time; but not sooner than maxWrapUpTime before the end.
+// A worker is told to wrap up when a fifth of its time or its budget is left, unless that is still plenty.
 const (
-	wrapUpShare   = 5
-	maxWrapUpTime = 10 * time.Minute
+	wrapUpShare     = 5
+	maxWrapUpTime   = 10 * time.Minute
+	maxWrapUpTokens = 400_000
 )
 
 // betweenSteps takes an EventStep: it warns a worker, or ends one that is stuck.
@@ -42,7 +43,7 @@ func (c *Conversation) betweenSteps(e dsh.Event) {
 			"Do something else, or call ask_director or give_up. If you go on like this, your run ends as stuck.",
 			loopWarning, c.loop.stale, c.repeatedCalls()))
 	}
-	if left := nearLimit(c.Meter.Left()); left != "" && !c.toldToWrapUp {
+	if left := nearLimit(c.Meter.Left(), c.lastCost); left != "" && !c.toldToWrapUp {
 		c.toldToWrapUp = true
 		warnings = append(warnings, wrapUpWarning+": your run is stopped after about "+left+". Start nothing new, and leave your files in working order. "+
 			"If the brief is then done, report. If it is not, call give_up with what is done and what is left.")
@@ -61,12 +62,12 @@ func (c *Conversation) repeatedCalls() string {
 	return render.Quote(strings.Join(calls, ", "))
 }
 
-// nearLimit says what is left, if that is little.
-func nearLimit(left Left) string {
+// nearLimit says what is left, if that is little, or pays for no more than two requests like the last.
+func nearLimit(left Left, lastCost int64) string {
 	switch {
 	case left.TimeLimit > 0 && left.Time <= min(left.TimeLimit/wrapUpShare, maxWrapUpTime):
 		return fmt.Sprint(max(left.Time, 0).Round(time.Second), " more")
-	case left.Budget > 0 && left.Tokens <= left.Budget/wrapUpShare:
+	case left.Budget > 0 && left.Tokens <= max(min(left.Budget/wrapUpShare, maxWrapUpTokens), 2*lastCost):
 		return fmt.Sprint(max(left.Tokens, 0), " more tokens")
 	}
 	return ""

@@ -1,0 +1,23 @@
+package agent
+
+import (
+	"testing"
+	"time"
+)
+
+func TestOnlyALimitThatIsNearIsNamed(t *testing.T) {
+	for left, want := range map[Left]string{
+		{}: "",
+		{Time: 7 * time.Minute, TimeLimit: 30 * time.Minute}: "",
+		{Time: 6 * time.Minute, TimeLimit: 30 * time.Minute}: "6m0s more",
+		{Time: time.Hour, TimeLimit: 10 * time.Hour}:         "",
+		{Tokens: 21_000, Budget: 100_000}:                    "",
+		{Tokens: 20_000, Budget: 100_000}:                    "20000 more tokens",
+		{Tokens: 1_900_000, Budget: 20_000_000}:              "",
+		{Tokens: 2000, Budget: 3000}:                         "2000 more tokens",
+	} {
+		if got := nearLimit(left, 1000); got != want {
+			t.Errorf("%+v gives %q", left, got)
+		}
+	}
+}
