@@ -56,10 +56,13 @@ func (m Merger) open(ctx context.Context, spec run.MergeSpec) (*branch, error) {
 		return nil, err
 	}
 	landed, err := b.countLanded(ctx)
-	if err != nil || landed == 0 {
+	if err == nil && landed > 0 {
+		err = b.markLanded(ctx, landed)
+	}
+	if err != nil {
 		return b, err
 	}
-	return b, b.markLanded(ctx, landed)
+	return b, b.noticeUndone(ctx)
 }
 
 // NoticeLanded catches up with a user who has merged or deleted an integration branch. It never waits for a check.
@@ -85,7 +88,9 @@ func (m Merger) Tip(ctx context.Context, spec run.MergeSpec) (tip string, _ erro
 	if why, err := b.whyDiscarded(ctx); err != nil {
 		return "", err
 	} else if why == "" && b.head != "" && !b.behind() {
-		return b.tip(), nil // with nothing to replay, there is no need to wait for a check
+		if undone, _, err := b.abandoned(ctx); err != nil || len(undone) == 0 {
+			return b.tip(), err // with nothing to replay, there is no need to wait for a check
+		}
 	}
 	m.Report.Activity("waiting for the integration branch to catch up with " + b.stored.Onto)
 	err = m.inTurn(ctx, spec, func(b *branch) error {
@@ -105,8 +110,10 @@ func (b *branch) noteStale(to node.Reporter, stale *run.Fault) {
 
 func (b *branch) tip() string { return cmp.Or(b.stored.Tip(), b.head) }
 
-// behind reports whether the user's branch is no longer where this one stands on it.
-func (b *branch) behind() bool { return len(b.stored.Merges) > 0 && b.stored.Base() != b.head }
+// behind reports whether the user's branch is no longer where this one stands on it, or has had and lost part of this one.
+func (b *branch) behind() bool {
+	return len(b.stored.Merges) > 0 && b.stored.Base() != b.head || slices.ContainsFunc(b.stored.Merges, isUndone)
+}
 
 func (b *branch) has(worker string) bool {
 	return slices.ContainsFunc(b.stored.Merges, func(m store.Merge) bool { return m.Worker == worker })

@@ -13,7 +13,7 @@ import (
 // What the user has done with git to work that waits: taken it, or thrown it away.
 
 // errDiscarded means that the branch must be opened again, and what was being done begun anew.
-var errDiscarded = errors.New("the integration branch was deleted meanwhile; resume the run")
+var errDiscarded = errors.New("the integration branch was deleted meanwhile; retry the run")
 
 // countLanded is how many of the first merges the user's branch has had, even if it has since reverted them.
 func (b *branch) countLanded(ctx context.Context) (int, error) {
@@ -74,14 +74,17 @@ func (b *branch) markPublished(ctx context.Context) (err error) {
 	if len(merges) == 0 || merges[len(merges)-1].Published && !b.restored {
 		return nil
 	}
-	creation := merges[0].OntoCreation
+	creation, reflog := merges[0].OntoCreation, merges[0].OntoReflog
 	if (!b.published() || b.restored) && b.head != "" {
 		if creation, err = b.Creation(ctx, b.stored.Onto); err != nil {
 			return err
 		}
+		if _, reflog, err = b.Abandoned(ctx, b.stored.Onto, b.head, ""); err != nil {
+			return err
+		}
 	}
 	for i := range merges {
-		merges[i].Published, merges[i].OntoCreation = true, creation
+		merges[i].Published, merges[i].OntoCreation, merges[i].OntoReflog = true, creation, reflog
 	}
 	return b.Store.SaveIntegration(b.stored)
 }
@@ -98,6 +101,10 @@ func (b *branch) whyDiscarded(ctx context.Context) (string, error) {
 		return s.Branch + " was deleted", nil
 	} else if b.head == "" {
 		return "", nil
+	} else if reset, err := b.isReset(ctx, at); err != nil {
+		return "", err
+	} else if reset {
+		return s.Branch + " was reset to a commit without it", nil
 	}
 	creation, err := b.Creation(ctx, s.Onto)
 	if err != nil || creation == "" || creation == s.Merges[0].OntoCreation {
@@ -110,6 +117,19 @@ func (b *branch) whyDiscarded(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return "it was for an earlier branch named " + s.Onto, nil
+}
+
+// isReset reports whether the user has moved the ref back into their own branch's history, as `git branch -f` does.
+func (b *branch) isReset(ctx context.Context, at string) (bool, error) {
+	s := b.stored
+	if at == s.Tip() || at == s.PreviousTip || slices.ContainsFunc(s.Merges, func(m store.Merge) bool { return m.Commit == at }) {
+		return false, nil
+	}
+	if theirs, err := b.Reaches(ctx, b.head, at); err != nil || !theirs {
+		return false, err
+	}
+	has, _ := b.Reaches(ctx, at, s.Merges[0].Commit) // git may have pruned it
+	return !has, nil
 }
 
 // checkNotDiscarded is for after a check, which gives the user time.

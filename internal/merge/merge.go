@@ -26,6 +26,7 @@ type Repo interface {
 	Touching(ctx context.Context, from, to string, paths []string) ([]string, error)
 	RefsReaching(ctx context.Context, commit string) ([]string, error)
 	Creation(ctx context.Context, branch string) (string, error)
+	Abandoned(ctx context.Context, branch, head, mark string) (commits []string, now string, _ error)
 	Commit(ctx context.Context, tree, message string, parents ...string) (string, error)
 	Inspect(ctx context.Context, branch string) (commit, checkedOutIn string, err error)
 	SetRef(ctx context.Context, ref, id string) error

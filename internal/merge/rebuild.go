@@ -39,7 +39,7 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 		}
 		if taken, err := b.tookOnce(ctx, onto, m.Parent, *m); err != nil {
 			return nil, err
-		} else if taken {
+		} else if taken || m.Undone {
 			m.State = store.Landed
 			continue
 		}

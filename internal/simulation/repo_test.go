@@ -121,6 +121,10 @@ func (repo) Touching(context.Context, string, string, []string) ([]string, error
 func (repo) RefsReaching(context.Context, string) ([]string, error)               { return nil, nil }
 func (repo) Creation(context.Context, string) (string, error)                     { return "", nil }
 
+func (repo) Abandoned(context.Context, string, string, string) ([]string, string, error) {
+	return nil, "", nil
+}
+
 func (r repo) Commit(_ context.Context, tree, _ string, parents ...string) (string, error) {
 	return get(r.daemon, func() string { return r.commit(r.trees[tree], parents[0]) })
 }

@@ -61,6 +61,9 @@ type Merge struct {
 	// Published is set once the branch's ref has had it, and OntoCreation is how the user's branch had then been made.
 	Published    bool   `json:"published,omitempty"`
 	OntoCreation string `json:"ontoCreation,omitempty"`
+	// OntoReflog marks how far that branch's reflog has been read. Undone is set if it shows that the branch had the work, and lost it.
+	OntoReflog string `json:"ontoReflog,omitempty"`
+	Undone     bool   `json:"undone,omitempty"`
 	// Notes are told when it lands.
 	Notes []string `json:"notes,omitempty"`
 	// LandedWith is the last commit of those that landed together.
