@@ -15,7 +15,7 @@ var (
 	}
 	cacheFiles = []string{".eslintcache", "*.tsbuildinfo", ".coverage", ".DS_Store"}
 	// A test may have any of these as its data.
-	packageDirs   = []string{"node_modules", "bower_components", ".venv", "site-packages", "__pypackages__"}
+	packageDirs   = []string{"node_modules", "bower_components", ".venv", "site-packages", "__pypackages__", "*.dist-info"}
 	compiledFiles = []string{"*.pyc", "*.class", "*.o"}
 )
 
@@ -38,10 +38,17 @@ func matchesAny(patterns []string, name string) bool {
 func holdsDependencies(root, dir string) bool {
 	name := filepath.Base(dir)
 	return matchesAny(cacheDirs, name) || matchesAny(packageDirs, name) && !isFixture(dir) ||
+		!isFixture(dir) && hasPythonPackages(filepath.Join(root, dir)) ||
 		slices.ContainsFunc(slices.Concat(toolMarkers[""], toolMarkers[name]), func(marker string) bool {
 			_, err := os.Lstat(filepath.Join(root, dir, marker))
 			return err == nil
 		})
+}
+
+// hasPythonPackages is true of a directory that `pip install --target` has filled.
+func hasPythonPackages(dir string) bool {
+	entries, _ := os.ReadDir(dir) // git reports one that cannot be read
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.IsDir() && filepath.Ext(entry.Name()) == ".dist-info" })
 }
 
 // isDependencyFile is true of a cache or a compiled file, and of a link that stands for a directory of packages.

@@ -28,6 +28,7 @@ const (
 	secret      reason = "may hold a secret"
 	providerKey reason = "holds your provider key"
 	dependency  reason = "dependencies or a cache"
+	leftover    reason = "a backup, or what a tool or a crash left behind"
 	dump        reason = "over 25 MiB, and not in LFS"
 	outsideLink reason = "a link that is absolute, or leads out of the repository"
 	emptyDir    reason = "git takes no empty directory"
@@ -40,7 +41,7 @@ func byReason(reasons map[string]reason) (groups []run.LeftOut) {
 		paths[reasons[path]] = append(paths[reasons[path]], path)
 	}
 	for _, why := range slices.Sorted(maps.Keys(paths)) {
-		confirmable := slices.Contains([]reason{secret, providerKey, dependency, dump, outsideLink}, why)
+		confirmable := slices.Contains([]reason{secret, providerKey, dependency, leftover, dump, outsideLink}, why)
 		groups = append(groups, run.LeftOut{Files: *run.FilesOf(paths[why]), Reason: string(why), Confirmable: confirmable})
 	}
 	return groups
@@ -154,6 +155,8 @@ func (s *screen) judge(ctx context.Context, u git.Unstaged, path string) (reason
 		return "", nil
 	case isDependencyFile(path, info.Mode()):
 		return dependency, nil
+	case isLeftover(s.dir, path) && u.IsNew(path):
+		return leftover, nil
 	case info.Mode()&fs.ModeSymlink != 0 && leadsOut(s.dir, path):
 		return outsideLink, nil
 	case !info.Mode().IsRegular():

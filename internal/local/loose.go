@@ -15,17 +15,19 @@ import (
 )
 
 // rebuildable names the dependencies and caches that a tool makes again. Directories such as dist and build
-// are not here, since a worker may have been asked to put its result there.
+// are not here by name, since a worker may have been asked to put its result there.
 var rebuildable = []string{
 	"node_modules", "bower_components", ".pnpm-store", ".yarn", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache",
 	".eslintcache", "*.tsbuildinfo", ".nyc_output", ".coverage",
 	"__pycache__", "*.pyc", "*.egg-info", ".venv", ".tox", ".pytest_cache", ".mypy_cache", ".ruff_cache",
 	".gradle", "*.class", "*.o", ".DS_Store",
+	"Cargo.lock", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "uv.lock", "poetry.lock", "Gemfile.lock", "composer.lock",
 }
 
 // markerFiles, as paths from a directory, show that it is rebuildable under a name that source may have too.
 var markerFiles = map[string][]string{
 	"target": {"CACHEDIR.TAG", "../Cargo.toml", "../pom.xml", "../build.sbt"},
+	"build":  {"../build.gradle", "../build.gradle.kts", "../settings.gradle", "../settings.gradle.kts"},
 	"venv":   {"pyvenv.cfg"},
 	"env":    {"pyvenv.cfg"},
 }
