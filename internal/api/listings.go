@@ -38,6 +38,9 @@ func (l Listed) Line() string {
 	}
 	line := fmt.Sprintf("%s state=%s %s model=%s started=%s tokens=%d", l.ID, l.State, label,
 		cmp.Or(l.ModelSpec, "default"), l.Created.Format(time.RFC3339), l.Usage.Billed())
+	if l.Held {
+		line += " held=true"
+	}
 	if l.Kind != run.KindWorker {
 		line += " kind=" + string(l.Kind)
 	}
@@ -59,6 +62,8 @@ func (l Listed) Line() string {
 // Doing tells a person what a run is doing, or what it waits for.
 func (l Listed) Doing() string {
 	switch {
+	case l.Held:
+		return "held for its edits to the tests; waits for --accept or an answer"
 	case l.Asking():
 		return "waits for an answer"
 	case len(l.WaitsFor) > 0:

@@ -15,6 +15,8 @@ const (
 	NothingToLand = "nothing to land"
 	// OtherWorkWaits is followed by a line for each integration branch.
 	OtherWorkWaits = "not landed, as only other work waits in this repository:"
+	// OnlyHeldWork is followed by a line for each held run.
+	OnlyHeldWork = "not landed, as the only work is held:"
 )
 
 // LandRequest lands the director's integration branch, or the one that holds Run.
@@ -45,6 +47,9 @@ func WhereWorkIs(r run.Run) string {
 			"what its team has merged, and `troupe drop` takes one worker", name, id)
 	case r.Worktree == "":
 		return fmt.Sprintf("%s has no worktree, so its changes are in your own files; `troupe diff %s` shows them, and how to undo them", name, id)
+	case r.Held:
+		return fmt.Sprintf("%s passes only with its edits to the tests, and is not merged; `troupe diff %s` shows them, "+
+			"and `troupe answer %[2]s --accept` merges it", name, id)
 	case r.Unfinished():
 		return fmt.Sprintf("%s has no merged work yet; `troupe wait %s` waits for it", name, id)
 	case r.State != run.Completed:

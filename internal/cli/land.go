@@ -67,7 +67,7 @@ func (a *app) pointAtWork(ctx context.Context) {
 	if len(runs) == 0 {
 		return
 	}
-	if where := api.WhereWorkIs(runs[len(runs)-1].Run); where != "" && runs[len(runs)-1].Kind.HasModel() {
+	if where := api.WhereWorkIs(runs[len(runs)-1].Run); where != "" && !runs[len(runs)-1].Held && runs[len(runs)-1].Kind.HasModel() {
 		a.progress("%s", where)
 	}
 }

@@ -43,17 +43,35 @@ func (e *Engine) Drop(from Origin, request string, target run.Run) (api.Accepted
 		return api.Accepted{}, err
 	case target.Merge == nil:
 		return api.Accepted{}, run.Errorf(run.InvalidRequest, "%s", api.WhereWorkIs(target))
-	case newest.Unfinished():
+	case newest.Asking() && !newest.Held:
+		return api.Accepted{}, run.Errorf(run.InvalidRequest, "%s waits for an answer; answer it, or kill it first", newest.Name())
+	case !newest.State.Ended():
 		return api.Accepted{}, run.Errorf(run.InvalidRequest, "%s is %s; kill it first", newest.Name(), newest.State)
 	}
 	env, err := e.Environment(from.Caller, from.Project)
 	if err != nil {
 		return api.Accepted{}, err
 	}
+	if newest.Held {
+		if err := e.withdrawHeld(from, newest); err != nil {
+			return api.Accepted{}, err
+		}
+	}
 	r := newRun(run.KindDrop, from)
 	r.Drop = target.ID
 	started, err := e.admit(e.newDriver("drop "+target.ID, from.Caller, env), store.Admission{Run: r, Request: request})
 	return api.Accepted{RunID: started.ID}, err
+}
+
+// withdrawHeld closes troupe's question about work that is being dropped. That is no news to whoever drops it.
+func (e *Engine) withdrawHeld(from Origin, held run.Run) error {
+	kills, err := e.Kill(e.ctx, []run.Run{held}, run.Errorf(run.KilledByRequest, "its held work was dropped"))
+	if err != nil {
+		return err
+	} else if kills[0].Run.State != run.Killed {
+		return run.Errorf(run.InvalidRequest, "%s has just been answered; kill it first", held.Name())
+	}
+	return e.Store.MarkRead(from.Caller.Director, []run.Receipt{kills[0].Run.Receipt()})
 }
 
 func (d *driver) land() error {
@@ -71,6 +89,9 @@ func (d *driver) land() error {
 		if results = []string{result}; err != nil {
 			return err
 		}
+	} else {
+		held, _ := d.engine.heldLines(Origin{Caller: d.caller, Project: d.Project}) // the landing has happened
+		results = append(results, held...)
 	}
 	d.node.Sweep(d.engine.ctx, "")
 	d.outcome.Status, d.outcome.Result = run.Completed, strings.Join(results, "\n")
@@ -122,8 +143,15 @@ func (e *Engine) Unlanded(ctx context.Context, from Origin) ([]store.Integration
 // NothingLanded is the answer to a landing that found nothing of its own: whose work waits in the repository, and where.
 func (e *Engine) NothingLanded(ctx context.Context, from Origin) (string, error) {
 	branches, err := e.waitingInRepository(ctx, from)
-	if err != nil || len(branches) == 0 {
+	if err != nil {
+		return "", err
+	}
+	held, err := e.heldLines(from)
+	switch {
+	case err != nil || len(branches)+len(held) == 0:
 		return api.NothingToLand, err
+	case len(branches) == 0:
+		return strings.Join(append([]string{api.OnlyHeldWork}, held...), "\n"), nil
 	}
 	lines := []string{api.OtherWorkWaits}
 	for _, b := range branches {
@@ -148,7 +176,23 @@ func (e *Engine) NothingLanded(ctx context.Context, from Origin) (string, error)
 		}
 		lines = append(lines, fmt.Sprintf("waiting: %s (%s) on %s, for %s; %s", render.List(slices.Compact(names)), whose, b.Branch, b.Onto, remedy))
 	}
-	return strings.Join(lines, "\n"), nil
+	return strings.Join(append(lines, held...), "\n"), nil
+}
+
+// heldLines name the work that a landing leaves behind until it is accepted: the director's, or for the shell the project's.
+func (e *Engine) heldLines(from Origin) (lines []string, _ error) {
+	active, err := e.Store.Active()
+	for _, r := range active {
+		switch {
+		case !r.Held || r.Project != from.Project:
+		case run.IsShell(from.Caller.Director):
+			lines = append(lines, "held: "+api.WhereWorkIs(r))
+		case r.Director == from.Caller.Director:
+			lines = append(lines, fmt.Sprintf("held: %s passes only with its edits to the tests, and is not merged; "+
+				"dsh_diff shows them, and dsh_answer with accept merges it", r.Name()))
+		}
+	}
+	return lines, err
 }
 
 // waitingInRepository is Unlanded for all the checkouts that share their refs with a project.

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 
 	"troupe/internal/api"
 	"troupe/internal/config"
-	"troupe/internal/git"
 	"troupe/internal/merge"
 	"troupe/internal/node"
 	"troupe/internal/run"
@@ -226,6 +224,7 @@ func (d *driver) accountForFiles(ending error) error {
 	if err == nil && d.Merge != nil {
 		err = d.addMerges(ctx, &work, changed)
 	}
+	d.noteChanges(work.Changed)
 	work.Notes = d.outcome.Notes
 	if d.outcome.Work = work; ending == nil {
 		ending = err
@@ -252,18 +251,4 @@ func (d *driver) commitUnfinished(ending error) error {
 		return run.AsError(err, run.SetupFailed)
 	}
 	return fmt.Errorf("%w; also, %s", ending, err.Error())
-}
-
-func (d *driver) addMerges(ctx context.Context, work *run.Work, changed []string) error {
-	merges, err := d.merges()
-	for _, m := range merges {
-		branch, branchErr := d.engine.Store.Integration(m.Integration)
-		changes, err := d.merger.Changes(ctx, m.Parent, m.Commit)
-		if err := errors.Join(branchErr, err); err != nil {
-			return err
-		}
-		changed = slices.Compact(slices.Sorted(slices.Values(append(changed, git.Paths(changes)...))))
-		work.Changed, work.Merge = run.FilesOf(changed), &run.Merge{Branch: branch.Branch, Commit: m.Commit, Checked: m.Checked}
-	}
-	return err
 }

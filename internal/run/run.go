@@ -19,6 +19,9 @@ type Run struct {
 	// Unlanded is the integration branch on which this run's work waits to be landed.
 	Unlanded string `json:"unlanded,omitempty"`
 
+	// Held is set while its open question is troupe's: the work passes only with its edits to the tests.
+	Held bool `json:"held,omitempty"`
+
 	// Worker is the id of the first run on this session; Previous and Next link the chain.
 	Worker   string `json:"worker"`
 	Previous string `json:"previous,omitempty"`

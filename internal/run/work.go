@@ -17,6 +17,8 @@ type Work struct {
 	// Deleted are those of Changed that are gone.
 	Deleted *Files `json:"deleted,omitempty"`
 	Merge   *Merge `json:"merge,omitempty"`
+	// Unmerged is set if the run had work merged and then changed these, which are not.
+	Unmerged *Files `json:"unmerged,omitempty"`
 	// Kept is the branch that holds work which is not merged.
 	Kept string `json:"kept,omitempty"`
 	// Ignored are files that git left out, and that stay in Worktree.
@@ -100,11 +102,13 @@ type Merge struct {
 	Branch  string `json:"branch"`
 	Commit  string `json:"commit"`
 	Checked bool   `json:"checked"`
+	// Changed, set with Work.Unmerged, is the part that did merge.
+	Changed *Files `json:"changed,omitempty"`
 }
 
 func (w Work) lines() []string {
 	var lines []string
-	if w.Changed != nil {
+	if w.Changed != nil && (w.Merge == nil || w.Unmerged == nil) {
 		lines = append(lines, "changed: "+w.Changes())
 	}
 	if m := w.Merge; m != nil {
@@ -112,7 +116,11 @@ func (w Work) lines() []string {
 		if m.Checked {
 			verdict = "check passed"
 		}
-		lines = append(lines, fmt.Sprintf("merged: %s into %s, %s", m.Commit, m.Branch, verdict))
+		if where := fmt.Sprintf("%s into %s, %s", m.Commit, m.Branch, verdict); w.Unmerged == nil {
+			lines = append(lines, "merged: "+where)
+		} else {
+			lines = append(lines, fmt.Sprintf("merged earlier: %s (%s)", m.Changed, where), fmt.Sprintf("changed since, and not merged: %s", w.Unmerged))
+		}
 	}
 	if w.Kept != "" {
 		lines = append(lines, fmt.Sprintf("kept: branch %s, not merged", w.Kept))

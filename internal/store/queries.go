@@ -8,14 +8,15 @@ import (
 
 const selectRuns = `SELECT id, phase, iif(interrupted, 'interrupted', ''), attempt, director, worker, previous, next, session,
 	has_session, fingerprint, input, cached, output, estimated, created_ms, ended_ms, read, spec,
-	coalesce((SELECT branch FROM merges JOIN integrations ON integrations.id = integration WHERE run = runs.id AND state = 'waiting'), '')
+	coalesce((SELECT branch FROM merges JOIN integrations ON integrations.id = integration WHERE run = runs.id AND state = 'waiting'), ''),
+	iif(asking, coalesce((SELECT envelope ->> 'held' FROM texts WHERE run = runs.id), 0), 0)
 	FROM runs `
 
 func runFields(r *run.Run) []any {
 	return []any{
 		&r.ID, &r.Phase, &r.State, &r.Attempt, &r.Director, &r.Worker, &r.Previous, &r.Next, &r.Session,
 		&r.HasSession, &r.Fingerprint, &r.Usage.Input, &r.Usage.Cached, &r.Usage.Output, &r.Usage.Estimated,
-		asTime{&r.Created}, asTime{&r.Ended}, &r.Read, asJSON{&r.Spec}, &r.Unlanded,
+		asTime{&r.Created}, asTime{&r.Ended}, &r.Read, asJSON{&r.Spec}, &r.Unlanded, &r.Held,
 	}
 }
 
