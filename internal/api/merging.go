@@ -125,3 +125,10 @@ func (s Swept) Line() string {
 	}
 	return fmt.Sprintf("kept %s (%s): %s", s.Name, s.Dir, s.Kept)
 }
+
+// Flake is how often a setup or a check has failed and then passed on the same files.
+type Flake struct {
+	Project string `json:"project"`
+	Command string `json:"command"`
+	Count   int    `json:"count"`
+}

@@ -38,6 +38,8 @@ type driver struct {
 	ticket    *ticket
 	allowance awake.Allowance
 	losses    int
+	// repaired is set while it is this run's turn to repair a conflict.
+	repaired func()
 
 	// These are the current attempt's.
 	node      node.Node
@@ -84,6 +86,7 @@ func (d *driver) restoreSteers(r run.Run) error {
 func (d *driver) release() {
 	d.stop(nil)
 	d.leaveSlot()
+	d.endRepair()
 }
 
 // Activity and Note make the driver a node.Reporter.
@@ -98,6 +101,7 @@ func (d *driver) Note(text string) {
 // drive makes attempts until the run has its envelope. If the engine closes first, the next one's Reconcile finds the run.
 func (d *driver) drive() {
 	d.restoreAllowance()
+	d.outcome.Notes, d.outcome.Denied = d.progress.Notes, d.progress.Denied
 	var err error
 	for again := true; again; {
 		err = panics.Catch(d.makeAttempt)
@@ -203,6 +207,7 @@ func (d *driver) step() (run.Event, error) {
 }
 
 func (d *driver) advance(event run.Event) error {
+	d.progress.Notes, d.progress.Denied = d.outcome.Notes, d.outcome.Denied
 	phase, err := d.engine.Store.Advance(d.Current(), event, d.progress)
 	if err != nil {
 		return run.AsError(err, run.Internal)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"troupe/internal/api"
-	"troupe/internal/config"
 	"troupe/internal/merge"
 	"troupe/internal/node"
 	"troupe/internal/run"
@@ -99,8 +97,11 @@ func (d *driver) merge() (run.Event, error) {
 		d.merger.Rules.EditTests = d.Merge.EditTests || d.EditTests || d.Accepts && d.progress.Turn == 0
 		fault, err = d.merger.Merge(d.ctx, merge.Candidate{
 			Attempt: d.Current(), Worker: d.Worker, Name: d.Name(),
-			Base: work.Base, Head: work.Head, Message: work.Message, Into: *d.Merge, Checks: d.Checks(),
+			Base: work.Base, Head: work.Head, Message: work.Message, Into: *d.Merge, Checks: d.Checks(), Own: d.OwnChecks(),
 		})
+	}
+	if fault == nil || fault.Weakened {
+		d.endRepair()
 	}
 	if err == nil && fault == nil {
 		fault, err = d.checkNotAvoided()
@@ -118,10 +119,8 @@ func (d *driver) merge() (run.Event, error) {
 		return d.sendBack(mergedSoFar), nil
 	case fault.Weakened:
 		return d.hold(fault, result), nil
-	case d.progress.Repairs >= d.Merge.Repairs:
-		return "", d.outOfRepairs(fault, work.Branch)
 	}
-	return d.sendBackToRepair(fault)
+	return d.repair(fault, work)
 }
 
 func (d *driver) sendBack(opening string) run.Event {
@@ -129,87 +128,10 @@ func (d *driver) sendBack(opening string) run.Event {
 	return run.EventSendBack
 }
 
-func (d *driver) sendBackToRepair(fault *run.Fault) (run.Event, error) {
-	d.progress.Repairs, d.progress.Failed = d.progress.Repairs+1, nil
-	if fault.Code != run.MergeConflict {
-		d.noteFailure(fault)
-	}
-	d.Activity("sent back: " + fault.Cause())
-	work, _, _ := d.workspace.Work(d.ctx) // the message can do without
-	briefing := node.Briefing{Conflict: fault}
-	if !fault.Unfinished {
-		tip, err := d.merger.Tip(d.ctx, *d.Merge)
-		if err == nil {
-			briefing, err = d.workspace.CatchUp(d.ctx, tip)
-		}
-		if err != nil {
-			return "", err
-		}
-	}
-	return d.sendBack(repairMessage(fault, briefing, d.Merge.Setup, work.LeftOut)), nil
-}
-
-func (d *driver) noteFailure(fault *run.Fault) {
-	d.progress.Failed, d.progress.FirstFailure = fault, cmp.Or(d.progress.FirstFailure, fault.Cause())
-}
-
 // merges are this run's, oldest first.
 func (d *driver) merges() ([]store.Merge, error) {
 	merges, err := d.engine.Store.MergesOf(d.Worker)
 	return slices.DeleteFunc(merges, func(m store.Merge) bool { return m.Run != d.ID }), err
-}
-
-// checkNotAvoided keeps a worker from hiding a red check by doing no work, or by undoing all of it.
-func (d *driver) checkNotAvoided() (*run.Fault, error) {
-	failed := d.progress.Failed
-	if failed == nil && d.Check == "" {
-		return nil, nil
-	}
-	if merges, err := d.merges(); err != nil || len(merges) > 0 {
-		return nil, err
-	}
-	if d.Check != "" {
-		fault, err := d.merger.VerifyTip(d.ctx, *d.Merge, run.Check{Command: d.Check, Dir: d.Merge.Subdir})
-		if fault != nil || err != nil || failed == nil {
-			return fault, err
-		}
-	}
-	if fails, err := d.failsAlone(failed); err != nil || !fails {
-		return nil, err
-	}
-	return nil, failed.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
-}
-
-// failsAlone reports whether a failed command also fails on the integration branch, without this work.
-func (d *driver) failsAlone(fault *run.Fault) (bool, error) {
-	var checks []run.Check
-	if fault.Code == run.CheckFailed {
-		checks = append(checks, fault.Command)
-	}
-	alone, err := d.merger.VerifyTip(d.ctx, *d.Merge, checks...)
-	return alone != nil, err
-}
-
-func (d *driver) outOfRepairs(fault *run.Fault, branch string) error {
-	tries := fmt.Sprintf("%d repairs", d.progress.Repairs)
-	if d.progress.Repairs == 1 {
-		tries = "1 repair"
-	}
-	alone := ""
-	if fault.Code != run.MergeConflict {
-		fails, err := d.failsAlone(fault)
-		switch {
-		case err != nil:
-			return err
-		case !fails:
-			alone = "; it passes without this work"
-		case d.Merge.Setup == "":
-			alone = "; it also fails without this work, so if it passes in your checkout, set `setup` or `copy` in " + config.ProjectFile
-		default:
-			alone = "; it also fails without this work"
-		}
-	}
-	return fault.Explain("%s, after %s%s. The work is kept on the branch %s; resume the run to go on in the same worktree", tries, alone, branch)
 }
 
 // accountForFiles commits what a run that is ending has left, and says in its outcome what became of its files.

@@ -82,6 +82,9 @@ func repairMessage(fault *run.Fault, b node.Briefing, setup string, leftOut []ru
 	}
 	if fault.Code != run.MergeConflict {
 		parts = append(parts, "Together with what is merged, "+failed(fault), "Fix the cause, and do not weaken the check.")
+		if fault.FailsWithout {
+			parts = append(parts, "It fails without your work too. Mend what your brief asks for and what your work broke.")
+		}
 		for _, files := range leftOut {
 			parts = append(parts, fmt.Sprintf("The check did not see %s, which troupe left out (%s).", render.Quote(files.String()), files.Reason))
 		}

@@ -25,6 +25,7 @@ var (
 	nodeSummary     = lazy(`(?m)^(?:#|ℹ) (pass|fail|skipped|todo) (\d+)$`)
 	mavenSummary    = lazy(`(?m)Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$`)
 	unittestSummary = lazy(`(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)$`)
+	goResult        = lazy(`(?m)^\s*--- (PASS|FAIL|SKIP): .* \([\d.]+s\)$`)
 	unittestFigure  = lazy(`(\w+)=(\d+)`)
 )
 
@@ -60,8 +61,14 @@ func CountIn(output string) (c Count) {
 			c.add(part[1], number(part[2]))
 		}
 	}
-	// cargo and Maven have a summary for each part, anywhere in the output.
-	c.Unknown = strings.Contains(output, "\n…\n") && (strings.Contains(output, "test result: ") || strings.Contains(maven, "Tests run: "))
+	verbose := strings.Contains(output, "=== RUN ") // otherwise go test names only the failures
+	if verbose {
+		for _, m := range each(goResult(), output) {
+			c.add(strings.ToLower(m[1]), 1)
+		}
+	}
+	// cargo, Maven and Go have a summary for each part, anywhere in the output.
+	c.Unknown = strings.Contains(output, "\n…\n") && (verbose || strings.Contains(output, "test result: ") || strings.Contains(maven, "Tests run: "))
 	return c
 }
 

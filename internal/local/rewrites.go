@@ -69,6 +69,7 @@ func (t *trial) judgeRewrites(ctx context.Context, v node.Verification, rewrites
 	}
 	fault := rewrites[files[0]].by
 	fault.Result.Failure = "rewrote " + render.List(files) + ", so what passed is not what would merge (run it, and keep what it writes)"
+	fault.Result.Final = true
 	return &fault, nil
 }
 

@@ -15,7 +15,7 @@ const maxCounts = 1000
 
 // checkGuard is for a commit on the tip that has passed. It finds fault if that is only thanks to its edits to the tests:
 // without those the checks must pass too, and pass no fewer tests than the tip has.
-func (r *round) checkGuard(ctx context.Context, commit string, checks []run.Check, passed node.Verdict) (*run.Fault, error) {
+func (r *round) checkGuard(ctx context.Context, commit string, checks []run.Check, passed node.Verdict, counts []guard.Count) (*run.Fault, error) {
 	if r.Rules.EditTests || len(checks) == 0 {
 		return nil, nil
 	}
@@ -23,7 +23,7 @@ func (r *round) checkGuard(ctx context.Context, commit string, checks []run.Chec
 	if err != nil {
 		return nil, err
 	}
-	guarded, counts := edits.Guarded(), countsOf(passed, checks)
+	guarded := edits.Guarded()
 	var onTip []guard.Count
 	if len(guarded) > 0 || edits.Counted || slices.ContainsFunc(counts, func(c guard.Count) bool { return c.Reported }) {
 		if onTip, err = r.countsOnTip(ctx, checks); err != nil {
@@ -51,8 +51,8 @@ func (r *round) checkGuard(ctx context.Context, commit string, checks []run.Chec
 	fault := passed.Fault
 	if fault == nil {
 		fault = fewer(checks, onTip, countsOf(passed, checks), passed)
-	} else if len(guarded) == 0 {
-		fault = withEdits // the check needs the new tests, as where no other runs
+	} else if i := slices.Index(checks, fault.Command); len(guarded) == 0 && (i < 0 || onTip[i].Passed+onTip[i].Failed == 0) {
+		fault = withEdits // the check needs the new tests, as no other runs
 	}
 	if fault != nil {
 		fault.Weakened, fault.Paths = true, guarded

@@ -19,7 +19,8 @@ type Candidate struct {
 	Worker, Name        string
 	Base, Head, Message string
 	Into                run.MergeSpec
-	Checks              []run.Check
+	// Checks are all that it must pass, and Own those of them that are its task.
+	Checks, Own []run.Check
 }
 
 // queue is one repository's. Whoever has its turn may run checks and change its integration branches.
@@ -30,6 +31,8 @@ type queue struct {
 	stale map[[2]string]*run.Fault
 	// counts remembers how many tests a check ran on a tree. It needs the turn too.
 	counts map[string]guard.Count
+
+	repairs repairs
 
 	mu      sync.Mutex
 	waiting []*entry

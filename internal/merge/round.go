@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"troupe/internal/git"
+	"troupe/internal/guard"
+	"troupe/internal/node"
 	"troupe/internal/panics"
 	"troupe/internal/run"
 	"troupe/internal/store"
@@ -18,8 +20,9 @@ type round struct {
 	// open are the entries without a verdict, and unwatch keeps one's end from cancelling the round.
 	open    []*entry
 	unwatch map[*entry]func() bool
-	// red remembers what failed, since the last half to be tried may make up the whole again.
-	red map[string]*run.Fault
+	// red remembers what failed, since the last half to be tried may make up the whole again, and onTip how it went without the work.
+	red   map[string]node.Verdict
+	onTip map[string]*run.Fault
 }
 
 // runRound needs the queue's turn. If one of the batch is stopped, so is the check, and the others wait again.
@@ -30,7 +33,7 @@ func (q *queue) runRound() {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	r := &round{open: slices.Clone(batch), unwatch: map[*entry]func() bool{}, red: map[string]*run.Fault{}}
+	r := &round{open: slices.Clone(batch), unwatch: map[*entry]func() bool{}, red: map[string]node.Verdict{}, onTip: map[string]*run.Fault{}}
 	for _, e := range batch {
 		r.unwatch[e] = context.AfterFunc(e.ctx, cancel)
 		defer r.unwatch[e]()
@@ -53,7 +56,7 @@ func (r *round) run(ctx context.Context, batch []*entry) (err error) {
 		return err
 	}
 	r.noteStale(r, stale)
-	return r.try(ctx, batch)
+	return r.try(ctx, batch, true)
 }
 
 // Activity and Note report to every run that has no verdict yet.
@@ -75,41 +78,62 @@ func (r *round) decide(e *entry, v verdict) {
 	e.verdict <- v
 }
 
-func (r *round) try(ctx context.Context, batch []*entry) error {
+// try merges what it can of a batch. A half of one is judged by one run of the checks, which at worst has it halved again.
+func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 	stacked, merges, tree, err := r.stack(ctx, batch)
 	if err != nil || len(stacked) == 0 {
 		return err
 	}
-	checks := r.checksFor(slices.Concat(r.stored.Merges, merges))
-	trial := fmt.Sprint(tree, checks)
-	fault := r.red[trial]
-	if fault == nil {
-		if fault, err = r.judge(ctx, merges[len(merges)-1].Commit, tree, checks); err != nil {
-			return err
-		}
-	}
-	r.red[trial] = fault
+	commit, checks, alone := merges[len(merges)-1].Commit, r.checksFor(slices.Concat(r.stored.Merges, merges)), len(stacked) == 1
+	fault, err := r.judge(ctx, commit, tree, checks, alone || whole)
 	switch {
+	case err != nil:
+		return err
 	case fault == nil:
 		return r.advance(ctx, stacked, merges, len(checks) > 0)
-	case len(stacked) == 1:
-		r.decide(stacked[0], verdict{fault: fault})
-		return nil
+	case alone:
+		if fault, err = r.blame(ctx, commit, fault, stacked[0].Own); err == nil {
+			r.decide(stacked[0], verdict{fault: fault})
+		}
+		return err
+	case whole && slices.Contains(stacked[0].Checks, fault.Command) && len(guard.Failures(fault.Result.Output)) > 0:
+		// Without output, one worker's mending of the tip would not show beside another's mistake.
+		if fault, err = r.blame(ctx, commit, fault, nil); err != nil {
+			return err
+		}
+		stacked = slices.DeleteFunc(stacked, func(e *entry) bool {
+			if fault.Blameless && len(e.Own) == 0 {
+				r.decide(e, verdict{fault: fault})
+			}
+			return fault.Blameless && len(e.Own) == 0
+		})
 	}
 	half := len(stacked) / 2
-	if err := r.try(ctx, stacked[:half]); err != nil {
+	if err := r.try(ctx, stacked[:half], false); err != nil {
 		return err
 	}
-	return r.try(ctx, stacked[half:])
+	return r.try(ctx, stacked[half:], false)
 }
 
-func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Check) (*run.Fault, error) {
-	verdict, err := r.runChecks(ctx, commit, checks)
+// judge runs the checks and the guard on a commit. With sure set, a failure counts only if it repeats.
+func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Check, sure bool) (_ *run.Fault, err error) {
+	key := fmt.Sprint(tree, checks)
+	verdict, failedBefore := r.red[key]
+	if !failedBefore {
+		verdict, err = r.runOnce(ctx, commit, checks)
+	}
+	if err == nil && sure && verdict.Fault != nil {
+		if verdict, err = r.runAgain(ctx, commit, checks, verdict); verdict.Fault != nil {
+			verdict.Fault.Result.Final = true
+		}
+	}
+	if verdict.Fault != nil {
+		r.red[key] = verdict
+	}
 	if err != nil || verdict.Fault != nil {
 		return verdict.Fault, err
 	}
-	r.rememberCounts(tree, checks, verdict)
-	return r.checkGuard(ctx, commit, checks, verdict)
+	return r.checkGuard(ctx, commit, checks, verdict, r.rememberCounts(tree, checks, verdict))
 }
 
 // stack makes a commit of each candidate, one on the other. One that clashes with another of the batch

@@ -19,6 +19,9 @@ type Fault struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 	// Weakened is set if the work passes only with its edits to the tests. Paths are then the guarded files, if any.
 	Weakened bool `json:"weakened,omitempty"`
+	// FailsWithout is set if the command fails without the work too, and Blameless if the work also has no bearing on that.
+	FailsWithout bool `json:"failsWithout,omitempty"`
+	Blameless    bool `json:"blameless,omitempty"`
 	// Command is the setup or the check that failed.
 	Command Check         `json:"command"`
 	Result  CommandResult `json:"ran"`
@@ -31,6 +34,16 @@ type CommandResult struct {
 	Output  string `json:"output"`
 	// Hint names a setting that may be to blame.
 	Hint string `json:"hint,omitempty"`
+	// Final is set for a failure that is not worth another run, such as a timeout.
+	Final bool `json:"final,omitempty"`
+}
+
+// Checks are those to run for the failed command to run again. A setup runs without any.
+func (f *Fault) Checks() []Check {
+	if f.Code != CheckFailed {
+		return nil
+	}
+	return []Check{f.Command}
 }
 
 // Cause says on one line what went wrong.

@@ -97,7 +97,12 @@ func (s Spec) Checks() []Check {
 	if s.Merge == nil {
 		return nil
 	}
-	return UniqueChecks([]Check{{Command: s.Merge.Check}, {s.TeamCheck, s.Merge.Subdir}, {s.Check, s.Merge.Subdir}})
+	return UniqueChecks(append([]Check{{Command: s.Merge.Check}}, s.OwnChecks()...))
+}
+
+// OwnChecks are those that were named for this run or its team, so that passing them is its task.
+func (s Spec) OwnChecks() []Check {
+	return UniqueChecks([]Check{{s.TeamCheck, s.Merge.Subdir}, {s.Check, s.Merge.Subdir}})
 }
 
 // UniqueChecks leaves out repeats, and checks with no command.

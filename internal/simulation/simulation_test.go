@@ -87,7 +87,7 @@ func openStore(t *testing.T) (_ *store.Store, empty func()) {
 	}
 	t.Cleanup(func() { _, _ = db.Close(), st.Close() })
 	return st, func() {
-		const tables = "runs texts steers entries merges integrations worktrees absences"
+		const tables = "runs texts steers entries merges integrations worktrees absences flakes"
 		if _, err := db.Exec("BEGIN; DELETE FROM " + strings.ReplaceAll(tables, " ", "; DELETE FROM ") + "; COMMIT"); err != nil {
 			t.Fatal(err)
 		}

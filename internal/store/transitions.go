@@ -28,6 +28,9 @@ type Progress struct {
 	FreshSessions int `json:"freshSessions,omitempty"`
 	// Ending is set once the worker has given up or is stuck. No later attempt lets it go on.
 	Ending *run.Error `json:"ending,omitempty"`
+	// Notes and Denied are the outcome's so far.
+	Notes  []string `json:"notes,omitempty"`
+	Denied string   `json:"denied,omitempty"`
 }
 
 // Progress is what a run's last transition saved.

@@ -25,7 +25,7 @@ func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script
 	}
 	command, problem := p.redirectScript(script)
 	if problem != "" {
-		return run.CommandResult{Failure: "would test your checkout and not the worktree, since " + problem}, nil
+		return run.CommandResult{Failure: "would test your checkout and not the worktree, since " + problem, Final: true}, nil
 	}
 	held, bounds, err := p.Confine(leashes, "`"+render.Excerpt(script, 60)+"`", slot)
 	if err != nil {
@@ -53,7 +53,7 @@ func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script
 	case err != nil:
 		return result, err
 	case limited.Err() != nil:
-		result.Failure, result.Hint = fmt.Sprintf("was stopped after %s", limit), "if it needs longer, raise `checkTimeout`"
+		result.Failure, result.Hint, result.Final = fmt.Sprintf("was stopped after %s", limit), "if it needs longer, raise `checkTimeout`", true
 	case exit.Problem != "":
 		result.Failure = fmt.Sprintf("did not finish (%s)", exit.Problem)
 	case exit.Signal != 0:
