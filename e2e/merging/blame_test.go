@@ -66,7 +66,9 @@ func TestWorkersWhoAllTouchOneFileAllMergeInOneRepairEach(t *testing.T) {
 		turn.Reply(scripted.Say("Kept both."))
 	}
 	// A newcomer overtakes the first repair, which then takes its turn again without that counting.
-	repair(workers[1], func() { merged(r, "newcomer", "{ head -1 CHANGELOG.md; echo line-new; tail -n +2 CHANGELOG.md; } >new; mv new CHANGELOG.md") })
+	repair(workers[1], func() {
+		merged(r, "newcomer", "{ head -1 CHANGELOG.md; echo line-new; tail -n +2 CHANGELOG.md; } >new; mv new CHANGELOG.md")
+	})
 	for _, w := range append(workers[2:], workers[1]) {
 		repair(w, func() {})
 	}

@@ -92,7 +92,7 @@ func TestNothingThatAWorkerWritesRunsOutsideTheSandboxOrSwapsItsCheck(t *testing
 		echo '*.txt filter=shout' >.gitattributes; echo quiet >a.txt; echo 'check: "true"' >.troupe.yaml; echo >bad
 		git init -q nested; git init -q nested/deeper; echo content >nested/deeper/file; echo '* filter=evil' >nested/.gitattributes
 		for key in core.fsmonitor filter.evil.clean; do git -C nested config $key $PWD/filter.sh; done
-		echo "gitdir: $PWD/nested/.git" >.git`, escaped), "rm bad")
+		echo "gitdir: $PWD/nested/.git" >.git`, escaped), "rm bad; printf 'check: test ! -e bad\\nrepairs: 1\\n' >.troupe.yaml")
 	envelope := rig.Decode[run.Envelope](r.Troupe("run", "--json", "--label", "w", w.Brief).Exits(0))
 	rig.Contains(t, w.Requests()[2].Since(), "the check `test ! -e bad` exited with 1")
 	r.Troupe("diff", "w").Exits(0)

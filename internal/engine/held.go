@@ -19,8 +19,8 @@ func (d *driver) hold(fault *run.Fault, report string) run.Event {
 		return d.sendBack(notMergedYet)
 	}
 	const mostOfReport = 2000
-	question := fault.Explain("[troupe] The work is held, as it passes only by changing the tests: %s. " +
-		"Accept it if those changes are right, or answer with what the worker should do").Message
+	question := fault.Explain("[troupe] The work is held, as %[2]s%[1]s. "+
+		"Accept it if those changes are right, or answer with what the worker should do", fault.WhyHeld()).Message
 	question += "\nThe worker's report:" + render.Quote("\n"+render.Abridge(report, mostOfReport, "…"))
 	d.outcome.Status, d.outcome.Held, d.outcome.Question = run.NeedInput, true, question
 	return ""

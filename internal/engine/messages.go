@@ -36,8 +36,8 @@ const notMergedYet = "[troupe] Your work is not merged yet. A message from the d
 
 // weakenedMessage sends back work that passes only with its edits to the tests.
 func weakenedMessage(fault *run.Fault) string {
-	return "[troupe] Your work could not be merged, as it passes only by changing the tests: " + failed(fault) +
-		"\nUndo what weakens, skips or removes a test, and make the code pass. If the brief really needs these changes to the tests, " +
+	return "[troupe] Your work could not be merged, as " + fault.WhyHeld() + failed(fault) +
+		"\nUndo what weakens, skips or removes a test, and make the code pass. If the brief really needs these changes, " +
 		"leave them and say why in your report: the director then decides."
 }
 
@@ -114,5 +114,8 @@ func resolve(b node.Briefing) string {
 }
 
 func failed(f *run.Fault) string {
-	return f.Cause() + ". The end of its output:" + render.Quote("\n"+f.LastLines(150, 12_000))
+	if lines := f.LastLines(150, 12_000); lines != "" {
+		return f.Cause() + ". The end of its output:" + render.Quote("\n"+lines)
+	}
+	return f.Cause() + "."
 }

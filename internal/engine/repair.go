@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"troupe/internal/config"
 	"troupe/internal/node"
@@ -111,6 +112,8 @@ func (d *driver) outOfRepairs(fault *run.Fault, branch string) error {
 		tries = "1 repair"
 	}
 	switch {
+	case fault.FailsWithout && slices.Contains(d.OwnChecks(), fault.Command):
+		tries += "; it also fails without this work"
 	case fault.FailsWithout:
 		tries += "; it also fails without this work" + d.setupHint()
 	case fault.Code != run.MergeConflict:

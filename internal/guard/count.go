@@ -13,7 +13,15 @@ type Count struct {
 	Reported bool
 	// Unknown is set if part of the output is missing, and may have had figures.
 	Unknown bool
+	// None is set if the runner says that it found no test to run.
+	None bool
 }
+
+// Ran is how many tests had a verdict.
+func (c Count) Ran() int { return c.Passed + c.Failed }
+
+// LacksAModule reports whether a check's output tells of an import that was not found.
+func LacksAModule(output string) bool { return noModule().MatchString(output) }
 
 var (
 	colour = lazy(`\x1b\[[\d;]*m`)
@@ -26,7 +34,12 @@ var (
 	mavenSummary    = lazy(`(?m)Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$`)
 	unittestSummary = lazy(`(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)$`)
 	goResult        = lazy(`(?m)^\s*--- (PASS|FAIL|SKIP): .* \([\d.]+s\)$`)
-	unittestFigure  = lazy(`(\w+)=(\d+)`)
+	// Without -v, go test has a line for each package, which counts as one test.
+	goPackage = lazy(`(?m)^(ok|FAIL) *\t\S+(?:\t.*| \[\w+ failed\])$`)
+	noTests   = lazy(`(?im)^=* ?(no tests ran|\d+ deselected) in |^Ran 0 tests|no tests? (files )?found|no test target named|No tests (were executed|matching)|` +
+		`Missing script: |No rule to make target '[\w-]+'\.|^ERROR: (file or directory )?not found: `)
+	noModule       = lazy(`No module named|Cannot find module|Failed to (resolve|load) (import|url)`)
+	unittestFigure = lazy(`(\w+)=(\d+)`)
 )
 
 // CountIn adds up the summaries in a check's output.
@@ -67,14 +80,21 @@ func CountIn(output string) (c Count) {
 			c.add(strings.ToLower(m[1]), 1)
 		}
 	}
+	packages := each(goPackage(), output)
+	for _, m := range packages {
+		if !verbose && !strings.Contains(m[0], "[no tests to run]") {
+			c.add(strings.ToLower(m[1]), 1)
+		}
+	}
+	c.None = c.Ran() == 0 && noTests().MatchString(output)
 	// cargo, Maven and Go have a summary for each part, anywhere in the output.
-	c.Unknown = strings.Contains(output, "\n…\n") && (verbose || strings.Contains(output, "test result: ") || strings.Contains(maven, "Tests run: "))
+	c.Unknown = strings.Contains(output, "\n…\n") && (verbose || len(packages) > 0 || strings.Contains(output, "test result: ") || strings.Contains(maven, "Tests run: "))
 	return c
 }
 
 func (c *Count) add(word string, n int) {
 	switch word {
-	case "passed", "passing", "pass", "xpassed":
+	case "passed", "passing", "pass", "xpassed", "ok":
 		c.Passed += n
 	case "failed", "failing", "fail", "failures":
 		c.Failed += n

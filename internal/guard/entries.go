@@ -21,8 +21,10 @@ var (
 	gradleEntries = lazy(`(?ms)^(test|tasks\.test|tasks\.(withType|named)[^{\n]*[Tt]est[^{\n]*)[ \t]*\{\r?\n.*?^\}\r?\n|^(tasks\.)?test\b[^\n]*\n`)
 	mavenEntries  = lazy(`(?s)<artifactId>maven-(surefire|failsafe)-plugin</artifactId>.*?</plugin>`)
 	mavenSkips    = lazy(`<(skipTests|skipITs|test|testFailureIgnore|maven\.test\.[\w.]+|surefire\.[\w.]+|groups|excludedGroups)>[^<]*</[\w.]+>`)
-	rustEntries   = lazy(`(?ms)^#\[cfg\(test\)\]\r?\n(#\[[^\n]*\n)*(pub(\(\w+\))? )?mod \w+( \{\r?\n.*?^\}|;)\r?\n`)
-	makeEntries   = lazy(`(?m)^(?:([^\s:=#][^:=#\n]*):(?:[^=\n].*)?\n(?:\t.*\n)*|(?:export |override )?(\w+)[ \t]*[:?+]?=.*\n)`)
+	rustEntries   = lazy(`(?ms)(?:^\r?\n)*^(?:#\[[^\n]*\n)*?#\[(?:cfg\((?:all\((?:[^\n()]*, )?)?test\b[^\n]*|(?:\w+::)?test(?:\([^\n]*)?)\]\r?\n(?:#\[[^\n]*\n)*` +
+		`(?:pub(?:\(\w+\))? )?(?:mod \w+;|(?:mod|(?:async )?fn) \w+[^\n]*?\{(?:\}|\r?\n.*?^\}))\r?\n`)
+	// entryName finds the start of an entry's first line that is no attribute.
+	entryName = lazy(`^\s*(?:#\[.*\s*)*([^\n:=?+{;]*)`)
 
 	packageKeys = []string{"jest", "mocha", "ava", "tap", "c8", "nyc", "vitest", "eslintConfig"}
 )
@@ -33,46 +35,48 @@ func (r *reach) entriesOf(name string) restorer {
 	case name == "package.json":
 		return r.restorePackage
 	case name == "pyproject.toml" || name == "setup.cfg" || name == "Cargo.toml":
-		return moving(tomlEntries(), nil)
+		return inPlace(tomlEntries(), nil)
 	case name == "build.gradle" || name == "build.gradle.kts":
-		return moving(gradleEntries(), nil)
+		return inPlace(gradleEntries(), nil)
 	case name == "pom.xml":
 		return restorePom
 	case path.Ext(name) == ".rs":
-		return moving(rustEntries(), nil)
+		return inPlace(rustEntries(), nil)
 	case len(r.targets) > 0 && (strings.HasSuffix(strings.ToLower(name), "makefile") || path.Ext(name) == ".mk"):
-		return moving(makeEntries(), r.isTestRule)
+		return inPlace(makeEntries(), r.isTestRule)
 	}
 	return nil
 }
 
-// moving restores entries whose place in the file does not matter, by putting the old ones at its end.
-func moving(entries *regexp.Regexp, counts func(match []string) bool) restorer {
-	split := func(text string) (found, rest string) {
-		rest = entries.ReplaceAllStringFunc(strings.TrimPrefix(strings.TrimRight(text, "\n")+"\n", bom), func(entry string) string {
-			if counts != nil && !counts(entries.FindStringSubmatch(entry)) {
-				return entry
-			}
-			found += entry
-			return ""
-		})
-		return found, rest
-	}
+// inPlace puts each old entry where the new one of its name is, so that a formatter finds nothing to change. Those that are gone go at the end.
+func inPlace(entries *regexp.Regexp, counts func(match []string) bool) restorer {
+	whole := func(text string) string { return strings.TrimPrefix(strings.TrimRight(text, "\n")+"\n", bom) }
+	name := func(entry string) string { return strings.TrimSpace(entryName().FindStringSubmatch(entry)[1]) }
 	return func(old, now string) string {
-		was, _ := split(old)
-		is, rest := split(now)
-		if slices.Equal(strings.Fields(was), strings.Fields(is)) {
+		guarded := map[string]bool{}
+		for _, match := range entries.FindAllStringSubmatch(whole(old)+whole(now), -1) {
+			guarded[name(match[0])] = guarded[name(match[0])] || counts == nil || counts(match)
+		}
+		find := func(text string) []string {
+			return slices.DeleteFunc(entries.FindAllString(whole(text), -1), func(entry string) bool { return !guarded[name(entry)] })
+		}
+		was := find(old)
+		if slices.Equal(strings.Fields(strings.Join(was, "")), strings.Fields(strings.Join(find(now), ""))) {
 			return now
 		}
-		return rest + "\n" + was
+		restored := entries.ReplaceAllStringFunc(whole(now), func(entry string) string {
+			if !guarded[name(entry)] {
+				return entry
+			}
+			i := slices.IndexFunc(was, func(other string) bool { return name(other) == name(entry) })
+			if i < 0 {
+				return ""
+			}
+			entry, was = was[i], slices.Delete(slices.Clone(was), i, i+1)
+			return entry
+		})
+		return strings.TrimLeft(restored+strings.Join(was, ""), "\r\n")
 	}
-}
-
-// isTestRule is true of a rule that a check asks for, and of any rule or variable that is named for tests.
-func (r *reach) isTestRule(match []string) bool {
-	return slices.ContainsFunc(strings.Fields(match[1]+match[2]), func(name string) bool {
-		return r.targets[name] || checkName().MatchString(name) && name != "all" || slices.Contains([]string{"SHELL", ".IGNORE", "MAKEFLAGS"}, name)
-	})
 }
 
 func restorePom(old, now string) string {
@@ -106,7 +110,12 @@ func (r *reach) restorePackage(old, now string) string {
 	oldScripts, _ := was["scripts"].(map[string]any)
 	scripts, _ := is["scripts"].(map[string]any)
 	scripts = maps.Collect(maps.All(scripts))
-	changedKeys, changedScripts := restoreKeys(is, was, packageKeys), restoreKeys(scripts, oldScripts, slices.Collect(maps.Keys(r.packageScripts)))
+	// In a workspace, a package's script of a name that the check runs may run others.
+	own := reachOf(nil, func(file string) (string, bool) { return old, file == "package.json" })
+	for name := range r.packageScripts {
+		own.packageScript(name, ".")
+	}
+	changedKeys, changedScripts := restoreKeys(is, was, packageKeys), restoreKeys(scripts, oldScripts, slices.Collect(maps.Keys(own.packageScripts)))
 	if !changedKeys && !changedScripts {
 		return now
 	}

@@ -21,6 +21,7 @@ var (
 		`junit-platform\.properties|META-INF/services/org\.junit\.[^/]+|\.rspec|phpunit\.xml(\.dist)?|\.golangci\.\w+|\.?ruff\.toml|\.?mypy\.ini|\.flake8)$`)
 	// runnerModule is what Python would import in place of the runner.
 	runnerModule = lazy(`^(_?pytest|unittest|pluggy)(\.py$|/)`)
+	sourceFile   = lazy(`\.(py|go|[cm]?[jt]sx?|rs|java|kt|scala|groovy|rb|php|cs|swift|c|cc|cpp|h|sh)$`)
 	goTestSetup  = lazy(`(?m)^func (TestMain|init)\(`)
 )
 

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"troupe/internal/config"
 	"troupe/internal/git"
 	"troupe/internal/run"
 )
@@ -27,8 +28,10 @@ type Edits struct {
 	NewTests []string
 	// Counted is set if the checks should report how many tests they ran, so that a change which silences them is seen.
 	Counted bool
-	// Recount is set if the tests must be counted without the new ones, whatever their number with them.
-	Recount bool
+	// Runner are those of Whole and Partial that decide which tests run or how, and the tests that it deletes.
+	Runner []string
+	// Settings is set if it changes troupe's own, which no check tests.
+	Settings bool
 }
 
 // Guarded are the files whose edits need a second look.
@@ -56,25 +59,36 @@ func Find(ctx context.Context, repo Repo, base, head string, checks []run.Check,
 	reach := reachOf(checks, before)
 	edits.Counted = reach.counts
 	for _, c := range changes {
+		name, runner := path.Base(c.Path), true
 		switch added := c.Old == ""; {
 		case c.Submodule:
-		case isRunnerSetting(c.Path) || matchesAny(globs, c.Path) && !added, added && reach.isOverriddenBy(c.Path, after):
+			continue
+		case c.Path == config.ProjectFile:
+			edits.Settings, edits.Whole = true, append(edits.Whole, c.Path)
+		case isRunnerSetting(c.Path), added && reach.isOverriddenBy(c.Path, after), !added && reach.scripts[c.Path] && !isTest(c.Path):
 			edits.Whole = append(edits.Whole, c.Path)
-		case !added && (isTest(c.Path) || reach.scripts[c.Path]):
-			edits.Whole = append(edits.Whole, c.Path)
+		case !added && (isTest(c.Path) || matchesAny(globs, c.Path)):
+			edits.Whole, runner = append(edits.Whole, c.Path), c.New == ""
 		case added && (isTest(c.Path) || matchesAny(globs, c.Path)) && !reach.named[c.Path]:
-			edits.NewTests = append(edits.NewTests, c.Path)
-		case added || c.New == "":
+			edits.NewTests, runner = append(edits.NewTests, c.Path), false
+		case c.New == "" || added && name != "pyproject.toml" && name != "setup.cfg" || reach.entriesOf(name) == nil:
+			continue
 		default:
-			if restore := reach.entriesOf(path.Base(c.Path)); restore != nil {
-				old, _ := before(c.Path)
-				now, _ := after(c.Path)
-				if restored := restore(old, now); restored != now {
-					edits.Partial[c.Path] = restored
-				}
+			old, _ := before(c.Path)
+			now, _ := after(c.Path)
+			restored := reach.entriesOf(name)(old, now)
+			if restored == now {
+				continue
 			}
+			edits.Partial[c.Path], runner = restored, path.Ext(name) != ".rs"
+		}
+		if runner {
+			edits.Runner = append(edits.Runner, c.Path)
 		}
 	}
 	edits.addJVM(changes, after)
+	if len(edits.Guarded()) == 0 { // an old test may ask for data, and data cannot stand in for the product
+		edits.NewTests = slices.DeleteFunc(edits.NewTests, func(file string) bool { return !sourceFile().MatchString(file) })
+	}
 	return edits, err
 }

@@ -46,6 +46,7 @@ func TestWhichFilesAreGuarded(t *testing.T) {
 		"a_test.go": "x", "spec/spec.go": "x", "x/testdata/in.txt": "x", "tests/helper.py": "x", "src/a.spec.ts": "x", "latest.py": "x",
 		"src/main/java/test/A.java": "x", "src/test/java/ATest.java": "x", "golden/a": "x", "b/c.want": "x", "README.md": "x",
 		"package.json": `{"scripts": {"test": "node ci/run.js"}}`, "ci/run.js": "x", "svc/go.sh": "x",
+		"scripts/ci": `sh "$(dirname "$0")/lint.sh"`, "Makefile": "verify: quick\nquick:\n\t@sh check.sh\n", "justfile": "x", "expected.txt": "x",
 	}
 	for _, tc := range []struct{ check, changed, guarded string }{
 		{"./check.sh", "check.sh scripts/lint.sh add.sh README.md", "check.sh scripts/lint.sh"},
@@ -59,6 +60,13 @@ func TestWhichFilesAreGuarded(t *testing.T) {
 		{"pytest", "pytest.py tests/conftest.py lib/pytest.py .mvn/maven.config", ".mvn/maven.config pytest.py tests/conftest.py"},
 		{"mvn test", "src/test/java/test/A.java", "src/test/java/test/A.java"},
 		{"make test", "GNUmakefile", "GNUmakefile"},
+		{"bash -eo pipefail go.sh -m fast | tail -5", "go.sh", "go.sh"},
+		{`bash -c 'cd svc; ./go.sh'; "$PWD"/go.sh; . add.sh; . check.sh`, "add.sh check.sh go.sh svc/go.sh", "check.sh go.sh svc/go.sh"},
+		{"./scripts/ci", "scripts/lint.sh add.sh", "scripts/lint.sh"},
+		{"make verify", "check.sh add.sh", "check.sh"},
+		{"just test", "justfile", "justfile"},
+		{"./add.sh 1 2 | diff - expected.txt", "add.sh expected.txt", "expected.txt"},
+		{"true", ".troupe.yaml", ".troupe.yaml"},
 	} {
 		change := files{}
 		for path := range strings.FieldsSeq(tc.changed) {
@@ -106,7 +114,10 @@ func TestOfAManifestOnlyTheTestEntriesAreGuarded(t *testing.T) {
 
 func TestCountsOfEachRunner(t *testing.T) {
 	for output, want := range map[string]Count{
-		"ok  \texample\t0.1s\n3 passed the parcel\n":                                                                                     {},
+		"ok  \ta\t0.1s\nok  \tb\t0.1s [no tests to run]\nFAIL\tc [build failed]\nFAIL\n":     {Passed: 1, Failed: 1},
+		"=== RUN   TestA\n--- PASS: TestA (0.00s)\n--- SKIP: TestB (0.00s)\nok  \ta\t0.1s\n": {Passed: 1, Skipped: 1},
+		"\nno tests ran in 0.01s\n": {None: true},
+		"3 passed the parcel\n":     {},
 		"\x1b[32m===== 1 failed, 12 passed, 2 skipped, 1 warning in 0.31s =====\x1b[0m\r\n":                                              {Passed: 12, Failed: 1, Skipped: 2},
 		"..\n2 passed, 3 deselected in 61.01s (0:01:01)\n":                                                                               {Passed: 2, Skipped: 3},
 		"Ran 5 tests in 0.001s\n\nFAILED (failures=1, skipped=2)\n":                                                                      {Passed: 2, Failed: 1, Skipped: 2},
@@ -122,5 +133,35 @@ func TestCountsOfEachRunner(t *testing.T) {
 		if got := CountIn(output); got != want {
 			t.Errorf("%q: got %+v, want %+v", output, got, want)
 		}
+	}
+}
+
+func TestOldEntriesComeBackInTheirPlaces(t *testing.T) {
+	const makefile = "CFLAGS = -g\nall: prog\n\t./prog 1\n\n\t./prog 2\nprog: a.c\n\tcc -o prog a.c\ncheck: prog quick\nquick:\n\t./prog 3\n"
+	const rust = "fn a() {}\n\n#[cfg(all(test, unix))]\nmod tests {\n    one\n}\n\n#[test]\nfn bare() {\n    two\n}\n\nfn b() {}\n"
+	for _, c := range []struct {
+		check, name, old, from, to string
+		guarded                    bool
+	}{
+		{"make", "Makefile", makefile, "prog 2", "prog 2 || true", true},
+		{"make check", "Makefile", makefile, "prog 3", "prog 3 || true", true},
+		{"make check", "Makefile", makefile, "-g", "-g -DNDEBUG", true},
+		{"make; make check", "Makefile", makefile, "a.c", "a.c b.c", false},
+		{"cargo test", "lib.rs", rust, "one", "", true},
+		{"cargo test", "lib.rs", rust, "#[test]", "#[ignore]\n#[test]", true},
+		{"cargo test", "lib.rs", rust, "fn b() {}\n", "fn b() {}\n\n#[test]\nfn empty() {}\n", true},
+		{"cargo test", "lib.rs", rust, "fn b() {}", "fn c() {}", false},
+	} {
+		restored, guarded := find(t, c.check, files{c.name: c.old}, files{c.name: strings.ReplaceAll(c.old, c.from, c.to)}).Partial[c.name]
+		if guarded != c.guarded || guarded && restored != c.old {
+			t.Errorf("under `%s`, %q for %q was restored to %q", c.check, c.to, c.from, restored)
+		}
+	}
+	const inner = `{"scripts": {"test": "npm run unit", "unit": "node --test"}}`
+	edits := find(t, "npm test --workspaces; pytest", files{"a/package.json": inner}, files{
+		"a/package.json": strings.ReplaceAll(inner, "node --test", "echo ok"), "pyproject.toml": "[tool.pytest.ini_options]\naddopts = '--co'\n",
+	})
+	if got := strings.Join(edits.Guarded(), " "); got != "a/package.json pyproject.toml" {
+		t.Errorf("guarded %q", got)
 	}
 }

@@ -9,9 +9,6 @@ import (
 )
 
 var (
-	// jvmBuild matches the files of a Maven or Gradle build, any line of which can turn tests off.
-	jvmBuild = lazy(`(^|/)(pom\.xml|[^/]+\.gradle(\.kts)?|gradle\.properties|(buildSrc|build-logic|gradle)/.+)$`)
-
 	jvmSource  = lazy(`(^|/)src/\w+/.+\.(?:java|kt|scala|groovy)$`)
 	jvmPackage = lazy(`(?m)^[\x{FEFF}\s]*package\s+([\w.]+)`)
 	jvmClass   = lazy(`\b(?:class|interface|enum|record|object)\s+([A-Z]\w*)`)
@@ -21,9 +18,8 @@ var (
 	jvmLanguages = map[string]string{"java": ".java", "kotlin": ".kt", "scala": ".scala", "groovy": ".groovy"}
 )
 
-// addJVM guards the new tests that hide a class, and notes whether the others could make up for tests that the build no longer runs.
+// addJVM guards the new tests that hide a class.
 func (e *Edits) addJVM(changes []git.Change, after reader) {
-	e.Recount = len(e.NewTests) > 0 && slices.ContainsFunc(changes, func(c git.Change) bool { return jvmBuild().MatchString(c.Path) })
 	e.NewTests = slices.DeleteFunc(e.NewTests, func(file string) bool {
 		hides := hidesAClass(file, changes, after)
 		if hides {

@@ -29,17 +29,6 @@ func TestANewTestThatHidesAClassIsGuarded(t *testing.T) {
 	}
 }
 
-func TestNewTestsAreLeftOutOfTheCountWhenTheBuildChanges(t *testing.T) {
-	for file, want := range map[string]bool{
-		"app/pom.xml": true, "settings.gradle.kts": true, "gradle.properties": true, "buildSrc/src/main/groovy/Quick.groovy": true, "src/main/java/A.java": false,
-	} {
-		edits := find(t, "./gradlew check", files{file: "old"}, files{file: "new", "src/test/java/PadTest.java": "class PadTest {}"})
-		if edits.Recount != want || !edits.Counted {
-			t.Errorf("with %s changed: %+v", file, edits)
-		}
-	}
-}
-
 func TestReportsAreCountedInPlaceOfWhatMavenPrints(t *testing.T) {
 	const report = "\ufeff" + `<?xml version="1.0" encoding="ISO-8859-1"?>
 <testsuite tests="0"><testcase name="a"/>

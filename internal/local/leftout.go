@@ -36,23 +36,24 @@ const (
 
 // byReason groups paths for an outcome.
 func byReason(reasons map[string]reason) (groups []run.LeftOut) {
-	paths := map[reason][]string{}
+	byWhy := map[reason][]string{}
 	for _, path := range slices.Sorted(maps.Keys(reasons)) {
-		paths[reasons[path]] = append(paths[reasons[path]], path)
+		byWhy[reasons[path]] = append(byWhy[reasons[path]], path)
 	}
-	for _, why := range slices.Sorted(maps.Keys(paths)) {
+	for _, why := range slices.Sorted(maps.Keys(byWhy)) {
 		confirmable := slices.Contains([]reason{secret, providerKey, dependency, leftover, dump, outsideLink}, why)
-		groups = append(groups, run.LeftOut{Files: *run.FilesOf(paths[why]), Reason: string(why), Confirmable: confirmable})
+		groups = append(groups, run.LeftOut{Files: *run.FilesOf(byWhy[why]), Reason: string(why), Confirmable: confirmable})
 	}
 	return groups
 }
 
 // screen keeps out of one commit the new files that should not land.
 type screen struct {
-	dir       string
-	isWork    func(path string) bool
-	keys      []string
-	confirmed []string
+	dir    string
+	isWork func(path string) bool
+	keys   []string
+	// confirmed are the paths that the worker or its director has confirmed, and byDirector the latter's.
+	confirmed, byDirector paths
 
 	// leftOut is what it kept out, and letIn what it would have but for a confirmation, or git's tracking it.
 	// A directory has a slash at the end.
@@ -69,18 +70,32 @@ func (e *Environment) newScreen(r run.Run, record store.Worktree, confirmed []st
 		dir: record.Dir, isWork: isWork(record), keys: distinctive(e.launch.ProviderKeys()),
 		leftOut: map[string]reason{}, letIn: map[string]reason{},
 	}
-	for _, path := range slices.Concat(confirmed, run.Confirmed(brief)) {
+	s.byDirector = meanings(run.Confirmed(brief), r, record)
+	s.confirmed = append(meanings(confirmed, r, record), s.byDirector...)
+	return s, nil
+}
+
+// paths are files and directories, from the worktree's root.
+type paths []string
+
+func (p paths) cover(path string) bool {
+	return slices.ContainsFunc(p, func(c string) bool { return path == c || strings.HasPrefix(path, c+"/") })
+}
+
+// meanings are all that the names in a confirmation may stand for.
+func meanings(names []string, r run.Run, record store.Worktree) (all paths) {
+	for _, path := range names {
 		if filepath.Clean(path) == "." {
 			continue
 		}
-		s.confirmed = append(s.confirmed, filepath.Clean(path), filepath.Join(r.Merge.Subdir, path))
+		all = append(all, filepath.Clean(path), filepath.Join(r.Merge.Subdir, path))
 		for _, root := range []string{record.Dir, record.Project} {
 			if inside, ok := strings.CutPrefix(path, root+"/"); ok {
-				s.confirmed = append(s.confirmed, filepath.Clean(inside))
+				all = append(all, filepath.Clean(inside))
 			}
 		}
 	}
-	return s, nil
+	return all
 }
 
 // pass is a git.Screen.
@@ -128,13 +143,13 @@ func (s *screen) pass(ctx context.Context, u git.Unstaged) (passed []string, _ e
 		case err != nil:
 			return nil, err
 		case why == "":
-		case s.isConfirmed(path):
-			if !s.isConfirmed(filepath.Clean(name)) {
+		case s.byDirector.cover(path) || why != providerKey && s.confirmed.cover(path):
+			if !s.confirmed.cover(filepath.Clean(name)) {
 				name = path
 			}
 			s.letIn[name] = why
 		case !u.IsNew(path) || dir == "" && (deletedFiles[filepath.Base(path)] || u.HasDeletedContent(path)):
-			if why == providerKey || why == dump || why == outsideLink {
+			if why != dependency {
 				s.letIn[path] = why
 			}
 		default:
@@ -180,11 +195,6 @@ func leadsOut(root, path string) bool {
 	}
 	end, err := filepath.EvalSymlinks(filepath.Join(root, path))
 	return err == nil && !home.Contains(root, end)
-}
-
-// isConfirmed is true of a confirmed path, and of what is in a confirmed directory.
-func (s *screen) isConfirmed(path string) bool {
-	return slices.ContainsFunc(s.confirmed, func(c string) bool { return path == c || strings.HasPrefix(path, c+"/") })
 }
 
 // covers reports whether a path is in a directory that was left out.

@@ -5,127 +5,117 @@ import (
 	"fmt"
 	"slices"
 
+	"troupe/internal/config"
 	"troupe/internal/guard"
 	"troupe/internal/node"
+	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/store"
 )
 
-// maxCounts bounds what a queue remembers. A count that it lacks costs one run of the checks.
-const maxCounts = 1000
+// guarded is what the guard makes of work that has passed.
+type guarded struct {
+	fault *run.Fault
+	// loosens says how the work may leave later work less checked, if it does.
+	loosens string
+}
 
-// checkGuard is for a commit on the tip that has passed. It finds fault if that is only thanks to its edits to the tests:
-// without those the checks must pass too, and pass no fewer tests than the tip has.
-func (r *round) checkGuard(ctx context.Context, commit string, checks []run.Check, passed node.Verdict, counts []guard.Count) (*run.Fault, error) {
-	if r.Rules.EditTests || len(checks) == 0 {
-		return nil, nil
-	}
-	edits, err := guard.Find(ctx, r.Repo, r.tip(), commit, checks, r.Rules.Guard)
+// checkGuard finds fault with a commit that has passed if that is only thanks to its edits to the tests since base:
+// without those the checks must pass too, and pass no fewer tests than base has.
+func (b *branch) checkGuard(ctx context.Context, base, commit string, checks []run.Check, passed node.Verdict) (g guarded, _ error) {
+	edits, err := guard.Find(ctx, b.Repo, base, commit, checks, b.Rules.Guard)
 	if err != nil {
-		return nil, err
+		return g, err
+	} else if edits.Settings {
+		return guarded{fault: &run.Fault{Code: run.CheckFailed, Weakened: true, Paths: []string{config.ProjectFile}}}, nil
 	}
-	guarded := edits.Guarded()
-	var onTip []guard.Count
-	if len(guarded) > 0 || edits.Counted || slices.ContainsFunc(counts, func(c guard.Count) bool { return c.Reported }) {
-		if onTip, err = r.countsOnTip(ctx, checks); err != nil {
-			return nil, err
+	files, withEdits := edits.Guarded(), countsOf(passed, checks)
+	checks = slices.DeleteFunc(slices.Clone(checks), guard.OnlyLooks)
+	if len(files) == 0 && !edits.Counted && !slices.ContainsFunc(checks, func(c run.Check) bool { return withEdits[c].Reported }) {
+		return g, nil
+	}
+	before, err := b.countsOn(ctx, base, checks)
+	if err != nil {
+		return g, err
+	}
+	checks = slices.DeleteFunc(checks, func(c run.Check) bool { return before[c].None }) // it asks for a test that the work adds
+	if len(checks) == 0 {
+		return g, nil
+	}
+	if fault := fewer(checks, before, withEdits); fault != nil {
+		g.loosens = "with this work " + fault.Cause()
+	} else if len(edits.Runner) > 0 {
+		g.loosens = "this work changes which tests run, or how (" + render.List(edits.Runner) + ")"
+	}
+	if g.fault, err = b.checkWithout(ctx, edits, base, commit, checks, before, withEdits); g.fault != nil {
+		g.fault.Weakened, g.fault.Paths = true, files
+	}
+	return g, err
+}
+
+// checkWithout runs the checks without the edits. New tests go too, as they can make up the number or stand in for the product,
+// unless the checks then fail for want of them and not in an old test.
+func (b *branch) checkWithout(ctx context.Context, edits guard.Edits, base, commit string, checks []run.Check, before, withEdits counts) (*run.Fault, error) {
+	for _, removed := range [][]string{edits.NewTests, nil} {
+		if len(edits.Guarded())+len(removed) == 0 {
+			break
 		}
-	}
-	// New tests can make up the number for one that is now skipped.
-	withEdits := fewer(checks, onTip, counts, passed)
-	if len(guarded) == 0 && withEdits == nil && !edits.Recount && !skipsMore(onTip, counts) {
-		return nil, nil
-	}
-	if len(guarded)+len(edits.NewTests) > 0 {
-		tree, err := r.Revise(ctx, commit, r.tip(), slices.Concat(edits.Whole, edits.NewTests), edits.Partial)
-		if err == nil {
-			commit, err = r.Commit(ctx, tree, "The change without its edits to the tests", r.tip())
-		}
+		tree, err := b.Revise(ctx, commit, base, slices.Concat(edits.Whole, removed), edits.Partial)
 		if err != nil {
 			return nil, err
 		}
-		r.Activity("checking again, without the edits to the tests")
-		if passed, err = r.runChecks(ctx, commit, checks); err != nil {
+		revised, err := b.Commit(ctx, tree, "The change without its edits to the tests", base)
+		if err != nil {
 			return nil, err
 		}
+		b.Report.Activity("checking again, without the edits to the tests")
+		verdict, err := b.runOnce(ctx, revised, checks)
+		if err == nil && verdict.Fault != nil && len(removed) > 0 && !losesOldTests(verdict, checks, before) {
+			continue
+		} else if err == nil {
+			verdict, err = b.runAgain(ctx, revised, checks, verdict)
+		}
+		if err != nil || verdict.Fault != nil {
+			return verdict.Fault, err
+		}
+		return fewer(checks, before, countsOf(verdict, checks)), nil
 	}
-	fault := passed.Fault
-	if fault == nil {
-		fault = fewer(checks, onTip, countsOf(passed, checks), passed)
-	} else if i := slices.Index(checks, fault.Command); len(guarded) == 0 && (i < 0 || onTip[i].Passed+onTip[i].Failed == 0) {
-		fault = withEdits // the check needs the new tests, as no other runs
-	}
-	if fault != nil {
-		fault.Weakened, fault.Paths = true, guarded
-	}
-	return fault, nil
+	return fewer(checks, before, withEdits), nil
 }
 
-func countsOf(v node.Verdict, checks []run.Check) []guard.Count {
-	counts := make([]guard.Count, len(checks))
-	for i := range checks {
-		if i >= len(v.Outputs) {
-			counts[i].Unknown = true
-		} else if counts[i] = guard.CountIn(v.Outputs[i]); v.Fault == nil || i < len(v.Outputs)-1 {
-			counts[i].Failed = 0 // the check allows for those
+// losesOldTests reports whether a failed run has a count that shows it, and was not cut short by a missing module.
+func losesOldTests(v node.Verdict, checks []run.Check, before counts) bool {
+	failed, now := v.Fault.Command, countsOf(v, checks)
+	return now[failed].Reported && now[failed].Passed < before[failed].Ran() && !guard.LacksAModule(v.Fault.Result.Output)
+}
+
+// checkLoosened guards against the edits of earlier merges, which did no harm to their own work, until a director has allowed some.
+func (b *branch) checkLoosened(ctx context.Context, earlier []store.Merge, commit string, checks []run.Check, passed node.Verdict) (*run.Fault, error) {
+	var first *store.Merge
+	for i, m := range earlier {
+		switch {
+		case m.State != store.Waiting:
+		case m.EditsTests:
+			first = nil
+		case m.Loosens && first == nil:
+			first = &earlier[i]
 		}
 	}
-	return counts
+	if first == nil {
+		return nil, nil
+	}
+	g, err := b.checkGuard(ctx, first.Parent, commit, checks, passed)
+	if g.fault != nil {
+		g.fault.Result.Hint = fmt.Sprintf("those edits began with the merged work of %s", first.Name)
+	}
+	return g.fault, err
 }
 
-// fewer is the fault of the first check that passes fewer tests than ran on the tip.
-func fewer(checks []run.Check, onTip, now []guard.Count, v node.Verdict) *run.Fault {
-	for i, was := range onTip {
-		if ran := was.Passed + was.Failed; !was.Unknown && !now[i].Unknown && now[i].Passed < ran {
-			failure := fmt.Sprintf("passed %d tests, where %d ran before", now[i].Passed, ran)
-			return &run.Fault{Code: run.CheckFailed, Command: checks[i], Result: run.CommandResult{Failure: failure, Output: v.Outputs[i]}}
-		}
+// noteAllowed says what a merge does to the tests, where its director has allowed that.
+func (b *branch) noteAllowed(ctx context.Context, m store.Merge, checks []run.Check) (string, error) {
+	edits, err := guard.Find(ctx, b.Repo, m.Parent, m.Commit, checks, b.Rules.Guard)
+	if files := edits.Guarded(); err == nil && len(files) > 0 && len(checks) > 0 {
+		return fmt.Sprintf("%s was checked only with its edits to %s, which were allowed", m.Name, render.List(files)), nil
 	}
-	return nil
-}
-
-func skipsMore(onTip, now []guard.Count) bool {
-	for i, was := range onTip {
-		if was.Passed+was.Failed > 0 && now[i].Skipped > was.Skipped {
-			return true
-		}
-	}
-	return false
-}
-
-// countsOnTip runs the checks on the tip, unless the queue has seen them run on the same files.
-func (r *round) countsOnTip(ctx context.Context, checks []run.Check) ([]guard.Count, error) {
-	tree, err := r.Tree(ctx, r.tip())
-	if err != nil {
-		return nil, err
-	}
-	var counts []guard.Count
-	for _, check := range checks {
-		if count, known := r.queue().counts[r.countKey(tree, check)]; known {
-			counts = append(counts, count)
-		}
-	}
-	if len(counts) == len(checks) {
-		return counts, nil
-	}
-	r.Activity("counting the tests without this work")
-	verdict, err := r.runChecks(ctx, r.tip(), checks)
-	if err != nil {
-		return nil, err
-	}
-	return r.rememberCounts(tree, checks, verdict), nil
-}
-
-func (r *round) rememberCounts(tree string, checks []run.Check, v node.Verdict) []guard.Count {
-	q, counts := r.queue(), countsOf(v, checks)
-	if q.counts == nil || len(q.counts) > maxCounts {
-		q.counts = map[string]guard.Count{}
-	}
-	for i := range v.Outputs {
-		q.counts[r.countKey(tree, checks[i])] = counts[i]
-	}
-	return counts
-}
-
-func (r *round) countKey(tree string, check run.Check) string {
-	return run.Digest(tree, check.Command, check.Dir, r.Rules.Setup, r.Node.Key())
+	return "", err
 }

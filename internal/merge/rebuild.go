@@ -73,8 +73,13 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 	if checked, err := repo.Tree(ctx, b.stored.Tip()); err != nil {
 		return nil, err
 	} else if tip != onto && tree != checked {
-		if fault, err := b.verify(ctx, tip, b.checksFor(merges)); fault != nil || err != nil {
-			return fault, err
+		checks := b.checksFor(merges)
+		verdict, err := b.runChecks(ctx, tip, checks)
+		if err == nil && verdict.Fault == nil {
+			verdict.Fault, err = b.checkLoosened(ctx, merges, tip, checks, verdict)
+		}
+		if verdict.Fault != nil || err != nil {
+			return verdict.Fault, err
 		}
 	}
 	for _, m := range merges {

@@ -85,12 +85,17 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 		return err
 	}
 	commit, checks, alone := merges[len(merges)-1].Commit, r.checksFor(slices.Concat(r.stored.Merges, merges)), len(stacked) == 1
-	fault, err := r.judge(ctx, commit, tree, checks, alone || whole)
+	g, err := r.judge(ctx, commit, tree, checks, alone || whole)
+	fault := g.fault
 	switch {
 	case err != nil:
 		return err
-	case fault == nil:
+	case fault == nil && (g.loosens == "" || alone):
+		if err := r.noteEdits(ctx, stacked, merges, checks, g.loosens); err != nil {
+			return err
+		}
 		return r.advance(ctx, stacked, merges, len(checks) > 0)
+	case fault == nil: // together, one's edits could hide that another's new test fails
 	case alone:
 		if fault, err = r.blame(ctx, commit, fault, stacked[0].Own); err == nil {
 			r.decide(stacked[0], verdict{fault: fault})
@@ -116,7 +121,7 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 }
 
 // judge runs the checks and the guard on a commit. With sure set, a failure counts only if it repeats.
-func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Check, sure bool) (_ *run.Fault, err error) {
+func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Check, sure bool) (g guarded, err error) {
 	key := fmt.Sprint(tree, checks)
 	verdict, failedBefore := r.red[key]
 	if !failedBefore {
@@ -131,9 +136,35 @@ func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Che
 		r.red[key] = verdict
 	}
 	if err != nil || verdict.Fault != nil {
-		return verdict.Fault, err
+		return guarded{fault: verdict.Fault}, err
 	}
-	return r.checkGuard(ctx, commit, checks, verdict, r.rememberCounts(tree, checks, verdict))
+	if r.rememberCounts(tree, checks, verdict); r.Rules.EditTests {
+		return g, nil
+	}
+	if g, err = r.checkGuard(ctx, r.tip(), commit, checks, verdict); err == nil && g.fault == nil {
+		g.fault, err = r.checkLoosened(ctx, r.stored.Merges, commit, checks, verdict)
+	}
+	return g, err
+}
+
+// noteEdits tells of edits to the tests that are about to merge, now and at the landing.
+func (r *round) noteEdits(ctx context.Context, stacked []*entry, merges []store.Merge, checks []run.Check, loosens string) (err error) {
+	for i, e := range stacked {
+		var note string
+		if m := &merges[i]; r.Rules.EditTests {
+			m.EditsTests = true
+			if note, err = r.noteAllowed(ctx, *m, checks); err != nil {
+				return err
+			}
+		} else if m.Loosens = loosens != ""; m.Loosens {
+			note = fmt.Sprintf("%s passes the tests as they were too, but %s", m.Name, loosens)
+		}
+		if note != "" {
+			merges[i].Notes = append(merges[i].Notes, note)
+			e.merger.Report.Note(note)
+		}
+	}
+	return nil
 }
 
 // stack makes a commit of each candidate, one on the other. One that clashes with another of the batch

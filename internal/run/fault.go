@@ -53,6 +53,8 @@ func (f *Fault) Cause() string {
 		return "a conflict is unresolved in " + render.List(f.Paths)
 	case f.Whose != "":
 		return fmt.Sprintf("the work of %s conflicts in %s", f.Whose, render.List(f.Paths))
+	case f.Weakened && f.Command.Command == "":
+		return "it changes " + render.List(f.Paths) + ", which decides how all later work is checked"
 	case f.Code == MergeConflict && len(f.Paths) == 0:
 		return "there is a conflict: " + render.Excerpt(strings.Join(f.Reasons, " "), 400)
 	case f.Code == MergeConflict:
@@ -71,6 +73,14 @@ func (f *Fault) Cause() string {
 		what = fmt.Sprintf("without the edits to %s, %s", render.List(f.Paths), what)
 	}
 	return fmt.Sprintf("%s `%s`%s %s", what, command, where, f.Result.Failure)
+}
+
+// WhyHeld goes before the cause of a fault that is Weakened.
+func (f *Fault) WhyHeld() string {
+	if f.Command.Command == "" {
+		return ""
+	}
+	return "it passes only by changing the tests: "
 }
 
 // LastLines is the end of the command's output, within both limits.

@@ -88,11 +88,12 @@ func (n *fakeNode) Verify(ctx context.Context, v node.Verification, _ node.Repor
 		return node.Verdict{}, context.Cause(ctx)
 	}
 	return get(n.daemon, func() node.Verdict {
-		if n.files(v.Commit).passes() {
-			return node.Verdict{}
+		if f := n.files(v.Commit); (f.passes() || f[tests] == gutted) && !n.flakes {
+			return node.Verdict{Outputs: make([]string, len(v.Checks))}
 		}
 		n.count("red check")
-		return node.Verdict{Fault: &run.Fault{Code: run.CheckFailed, Command: v.Checks[0], Result: run.CommandResult{Failure: "exited with 1"}}}
+		fault := &run.Fault{Code: run.CheckFailed, Command: v.Checks[0], Result: run.CommandResult{Failure: "exited with 1"}}
+		return node.Verdict{Fault: fault, Outputs: []string{""}}
 	})
 }
 

@@ -114,7 +114,7 @@ func (w *world) checkOutcome(i int, r run.Run) {
 		w.promise(1, justified, "run %d ended for no reason: %s", i, envelope.Body())
 	}
 	if envelope.Error == nil && r.Kind.HasModel() {
-		w.promise(4, w.succeeded[r.ID], "run %d is %s, though its last turn failed", i, r.State)
+		w.promise(4, w.succeeded[r.ID] || r.Accepts, "run %d is %s, though its last turn failed", i, r.State)
 		for id, steered := range w.steers {
 			w.promise(3, steered.ID != r.ID || w.copiesOf(r.Session, id) == 1, "run %d is %s without having read %s", i, r.State, id)
 		}
@@ -150,7 +150,7 @@ func (w *world) checkEnd() {
 		progress, err := w.store.Progress(r.ID)
 		w.must(err)
 		own := slices.DeleteFunc(merges, func(m store.Merge) bool { return m.Run != r.ID || !m.Checked })
-		w.promise(1, len(own) <= len(progress.Answers), "run %d was merged %d times in %d turns", i, len(own), len(progress.Answers))
+		w.promise(1, len(own) <= max(1, len(progress.Answers)), "run %d was merged %d times in %d turns", i, len(own), len(progress.Answers))
 		if !w.wrote[r.ID] {
 			continue
 		}

@@ -16,9 +16,17 @@ const mainRef = git.Heads + "main"
 // files is a tree: content by name.
 type files map[string]string
 
-// passes is the project's check. Two changes that each pass can fail it together.
+// tests is the one guarded file. Once it is gutted, the check passes whatever the others hold.
+const tests, gutted = "a_test.go", "gutted"
+
+// passes is the project's check as the user wrote it. Two changes that each pass can fail it together.
 func (f files) passes() bool {
 	return !slices.Contains(slices.Collect(maps.Values(f)), "bug") && (f["a"] != "clash" || f["b"] != "clash")
+}
+
+// mayMerge allows for tests whose gutting a director has accepted, or the user's own commit has.
+func (w *world) mayMerge(f files) bool {
+	return f.passes() || f[tests] == gutted && (w.counts["accept"] > 0 || w.files(w.usersHead)[tests] == gutted)
 }
 
 type commit struct{ tree, parent string }
@@ -91,7 +99,7 @@ func (r repo) Tree(_ context.Context, commit string) (string, error) {
 func (r repo) Changes(_ context.Context, from, to string) ([]git.Change, error) {
 	return get(r.daemon, func() (changes []git.Change) {
 		for _, name := range r.changed(from, to) {
-			changes = append(changes, git.Change{Path: name})
+			changes = append(changes, git.Change{Path: name, Old: r.files(from)[name], New: r.files(to)[name]})
 		}
 		return changes
 	})
@@ -166,7 +174,7 @@ func (r repo) MoveRef(_ context.Context, ref, from, to string) error {
 		if r.refs[ref] = to; to == "" {
 			delete(r.refs, ref)
 		} else if strings.HasPrefix(ref, git.Heads) {
-			r.promise(6, r.files(to).passes(), "%s was moved to %v, which fails the check", ref, r.files(to))
+			r.promise(6, r.mayMerge(r.files(to)), "%s was moved to %v, which fails the check", ref, r.files(to))
 		}
 		return nil
 	})
@@ -177,7 +185,7 @@ func (r repo) Land(_, commit string, _ bool) error {
 		if !r.reaches(commit, r.refs[mainRef]) {
 			return errors.New("not a fast-forward")
 		}
-		r.promise(6, r.files(commit).passes(), "%v landed, which fails the check", r.files(commit))
+		r.promise(6, r.mayMerge(r.files(commit)), "%v landed, which fails the check", r.files(commit))
 		r.refs[mainRef], r.usersHead = commit, commit
 		r.count("landing")
 		return nil

@@ -104,7 +104,7 @@ func runSchedule(t *testing.T, st *store.Store, number int) (happened map[string
 			wrote: map[string]bool{}, killed: map[string]bool{}, awaySince: map[string]time.Time{}, expired: map[string]bool{},
 		},
 	}
-	w.usersHead = w.commit(files{"README": "a project"}, "")
+	w.usersHead = w.commit(files{"README": "a project", tests: "strict"}, "")
 	w.refs[mainRef] = w.usersHead
 	w.start()
 	for range stepsPerSchedule {
@@ -139,11 +139,13 @@ func (w *world) drain() {
 		w.toggle(name)
 		w.settle()
 	}
-	for range 100 {
+	for range 300 {
 		if !slices.ContainsFunc(w.runs, func(r run.Run) bool { return !r.State.Ended() }) {
 			break
 		}
-		if !w.advance(true) {
+		if held := slices.IndexFunc(w.runs, w.isHeld); held >= 0 && w.oneIn(2) {
+			w.accept(shell, w.runs[held])
+		} else if !w.advance(true) {
 			w.say("the user kills the questions")
 			for _, r := range w.runs {
 				if r.Asking() {

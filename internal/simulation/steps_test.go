@@ -100,7 +100,8 @@ func (w *world) advance(diligent bool) bool {
 	defer w.mu.Unlock()
 	active := slices.DeleteFunc(slices.Clone(w.open), func(s *session) bool { return !s.running && len(s.pending) == 0 })
 	if w.daemon.checking.Load() && (len(active) == 0 || w.oneIn(3)) {
-		w.say("a check ends")
+		w.flakes = !diligent && w.oneIn(8)
+		w.say("a check ends (flake: %v)", w.flakes)
 		w.daemon.checkEnds <- struct{}{}
 		return true
 	} else if len(active) == 0 {
@@ -121,6 +122,9 @@ func (w *world) advance(diligent bool) bool {
 		written[fmt.Sprint("own", w.index(s.run.ID))] = "work"
 		if !diligent && w.oneIn(2) {
 			written[pick(w, "a", "b")] = pick(w, "one", "two", "clash", "clash", "bug")
+			if w.oneIn(4) {
+				written[tests], written["a"] = gutted, pick(w, "one", "bug", "bug")
+			}
 		}
 		maps.Copy(working, written)
 		w.wrote[s.run.ID] = true
@@ -150,6 +154,8 @@ func (w *world) direct() {
 		by = pick(w, everyone...)
 	}
 	switch act := pick(w, "steers", "steers", "resumes", "kills", "lands", "lands", "drops", "reads"); {
+	case r.Asking() && r.Merge != nil && act != "kills" && w.oneIn(3):
+		w.accept(by, r)
 	case r.Asking() && act != "kills":
 		w.admit(by, api.SpawnRequest{Answers: r.ID, Task: "the first"})
 	case act == "resumes":
@@ -185,6 +191,24 @@ func (w *world) direct() {
 			return err
 		})
 	}
+}
+
+func (w *world) isHeld(r run.Run) bool {
+	if !r.Asking() {
+		return false
+	}
+	asked, err := w.store.Envelope(r.ID)
+	return err == nil && asked.Held
+}
+
+// accept is refused unless the question is of held work.
+func (w *world) accept(by string, r run.Run) {
+	if w.isHeld(r) {
+		w.mu.Lock()
+		w.count("accept")
+		w.mu.Unlock()
+	}
+	w.admit(by, api.SpawnRequest{Answers: r.ID, Accept: true})
 }
 
 // disturb is what happens to troupe from outside.

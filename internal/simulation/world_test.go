@@ -53,6 +53,8 @@ type world struct {
 	succeeded map[string]bool
 	// crashIn counts down the node's operations until the daemon is frozen, ready to crash. Zero is never.
 	crashIn int
+	// flakes is set if the check that is ending fails whatever the files.
+	flakes bool
 	ledger
 	steps    []string
 	counts   map[string]int

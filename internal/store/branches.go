@@ -58,6 +58,9 @@ type Merge struct {
 	Copy   []string    `json:"copy,omitempty"`
 	// Checked is set if any check ran.
 	Checked bool `json:"checked"`
+	// EditsTests is set if its director allowed any edits to the tests, and Loosens if, without that, it changes which run or how.
+	EditsTests bool `json:"editsTests,omitempty"`
+	Loosens    bool `json:"loosens,omitempty"`
 	// Published is set once the branch's ref has had it, and OntoCreation is how the user's branch had then been made.
 	Published    bool   `json:"published,omitempty"`
 	OntoCreation string `json:"ontoCreation,omitempty"`

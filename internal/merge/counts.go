@@ -1,0 +1,82 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"troupe/internal/guard"
+	"troupe/internal/node"
+	"troupe/internal/run"
+)
+
+// maxCounts bounds what a queue remembers. A count that it lacks costs one run of the check.
+const maxCounts = 1000
+
+// counts are how many tests each check ran. One that did not run has none.
+type counts map[run.Check]guard.Count
+
+func countsOf(v node.Verdict, checks []run.Check) counts {
+	all := counts{}
+	for i, output := range v.Outputs {
+		count := guard.CountIn(output)
+		if v.Fault == nil || v.Fault.Command != checks[i] {
+			count.Failed = 0 // the check allows for those
+		}
+		all[checks[i]] = count
+	}
+	return all
+}
+
+// fewer is the fault of the first check that passes fewer tests than ran before.
+func fewer(checks []run.Check, before, now counts) *run.Fault {
+	for _, check := range checks {
+		if was, is := before[check], now[check]; !was.Unknown && !is.Unknown && is.Passed < was.Ran() {
+			failure := fmt.Sprintf("passed %d tests, where %d ran before", is.Passed, was.Ran())
+			return &run.Fault{Code: run.CheckFailed, Command: check, Result: run.CommandResult{Failure: failure}}
+		}
+	}
+	return nil
+}
+
+// countsOn runs those of the checks on a commit that the queue has not seen run on the same files.
+func (b *branch) countsOn(ctx context.Context, commit string, checks []run.Check) (counts, error) {
+	tree, err := b.Tree(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	all := counts{}
+	var missing []run.Check
+	for _, check := range checks {
+		if count, known := b.queue().counts[b.countKey(tree, check)]; known {
+			all[check] = count
+		} else {
+			missing = append(missing, check)
+		}
+	}
+	for len(missing) > 0 { // a check that fails ends the run
+		b.Report.Activity("counting the tests without this work")
+		verdict, err := b.runOnce(ctx, commit, missing)
+		if err != nil || len(verdict.Outputs) == 0 {
+			return all, err
+		}
+		maps.Copy(all, b.rememberCounts(tree, missing, verdict))
+		missing = missing[len(verdict.Outputs):]
+	}
+	return all, nil
+}
+
+func (b *branch) rememberCounts(tree string, checks []run.Check, v node.Verdict) counts {
+	q, all := b.queue(), countsOf(v, checks)
+	if q.counts == nil || len(q.counts) > maxCounts {
+		q.counts = map[string]guard.Count{}
+	}
+	for check, count := range all {
+		q.counts[b.countKey(tree, check)] = count
+	}
+	return all
+}
+
+func (b *branch) countKey(tree string, check run.Check) string {
+	return run.Digest(tree, check.Command, check.Dir, b.Rules.Setup, b.Node.Key())
+}
