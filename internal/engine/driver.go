@@ -206,9 +206,14 @@ func (d *driver) step() (run.Event, error) {
 	}
 }
 
-func (d *driver) advance(event run.Event) error {
+// progressToSave has what the outcome says so far, which a later attempt might not find out again.
+func (d *driver) progressToSave() store.Progress {
 	d.progress.Notes, d.progress.Denied = d.outcome.Notes, d.outcome.Denied
-	phase, err := d.engine.Store.Advance(d.Current(), event, d.progress)
+	return d.progress
+}
+
+func (d *driver) advance(event run.Event) error {
+	phase, err := d.engine.Store.Advance(d.Current(), event, d.progressToSave())
 	if err != nil {
 		return run.AsError(err, run.Internal)
 	}

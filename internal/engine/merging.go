@@ -91,6 +91,9 @@ func (d *driver) merge() (run.Event, error) {
 	if err := d.checkDependenciesKept(); err != nil {
 		return "", err
 	}
+	if err := d.engine.Store.SaveProgress(d.Current(), d.progressToSave()); err != nil {
+		return "", err
+	}
 	fault := work.Conflict
 	if fault == nil {
 		// Accepting covers the work as it was held, and not what a repair makes of it.
