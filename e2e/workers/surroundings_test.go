@@ -23,12 +23,15 @@ func TestIgnoredInstructionsAreReadInAWorktreeAndNeverMerged(t *testing.T) {
 	rig.Lacks(t, r.Git("ls-files")+r.Troupe("gc").Exits(0).Stdout, "local.md")
 }
 
-func TestNothingWaitsForAnEditor(t *testing.T) {
+func TestNothingWaitsForAnEditorOrLoadsAHugeFile(t *testing.T) {
 	r := rig.Shared(t)
+	rig.Must(t, os.Truncate(r.Write("huge", "a line\n"), 400<<20))
 	w := r.Actor(scripted.Bash("cd $(mktemp -d) && git init -q && EDITOR='sleep 600;' git -c user.name=a -c user.email=a@b commit --allow-empty"))
 	id := r.Spawn(w.Brief)
 	turn := w.Next()
 	rig.Contains(t, turn.LastResult(), "empty commit message")
+	turn.Reply(scripted.Tool("edit", map[string]any{"file_path": "huge", "old_string": "a line", "new_string": "another"}))
+	rig.Contains(t, w.Next().LastResult(), "8 MiB")
 	r.Troupe("kill", id).Exits(0)
 }
 

@@ -64,7 +64,15 @@ type Opening struct {
 	// HoldTools makes tool calls wait for the reply to one EventHold.
 	HoldTools bool `json:"holdTools"`
 	// Steps asks for an EventStep between the steps of a turn.
-	Steps bool `json:"steps"`
+	Steps     bool      `json:"steps"`
+	FileLimit FileLimit `json:"fileLimit,omitzero"`
+}
+
+// FileLimit keeps a file of more than Bytes from some tools, which are told Refusal.
+type FileLimit struct {
+	Tools   []string `json:"tools"`
+	Bytes   int      `json:"bytes"`
+	Refusal string   `json:"refusal"`
 }
 
 // Bounds confine a session's commands and file tools.
@@ -87,7 +95,7 @@ type Bounds struct {
 	NoEscalation string `json:"noEscalation"`
 	// Masks replace texts in all that enters the session, and Guard adds to them.
 	Masks []secrets.Replacement `json:"masks,omitempty"`
-	Guard Guard                `json:"-"`
+	Guard Guard                 `json:"-"`
 	// SpillDir, if set, is where the session finds its outputs that are too long for the context.
 	SpillDir string `json:"spillDir,omitempty"`
 }

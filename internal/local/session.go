@@ -160,7 +160,8 @@ func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, s
 	bounds.NoEscalation, bounds.SpillDir = worker.NoEscalation, spillDir
 	opening := dsh.Opening{
 		Session: dsh.SessionID(n.run.Session, spec.Fresh), Resume: spec.Exists || a.Number > 1 || n.run.Previous != "", Dir: n.run.Dir, Model: n.run.Model,
-		Bounds: bounds, Prompt: worker.Prompt(place, host.Tools()), Tools: spec.Tools, HoldTools: onEvent != nil, Steps: n.run.Kind == run.KindWorker,
+		Bounds: bounds, Prompt: worker.Prompt(place, host.Tools()), Tools: spec.Tools, HoldTools: onEvent != nil,
+		Steps: n.run.Kind == run.KindWorker, FileLimit: worker.FileLimit(),
 	}
 	if spec.Plugin != nil {
 		// A Lead has DSH's own persona, and its goal tools.

@@ -8,6 +8,7 @@ import { shapePrompt } from './prompt.mjs'
 import { meterRequests } from './requests.mjs'
 import { hideInLog, hideInResults } from './secrets.mjs'
 import { guardSpills } from './spills.mjs'
+import { limitFiles } from './sizes.mjs'
 import { interruptions, reportSteps, userMessage } from './steps.mjs'
 import { keepThroughSummaries } from './summaries.mjs'
 
@@ -27,6 +28,7 @@ import { keepThroughSummaries } from './summaries.mjs'
  * @property {Prompt} prompt
  * @property {boolean} holdTools
  * @property {boolean} steps
+ * @property {import('./sizes.mjs').FileLimit} [fileLimit]
  * @property {ToolSchema[]} tools Tools that the daemon carries out.
  */
 
@@ -143,6 +145,7 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
       hideInLog(agent.session, maskerOf(id))
       selectModel(agent, opening.model)
       const report = reporter(peer, agent.session, flush, eager)
+      if (opening.fileLimit) limitFiles(agent.ctx, dir, opening.fileLimit)
       if (opening.steps) reportSteps(agent, report)
       sessions.set(id, { agent, dispose, report, calls: interruptible.watch(agent) })
       // The daemon knows which parked messages still count, and sends those again.
