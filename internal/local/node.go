@@ -29,6 +29,9 @@ func (n *runNode) Key() string {
 }
 
 func (n *runNode) Acquire(ctx context.Context, a run.Attempt, report node.Reporter) (node.Workspace, error) {
+	if note := n.place(n.run.Dir).GapNote(); note != "" {
+		report.Note(note)
+	}
 	if n.run.Merge == nil {
 		return n.newInPlace(a, report), nil
 	}

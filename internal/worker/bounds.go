@@ -57,20 +57,27 @@ func (p Place) Check() error {
 // Confine returns a leash for commands that run in the place under a slot, which the caller must end,
 // and the bounds that put a session's commands on it. The id names the leash in errors.
 func (p Place) Confine(leashes *leash.Manager, id string, slot int) (*leash.Leash, dsh.Bounds, error) {
-	chosen, err := p.sandbox()
+	chosen, err := p.Sandbox()
 	if err != nil {
 		return nil, dsh.Bounds{}, err
 	}
-	b, err := p.bounds(slot)
+	policy := p.reads()
+	temp, err := p.tempDirs(chosen, policy)
+	if err != nil {
+		return nil, dsh.Bounds{}, err
+	}
+	b, err := p.bounds(slot, temp)
 	if err != nil {
 		return nil, b, err
 	}
 	for i, dir := range b.Writable {
 		b.Writable[i] = followLinks(dir)
 	}
-	policy := p.reads()
 	if policy.Writable = b.Writable; b.Sandbox {
 		policy.Sockets = p.limitLogins(b.Env)
+	}
+	if err := p.checkUnobstructed(chosen, policy); err != nil {
+		return nil, b, err
 	}
 	p.watchSecrets()
 	b.Guard, b.Masks = p.guard(policy), p.Secrets.Replacements()
@@ -79,7 +86,7 @@ func (p Place) Confine(leashes *leash.Manager, id string, slot int) (*leash.Leas
 	return held, b, nil
 }
 
-func (p Place) bounds(slot int) (dsh.Bounds, error) {
+func (p Place) bounds(slot int, temp []string) (dsh.Bounds, error) {
 	env := p.Launch.Env.Only(p.passes)
 	env["TROUPE_SLOT"], env["TMPDIR"] = strconv.Itoa(slot), p.Launch.Env["TMPDIR"]
 	// Nobody is there to close an editor. To git, one that changes nothing means no message, or the one that it proposed.
@@ -92,10 +99,6 @@ func (p Place) bounds(slot int) (dsh.Bounds, error) {
 		Denial:           denial,
 	}
 	if err := p.redirect(env); err != nil || !b.Sandbox {
-		return b, err
-	}
-	temp, err := p.tempDirs(systemTempDirs())
-	if err != nil {
 		return b, err
 	}
 	buildCache, err := p.buildCache()

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"troupe/internal/home"
+	"troupe/internal/sandbox"
 )
 
 // systemTempDirs are where programs put temporary files, whatever TMPDIR says. The first is for TMPDIR.
@@ -23,12 +24,15 @@ var systemTempDirs = sync.OnceValue(func() []string {
 })
 
 // tempDirs are the temp directories that a worker may write, TMPDIR first. One that would give away
-// something that a worker must not change is left out, and troupe's own stands in for it as TMPDIR.
-func (p Place) tempDirs(system []string) ([]string, error) {
+// something that a worker must not change, or could take no new file, is left out, and troupe's own stands in for it as TMPDIR.
+func (p Place) tempDirs(chosen sandbox.Sandbox, policy sandbox.Policy) ([]string, error) {
+	if !p.Config.Sandbox {
+		return nil, nil
+	}
 	var dirs []string
-	for i, dir := range system {
+	for i, dir := range systemTempDirs() {
 		dir, err := home.Canonical(dir)
-		if err != nil || p.givesAway(dir) {
+		if policy.Writable = []string{dir}; err != nil || p.givesAway(dir) || chosen.Obstacle(policy, dir) != "" {
 			if i > 0 {
 				continue
 			}
@@ -42,12 +46,12 @@ func (p Place) tempDirs(system []string) ([]string, error) {
 }
 
 func (p Place) givesAway(dir string) bool {
-	closed := []string{string(p.Home), p.CacheDir, p.Launch.Home}
+	closed := []string{string(p.Home), p.CacheDir, p.Launch.Home, p.Launch.Env["HOME"]}
 	if p.Worktree != nil {
 		closed = append(closed, p.Worktree.Checkout, p.Worktree.GitDir)
 	}
 	for _, protected := range closed {
-		if canonical, err := home.Canonical(protected); err == nil && home.Contains(dir, canonical) {
+		if canonical, err := home.Canonical(protected); protected != "" && err == nil && home.Contains(dir, canonical) {
 			return true
 		}
 	}
