@@ -76,6 +76,7 @@ func TestDoctorSpendsNothingAndChangesNothingUnlessLive(t *testing.T) {
 
 	r.Troupe("doctor").Exits(0).Prints(filepath.Join(r.Home, "bin", "dsh"), pinned.Version,
 		"ok    socket", "ok    run", "ok    question", "ok    steer", "ok    resume", "ok    kill", "ok    sandbox",
+		"ok    mechanism", "ok    reads", "ok    signals", "ok    sockets", "ok    moves",
 		"ok    caches", "ok    daemon", "ok    auto-team", "workers get second/big:high", "nothing failed")
 	rig.Equal(t, "requests to the user's providers", len(requests), 0)
 	rig.Equal(t, "the user's homes", snapshot(r, dshHome)+snapshot(r, r.State("")), before)

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"troupe/internal/pinned"
 	"troupe/internal/render"
+	"troupe/internal/sandbox"
 	"troupe/internal/scratch"
 )
 
@@ -111,9 +113,18 @@ func (c *checker) proveAll(ctx context.Context) bool {
 }
 
 func (c *checker) prove(ctx context.Context, instance *scratch.Instance) bool {
+	var gaps []sandbox.Gap
 	for i, p := range proofs {
-		if p.needsSandbox && !c.user.Config.Sandbox {
-			c.Report(Finding{Noted, p.name, "`sandbox: off` is set, so workers can write wherever you can"})
+		switch {
+		case p.name == "sandbox" && !c.user.Config.Sandbox:
+			c.Report(Finding{Noted, p.name, "`sandbox: off` is set, so workers can write, read and signal whatever you can"})
+			continue
+		case p.name == "sandbox":
+			gaps = c.findSandbox(ctx, instance)
+		case p.needsSandbox && !c.user.Config.Sandbox:
+			continue
+		case slices.Contains(gaps, p.gap):
+			c.Report(Finding{Noted, p.name, p.gap.Explain()})
 			continue
 		}
 		limited, cancel := context.WithTimeoutCause(ctx, proofLimit, fmt.Errorf("nothing happened for %s", proofLimit))

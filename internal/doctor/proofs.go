@@ -9,6 +9,7 @@ import (
 	"troupe/internal/api"
 	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/sandbox"
 	"troupe/internal/scratch"
 	"troupe/internal/scripted"
 )
@@ -18,6 +19,8 @@ type proof struct {
 	name, claim  string
 	prove        func(context.Context, *scratch.Instance) error
 	needsSandbox bool
+	// gap, if this machine has it, is noted in place of the proof.
+	gap sandbox.Gap
 	// remedy is what to try before blaming DSH.
 	remedy string
 }
@@ -36,6 +39,13 @@ var proofs = []proof{
 		name: "sandbox", claim: "commands and file tools cannot write outside the worker's directory", prove: proveSandbox,
 		needsSandbox: true, remedy: "run no workers until this passes; on Linux, install bubblewrap",
 	},
+	{
+		name: "reads", claim: "commands and file tools cannot read a hidden file, by its path or by a link",
+		prove: proveReads, needsSandbox: true, remedy: "run no workers until this passes; on Linux, install bubblewrap",
+	},
+	{name: "signals", claim: "a worker can signal its own processes, and not yours", prove: proveSignals, needsSandbox: true, gap: sandbox.Signals},
+	{name: "sockets", claim: "a worker cannot reach a socket of yours, such as tmux's", prove: proveSockets, needsSandbox: true, gap: sandbox.Sockets},
+	{name: "moves", claim: "a worker can move a file between its directories", prove: proveMoves, gap: sandbox.Moves},
 	{
 		name: "caches", claim: "a worker can write in TMPDIR and in its build caches", prove: proveCaches,
 		remedy: "make sure that /tmp and your cache directory are writable and not full",

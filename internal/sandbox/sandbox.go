@@ -82,14 +82,6 @@ func (s Sandbox) Obstacle(policy Policy, dir string) string {
 	if s.Kind != Landlock {
 		return ""
 	}
-	// Most policies need no look at the directories that they hide.
-	known := resolver{}
-	if !slices.ContainsFunc(policy.Hidden, func(path string) bool {
-		path, _ = known.resolve(path)
-		return contains(dir, path)
-	}) {
-		return ""
-	}
 	return policy.rules().hiddenIn(dir)
 }
 
