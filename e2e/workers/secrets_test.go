@@ -81,6 +81,7 @@ func TestAWorkerUsesSecretsThatItCannotSeeOrDestroy(t *testing.T) {
 	r.Write(".env", env)
 	r.Write(r.Home+"/.cargo/credentials.toml", "[registry]\ntoken = \"dummy-carg0\"\n")
 	w, call, finish := driven(r)
+	rig.Contains(t, call(scripted.Bash("cat .env")), "stands for a secret")
 	seen := call(scripted.Bash("cat .env"))
 	rig.Contains(t, seen, "PORT=1", "postgres://app:[redacted:", "@localhost/app")
 	rig.Contains(t, call(scripted.Bash("cat ~/.cargo/credentials.toml")), `token = "[redacted:`)

@@ -19,7 +19,7 @@ type GuardStep string
 // The steps, with the fields that each sets, and those of its answer.
 const (
 	GuardCall   GuardStep = "call"   // Tool and Args, before it runs: Refusal and Denied
-	GuardResult GuardStep = "result" // Texts of a tool's result, and the Paths that a search found: Closed
+	GuardResult GuardStep = "result" // Texts of a tool's result, and the Paths that a search found: Closed and Note
 	GuardWrite  GuardStep = "write"  // Texts that have masks, for the one file in Paths: Texts or Refusal
 	GuardLoad   GuardStep = "load"   // Paths that DSH itself reads for the session, through a link: Closed
 )
@@ -40,10 +40,11 @@ type GuardQuestion struct {
 // GuardAnswer has Masks if the host lacks some.
 type GuardAnswer struct {
 	// Refusal fails the call, and Denied is then reported as an EventDenied.
-	Refusal string               `json:"refusal,omitempty"`
-	Denied  string               `json:"denied,omitempty"`
-	Texts   []string             `json:"texts,omitempty"`
-	Closed  []string             `json:"closed,omitempty"`
+	Refusal string                `json:"refusal,omitempty"`
+	Denied  string                `json:"denied,omitempty"`
+	Texts   []string              `json:"texts,omitempty"`
+	Closed  []string              `json:"closed,omitempty"`
+	Note    string                `json:"note,omitempty"`
 	Masks   []secrets.Replacement `json:"masks,omitempty"`
 }
 

@@ -34,7 +34,7 @@ type finder []found
 func inVariable(name, value string) []found {
 	var f finder
 	f.named(name, name+"=", strings.TrimSpace(value))
-	if strings.ContainsAny(value, "=:") {
+	if strings.Contains(value, "=") || strings.Contains(value, `":`) {
 		f.assignments(value, false)
 	}
 	f.anywhere(value)
@@ -105,7 +105,10 @@ func (f *finder) named(name, before, value string) {
 	if strings.HasPrefix(value, "{") && strings.Contains(value, `":`) || strings.HasPrefix(value, "-----BEGIN") {
 		return // its parts are found by themselves
 	}
-	lines := lineBreak().Split(value, -1)
+	lines := []string{value}
+	if strings.ContainsAny(value, "\n\\") {
+		lines = lineBreak().Split(value, -1)
+	}
 	for _, line := range lines {
 		line = strings.TrimSpace(line)
 		if r := rankOf(name, line); r == distinct || len(lines) == 1 {
@@ -134,8 +137,11 @@ func (f *finder) anywhere(text string) {
 	for _, m := range webhook().FindAllStringSubmatch(text, -1) {
 		f.add(distinct, found{value: m[1]})
 	}
-	for _, value := range token().FindAllString(text, -1) {
-		if has(value, unicode.IsDigit) || has(value, unicode.IsUpper) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'/:=,", r) }) {
+		if len(word) < 20 {
+			continue
+		}
+		if value := token().FindString(word); has(value, unicode.IsDigit) || has(value, unicode.IsUpper) {
 			f.add(distinct, found{value: value})
 		}
 	}

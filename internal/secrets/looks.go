@@ -14,12 +14,15 @@ func lazy(pattern string) func() *regexp.Regexp {
 }
 
 var (
-	secretName = lazy(`(?i)passw(or)?d|passphrase|secret|token([^i]|$)|(api|access|private|master|signing|encryption)[_.-]?key|` +
-		`(^|[_.-])(pass|pw|pwd|pat|auth|salt|credentials?)$|^bundle_\w+__`)
-	keyName = lazy(`(?i)key|webhook`)
+	secretName = lazy(`(?i)passw(or)?d|passphrase|^bundle_\w+__(com|org|net|io|dev)$|` +
+		`(secret|token|(api|access|secret|private|master|signing|encryption)[_.-]?key|(^|[_.-])(pass|pw|pwd|pat|auth|salt|credentials?))` +
+		`([_.-]?(\d+|base|value|old|new|prod|production|staging|dev|test|live|ro|rw))?$`)
+	// keyName matches names that may be a secret's, if the value is long and has digits.
+	keyName = lazy(`(?i)key|secret|token([^i]|$)|webhook`)
 	// describesSecret matches the names of settings about a secret, such as TOKEN_TTL or PASSWORD_FILE.
 	describesSecret = lazy(`(?i)[_.-](file|path|dir|ttl|name|length|size|limit|type|header|prefix|expiry|expires(_in)?|expiration|lifetime|` +
-		`timeout|endpoint|ur[il]|host|field|algorithm|provider|backend|method|mode|policy|env|cmd|command|user|username)$|public|publishable`)
+		`region|issuer|audience|version|hasher|rounds|regex|pattern|timeout|` +
+		`endpoint|ur[il]|host|field|algorithm|provider|backend|method|mode|policy|env|cmd|command|user|username)$|public|publishable`)
 	// placeholder matches defaults that everybody knows, settings' words, and what stands for a value to come.
 	placeholder = lazy(`(?i)^((test|admin|root|pass|password|passwd|secret|token|user|guest|dev|local|localhost|default|example|postgres|` +
 		`postgresql|mysql|mariadb|mongo|mongodb|redis|rabbitmq|minio|minioadmin|true|false|yes|no|on|off|none|null|nil|enabled|disabled|` +
@@ -28,6 +31,13 @@ var (
 	base64Text   = lazy(`^[\w+/-]{20,}=*$`)
 	relativePath = lazy(`^(~|\.\.?|\$\w+|\$\{\w+\})/`)
 )
+
+// nameParts spare most names the patterns, which every spawn would pay for.
+var nameParts = []string{"pass", "pw", "pat", "secret", "token", "key", "auth", "salt", "credential", "webhook", "bundle_"}
+
+func containsAny(text string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
 
 // rank says how sure it is that a value is a secret, and so where it is masked.
 type rank int
@@ -42,7 +52,7 @@ const (
 // rankOf judges a value by itself and by its name.
 func rankOf(name, value string) rank {
 	switch {
-	case len(value) < 4 || describesSecret().MatchString(name):
+	case len(value) < 4 || !containsAny(strings.ToLower(name), nameParts) || describesSecret().MatchString(name):
 		return ordinary
 	case secretName().MatchString(name):
 		return rankOfPassword(value)

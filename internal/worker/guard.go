@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"troupe/internal/dsh"
 	"troupe/internal/sandbox"
@@ -15,6 +16,8 @@ import (
 const (
 	hiddenPath = "the sandbox closes credentials and troupe's own state to you, and only the user can open them; " +
 		"if the brief needs this, say so in your report"
+	// maskNote keeps a worker from taking a file with a mask for a broken one, and mending it.
+	maskNote      = "[troupe] A [redacted…] mask stands for a secret. Files and commands have the real value, so leave it as it is."
 	maskInCommand = "troupe did not run this command, because it holds a [redacted…] mask, which is not the secret itself. " +
 		"Commands see the real values, so use the variable or the file, and change that file with the edit tool, which keeps them"
 	maskInWrite = "troupe did not write this, because it holds a [redacted…] mask, which is not the secret itself, " +
@@ -27,6 +30,7 @@ type guard struct {
 	rules func() readRules
 	// search finds the project's secrets before the first call can print and remove them, and after the first request has gone.
 	search sync.Once
+	noted  atomic.Bool
 }
 
 func (p Place) guard(policy sandbox.Policy) dsh.Guard {
@@ -46,8 +50,11 @@ func (g *guard) answer(q dsh.GuardQuestion) (a dsh.GuardAnswer) {
 		a = g.call(q.Tool, args)
 	case dsh.GuardResult:
 		g.Secrets.Refresh()
-		g.Secrets.WatchNamed(strings.Join(slices.Concat(q.Texts, q.Paths), "\n"), g.Dir, g.Launch.Env["HOME"])
-		a.Closed = g.closedAmong(q.Paths)
+		text := strings.Join(slices.Concat(q.Texts, q.Paths), "\n")
+		g.Secrets.WatchNamed(text, g.Dir, g.Launch.Env["HOME"])
+		if a.Closed = g.closedAmong(q.Paths); g.Secrets.Mask(text) != text && !g.noted.Swap(true) {
+			a.Note = maskNote
+		}
 	case dsh.GuardLoad:
 		a.Closed = g.closedAmong(q.Paths)
 	case dsh.GuardWrite:

@@ -55,11 +55,8 @@ func (p Place) reads() (policy sandbox.Policy) {
 	} else {
 		open = append(open, home.Project(p.Dir))
 	}
-	rules := rulesOf(policy)
 	for _, path := range open {
-		if path = followLinks(path); rules.hiding(path) != "" {
-			policy.Readable = append(policy.Readable, path)
-		}
+		policy.Readable = append(policy.Readable, followLinks(path))
 	}
 	return policy
 }
@@ -76,6 +73,9 @@ func (p Place) ownStores() (own []string) {
 	for _, store := range secrets.Stores(env) {
 		if !slices.Contains(usual, store) && within([]string{project}, store) {
 			own = append(own, store)
+		}
+		if p.Worktree != nil {
+			continue // no link leads into one
 		}
 		for _, link := range linksIn(store) {
 			if target := followLinks(link); home.Contains(p.root(), target) {

@@ -38,12 +38,17 @@ func watchStores(set *secrets.Set, stores []string) {
 	}
 }
 
+// builtFiles are the extensions of what a wide glob of `copy` brings by the thousand.
+var builtFiles = []string{".js", ".mjs", ".cjs", ".ts", ".map", ".css", ".html", ".svg", ".png", ".jpg", ".o", ".class", ".go"}
+
 // copied picks the files that `copy` names, and those at the top of a directory that it names.
 func copied(globs []string) func(path string) bool {
 	return func(path string) bool {
 		return slices.ContainsFunc(globs, func(glob string) bool {
-			glob = filepath.Clean(glob)
-			return doublestar.MatchUnvalidated(glob, path) || glob == filepath.Dir(path)
+			if glob = filepath.Clean(glob); glob == path {
+				return true
+			}
+			return !slices.Contains(builtFiles, filepath.Ext(path)) && (doublestar.MatchUnvalidated(glob, path) || glob == filepath.Dir(path))
 		})
 	}
 }

@@ -10,7 +10,7 @@ import { shareSpillsOf } from './spills.mjs'
 /** @import { Bounds } from './confine.mjs' */
 /** @import { Replacement } from './secrets.mjs' */
 
-/** @typedef {{ refusal?: string, denied?: string, texts?: string[], closed?: string[], masks?: Replacement[] }} Answer */
+/** @typedef {{ refusal?: string, denied?: string, texts?: string[], closed?: string[], note?: string, masks?: Replacement[] }} Answer */
 /** @typedef {Partial<ShellResult> & { matches?: { path: string }[], paths?: string[] }} Value */
 /** @typedef {{ content?: Block[], value?: Value }} Result */
 
@@ -37,19 +37,36 @@ export function guardTools(ctx, peer, bounds, known) {
     return answer
   }
 
+  /** @type {WeakMap<ToolExecution, string>} */
+  const notes = new WeakMap()
+
   /** @param {ToolExecution} exec @param {() => Promise<Result>} next */
-  async function guard({ agent, name: tool, arguments: args }, next) {
+  async function guard(exec, next) {
+    const { agent, name: tool, arguments: args } = exec
     const session = ownerOf(agent?.id)
     await ask(session, { step: 'call', tool, args })
     const result = await next()
     const found = (tool === 'grep' || tool === 'glob') && result.value ? result.value : {}
     const paths = found.paths ?? found.matches?.map(({ path }) => path)
     const texts = (result.content ?? []).map(({ text }) => text ?? '')
-    const closed = new Set((await ask(session, { step: 'result', texts, paths: paths && [...new Set(paths)] })).closed)
+    const { closed, note } = await ask(session, { step: 'result', texts, paths: paths && [...new Set(paths)] })
+    if (note) notes.set(exec, note)
     await shareSpillsOf(known.get(session)?.bounds, tool, texts, result.value)
-    return closed.size ? { ...result, value: without(closed, found) } : result
+    return closed ? { ...result, value: without(new Set(closed), found) } : result
   }
   ctx.on('tools/execute', guard)
+
+  /**
+   * @param {ToolExecution} exec
+   * @param {{ content: Block[] }} result
+   * @param {() => Promise<{ kind: string, content?: Block[] }>} next
+   */
+  async function addNote(exec, { content }, next) {
+    const [decision, note] = [await next(), notes.get(exec)]
+    if (!note || decision.kind !== 'accept' || 'value' in decision) return decision
+    return { ...decision, content: [...(decision.content ?? content), { type: 'text', text: `\n${note}` }] }
+  }
+  ctx.on('tools/post-execute', addNote, { prepend: true })
 
   /** @param {FileTarget} target @param {Policy | undefined} policy @param {string[]} texts */
   async function unmask(target, policy, texts) {
