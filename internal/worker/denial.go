@@ -14,6 +14,7 @@ import (
 
 	"troupe/internal/home"
 	"troupe/internal/render"
+	"troupe/internal/toolchain"
 )
 
 var (
@@ -92,6 +93,8 @@ func (p Place) FindDenial(exitCode int, output string, writable []string) (found
 			found = Denial{Line: complaint + " (git's own files are closed to workers)", InGit: true, sure: sure}
 		case p.Worktree != nil && strings.Contains(near[at], p.Worktree.Checkout+"/"):
 			return Denial{Line: complaint + " (your checkout is closed to a worker that has a worktree)", sure: sure}
+		case toolchain.NamesReplaced(near[at], p.Launch.Env.List()):
+			return Denial{Line: complaint + " (Maven and Gradle have directories of troupe's; remove the option that names yours)", sure: sure, grantable: true}
 		default:
 			remedy := fmt.Sprintf(" (if workers should write there, add the directory to `writable` in %s)", p.Home.Settings())
 			return Denial{Line: complaint + remedy, sure: sure, grantable: true}

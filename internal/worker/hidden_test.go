@@ -13,7 +13,7 @@ func TestTheRemedyFitsTheFailure(t *testing.T) {
 		Home:     "/state",
 		Worktree: &Worktree{Checkout: "/project"},
 		Config:   config.Config{Sandbox: true, PassEnv: []string{"PASSED_TOKEN"}},
-		Launch:   dsh.Launch{Env: dsh.Env{"NPM_TOKEN": "a", "PGPASSWORD": "b", "PASSED_TOKEN": "c", "DEEPSEEK_API_KEY": "d", "PATH": "/bin"}},
+		Launch:   dsh.Launch{Env: dsh.Env{"NPM_TOKEN": "a", "PGPASSWORD": "b", "PASSED_TOKEN": "c", "DEEPSEEK_API_KEY": "d", "PATH": "/bin", "HOME": "/me"}},
 	}
 	for _, c := range []struct{ command, output, want string }{
 		{"pnpm i", "Failed to replace env in config: ${NPM_TOKEN}", "it cannot see NPM_TOKEN (if it should, add that to `passEnv` in /state/config.yaml)"},
@@ -24,6 +24,7 @@ func TestTheRemedyFitsTheFailure(t *testing.T) {
 		{"make", "FAIL: got 401 items", ""},
 		{"make", "EROFS: read-only file system, mkdir '/data/x'", "a write was denied: EROFS: read-only file system, mkdir '/data/x' (if"},
 		{"cargo test", "error: failed to create `/data/x`\n\nCaused by:\n  Permission denied (os error 13)\n", "a write was denied: error: failed to create `/data/x`"},
+		{"gradle -g ~/.gradle", "/me/.gradle/a.lock (Permission denied)", "a write was denied: /me/.gradle/a.lock (Permission denied) (Maven and Gradle"},
 		{"make", "Cloning into '/tmp/x'...\ngit@host: Permission denied (publickey).", ""},
 		{"make", "bash: line 2: ./test.sh: Permission denied", ""},
 		{"make", "touch: cannot touch '/project/a': Permission denied", ""},
