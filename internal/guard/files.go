@@ -13,7 +13,7 @@ import (
 // These are compiled when first used, since troupe starts in front of every command of a worker.
 var (
 	testName = lazy(`^(tests?\.\w+|tests?[_-].+|.+[_.-](test|tests|spec|unittest)\.\w+|.+(Test|Tests|IT|Spec)\.(java|kt|scala|groovy|cs|php|swift)|.+\.(bats|snap|t))$`)
-	testDir  = lazy(`(^|/)(tests?|testing|specs?|e2e|__tests__|__snapshots__|__mocks__|testdata|integration[_-]?[tT]ests?)/`)
+	testDir  = lazy(`(^|/)(tests?|testing|specs?|e2e|__tests__|__snapshots__|__mocks__|testdata|integration[_-]?[tT]ests?|src/(\w+Test|testFixtures))/`)
 
 	runnerSetting = lazy(`(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py|[^/]+\.pth|` +
 		`(jest|vitest|vite|karma|ava|playwright|cypress|eslint)\.(config|conf|workspace|setup)\.\w+|\.(mocharc|taprc|nycrc|c8rc|eslintrc)(\.\w+)?|` +

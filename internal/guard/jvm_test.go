@@ -57,3 +57,11 @@ func TestReportsAreCountedInPlaceOfWhatMavenPrints(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestHelpersInGradlesOtherSourceSetsAreGuarded(t *testing.T) {
+	for file, want := range map[string]bool{"a/src/testFixtures/java/Asserts.java": true, "src/commonTest/kotlin/Asserts.kt": true, "src/commonMain/kotlin/A.kt": false} {
+		if guarded := find(t, "gradle check", files{file: "old"}, files{file: "new"}).Guarded(); (len(guarded) > 0) != want {
+			t.Errorf("%s: guarded %q", file, guarded)
+		}
+	}
+}
