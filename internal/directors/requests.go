@@ -20,24 +20,7 @@ var errNoRequestID = run.Errorf(run.InvalidRequest, "the request has no id")
 
 // Spawn admits a run and returns at once.
 func (cl *Client) Spawn(ctx context.Context, req api.SpawnRequest) (started api.Started, err error) {
-	what := "task"
-	if req.Answers != "" {
-		what = "answer"
-	}
-	switch {
-	case req.RequestID == "":
-		return started, errNoRequestID
-	case req.Resume != "" && req.ResumeSession != "":
-		return started, run.Errorf(run.InvalidRequest, "name a run to resume or a session, not both")
-	case req.Accept && (req.Answers == "" || req.Task != ""):
-		return started, run.Errorf(run.InvalidRequest, "accepting held work merges it as it is, so no worker would read an answer; give one or the other")
-	case len(req.After) > maxAfter:
-		return started, run.Errorf(run.InvalidRequest, "`after` names %d runs, and the limit is %d; name fewer", len(req.After), maxAfter)
-	}
-	if req.Accept {
-		req.Task = "accepted"
-	}
-	if err := engine.ValidateText(what, req.Task); err != nil {
+	if err := validateSpawn(&req); err != nil {
 		return started, err
 	}
 	if started, err := cl.reg.engine.StartedBy(req.RequestID); !errors.Is(err, store.ErrNotFound) {
@@ -49,17 +32,8 @@ func (cl *Client) Spawn(ctx context.Context, req api.SpawnRequest) (started api.
 			_ = cl.Recover() // a refusal leaves a run that was adopted for it, and the next connection tries again
 		}
 	}()
-	if s.Previous, err = cl.predecessor(req); err != nil {
+	if err := cl.resolve(&s, nil); err != nil {
 		return started, err
-	}
-	for _, name := range req.After {
-		r, err := cl.Use(name, run.InvalidRequest)
-		if err != nil {
-			return started, err
-		}
-		if !slices.ContainsFunc(s.Dependencies, func(other run.Run) bool { return other.Worker == r.Worker }) {
-			s.Dependencies = append(s.Dependencies, r)
-		}
 	}
 	if req.Answers != "" {
 		director := cl.onBehalfOf(*s.Previous)
@@ -67,6 +41,47 @@ func (cl *Client) Spawn(ctx context.Context, req api.SpawnRequest) (started api.
 		s.Origin = director.Origin
 	}
 	return cl.reg.engine.Spawn(ctx, s)
+}
+
+// validateSpawn also gives the acceptance of held work its text.
+func validateSpawn(req *api.SpawnRequest) error {
+	what := "task"
+	if req.Answers != "" {
+		what = "answer"
+	}
+	switch {
+	case req.RequestID == "":
+		return errNoRequestID
+	case req.Resume != "" && req.ResumeSession != "":
+		return run.Errorf(run.InvalidRequest, "name a run to resume or a session, not both")
+	case req.Accept && (req.Answers == "" || req.Task != ""):
+		return run.Errorf(run.InvalidRequest, "accepting held work merges it as it is, so no worker would read an answer; give one or the other")
+	case len(req.After) > maxAfter:
+		return run.Errorf(run.InvalidRequest, "`after` names %d runs, and the limit is %d; name fewer", len(req.After), maxAfter)
+	}
+	if req.Accept {
+		req.Task = "accepted"
+	}
+	return engine.ValidateText(what, req.Task)
+}
+
+// resolve finds the runs that a spawn names. labelled are those of its batch, which come before the store's.
+func (cl *Client) resolve(s *engine.Spawn, labelled map[string]run.Run) (err error) {
+	if s.Previous, err = cl.predecessor(s.SpawnRequest); err != nil {
+		return err
+	}
+	for _, name := range s.After {
+		r, inBatch := labelled[name]
+		if !inBatch {
+			if r, err = cl.Use(name, run.InvalidRequest); err != nil {
+				return err
+			}
+		}
+		if !slices.ContainsFunc(s.Dependencies, func(other run.Run) bool { return other.Worker == r.Worker }) {
+			s.Dependencies = append(s.Dependencies, r)
+		}
+	}
+	return nil
 }
 
 // predecessor is the run that a request goes on from. It is nil for a new worker, and for a session

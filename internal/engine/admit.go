@@ -10,7 +10,6 @@ import (
 	"github.com/google/uuid"
 
 	"troupe/internal/api"
-	"troupe/internal/dsh"
 	"troupe/internal/git"
 	"troupe/internal/merge"
 	"troupe/internal/run"
@@ -38,13 +37,19 @@ type Spawn struct {
 
 // Spawn admits a run and returns at once. What can be refused is refused before anything is stored.
 func (e *Engine) Spawn(ctx context.Context, s Spawn) (api.Started, error) {
-	started, err := e.spawn(ctx, s)
-	if errors.Is(err, dsh.ErrHostLost) {
-		if started, err = e.spawn(ctx, s); errors.Is(err, dsh.ErrHostLost) {
-			err = run.Errorf(run.SpawnFailed, "DSH exits as soon as it is used; run `troupe doctor`")
-		}
+	batch := e.NewBatch()
+	defer batch.Close()
+	if _, err := batch.Add(ctx, s); err != nil {
+		return api.Started{}, err
 	}
-	return started, err
+	return only(batch.Admit(ctx))
+}
+
+func only(started []api.Started, err error) (api.Started, error) {
+	if err != nil {
+		return api.Started{}, err
+	}
+	return started[0], nil
 }
 
 // StartedBy is the run that a request has made, or store.ErrNotFound.
@@ -57,35 +62,32 @@ func (e *Engine) StartedBy(request string) (api.Started, error) {
 	return started, err
 }
 
-func (e *Engine) spawn(ctx context.Context, s Spawn) (started api.Started, _ error) {
+func (e *Engine) prepare(ctx context.Context, s Spawn) (none pending, _ error) {
 	r := s.draft()
 	env, err := e.Environment(s.Caller, r.Project)
 	if err != nil {
-		return started, err
+		return none, err
 	}
 	if err := validateOptions(env, r.Options); err != nil {
-		return started, err
+		return none, err
 	}
 	if r.Accepts = s.Accept; s.Accept {
 		if asked, err := e.Store.Envelope(r.Previous); err != nil || !asked.Held {
-			return started, cmp.Or[error](err, run.Errorf(run.InvalidRequest, "the question of %s is the worker's own, and no work is held; answer it with a text", s.Previous.Name()))
+			return none, cmp.Or[error](err, run.Errorf(run.InvalidRequest, "the question of %s is the worker's own, and no work is held; answer it with a text", s.Previous.Name()))
 		}
 	}
 	checkout, err := e.planMerge(ctx, env, s, &r)
 	if err != nil {
-		return started, err
+		return none, err
 	}
 	pid, err := env.Place(ctx, &r, s.Hints)
 	if err != nil {
-		return started, err
+		return none, err
 	}
 	r.Fingerprint = env.Fingerprint()
 	d := e.newDriver(s.Task, s.Caller, env)
 	d.hostPID = pid
-	if started, err = e.admit(d, store.Admission{Run: r, Request: s.RequestID, Answers: s.Answers != ""}); err == nil {
-		started.Notes = e.spawnNotes(ctx, started.Run, checkout)
-	}
-	return started, err
+	return pending{d, store.Admission{Run: r, Request: s.RequestID, Answers: s.Answers != ""}, checkout}, nil
 }
 
 func newRun(kind run.Kind, from Origin) run.Run {
@@ -172,46 +174,21 @@ func rulesOf(env Environment) run.Rules {
 	return run.Rules{Setup: cfg.Setup, Copy: cfg.Copy, Check: cfg.Check, Guard: cfg.Guard, EditTests: cfg.EditTests, Limit: cfg.CommandLimit}
 }
 
-// admit stores the run in its first phase, and starts its driver.
-func (e *Engine) admit(d *driver, a store.Admission) (started api.Started, _ error) {
-	d.Run, a.Task = a.Run, d.env.Redact(d.task)
-	err := e.locked(func() (err error) {
-		if live := e.Driven(); live >= maxLive {
-			return run.Errorf(run.InvalidRequest, "%d runs are live or queued, which is the limit; wait for some, or kill some", live)
-		}
-		event, err := d.firstEvent()
-		if err != nil {
-			return err
-		}
-		if d.Run, err = e.Store.Admit(a, event); err != nil {
-			return err
-		}
-		if d.Kind == run.KindLead { // the store has made its message a steer
-			d.task = ""
-			if err := d.restoreSteers(d.Run); err != nil {
-				d.stop(err)
-			}
-		}
-		started = api.Started{Run: d.Run, PID: d.hostPID}
-		e.start(d)
-		return nil
-	})
-	if err != nil {
-		d.release()
-	}
-	if errors.Is(err, store.ErrRepeat) {
-		return e.StartedBy(a.Request)
-	}
-	return started, err
+// admit is a batch of one landing or drop.
+func (e *Engine) admit(d *driver, a store.Admission) (api.Started, error) {
+	batch := &Batch{engine: e, pending: []pending{{driver: d, admission: a}}}
+	defer batch.Close()
+	return only(batch.Admit(d.ctx))
 }
 
-// firstEvent takes a place in the queue for slots, unless the run must wait for something else first. It needs admitMu.
-func (d *driver) firstEvent() (run.Event, error) {
+// firstEvent takes a place in the queue for slots, unless the run must wait for something else first.
+// drafts are the runs that are being admitted. It needs admitMu.
+func (d *driver) firstEvent(drafts []run.Run) (run.Event, error) {
 	if !d.Kind.HasModel() || d.Accepts {
 		return run.EventSubmit, nil
 	}
 	blocked := false
-	cyclic, err := d.engine.Upstream(d.After, func(r run.Run) bool {
+	cyclic, err := d.engine.upstream(drafts, d.After, func(r run.Run) bool {
 		blocked = blocked || r.State != run.Completed
 		return r.Worker == d.Worker
 	})

@@ -27,9 +27,13 @@ func (e *Engine) newestOf(ids []string) ([]run.Run, error) {
 
 // Upstream visits the workers that a run waits for, directly or through one that has not ended, until found is true of one.
 func (e *Engine) Upstream(after []string, found func(run.Run) bool) (bool, error) {
+	return e.upstream(nil, after, found)
+}
+
+func (e *Engine) upstream(drafts []run.Run, after []string, found func(run.Run) bool) (bool, error) {
 	seen := map[string]bool{}
 	for after = slices.Clone(after); len(after) > 0; {
-		newest, err := e.newestOf(after)
+		newest, err := e.newestWith(drafts, after)
 		if err != nil {
 			return false, err
 		}
@@ -111,9 +115,12 @@ func (d *driver) checkDependenciesKept() error {
 // followDependencies puts a run's work on the integration branch where theirs is, or will be.
 func (e *Engine) followDependencies(spec *run.MergeSpec, after []run.Run, fixed bool) error {
 	for _, dependency := range after {
-		newest, err := e.Store.NewestOfSession(dependency.Session)
-		if err != nil {
-			return err
+		newest := dependency
+		if dependency.Phase != run.PhaseNew { // or it is of the same batch
+			var err error
+			if newest, err = e.Store.NewestOfSession(dependency.Session); err != nil {
+				return err
+			}
 		}
 		if last, err := e.Store.LastMerge(newest.Worker); err != nil {
 			return err

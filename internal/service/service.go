@@ -87,6 +87,7 @@ func (s *Service) Settings() config.Config {
 func (s *Service) addRoutes() {
 	type client = directors.Client
 	on(s, api.Spawn, (*client).Spawn)
+	on(s, api.SpawnAll, (*client).SpawnAll)
 	on(s, api.Send, (*client).Send)
 	on(s, api.Kill, (*client).Kill)
 	on(s, api.Quit, (*client).Quit)

@@ -19,38 +19,59 @@ type Admission struct {
 	Answers bool
 }
 
+// Refusal is why one of several runs cannot be admitted.
+type Refusal struct {
+	Index int
+	Err   error
+}
+
+func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *Refusal) Unwrap() error { return r.Err }
+
 // Admit accepts a run in the phase that event leads to, unless its request is a repeat, or its session or label is taken.
-// It is one transaction, so a refusal changes nothing.
-func (s *Store) Admit(a Admission, event run.Event) (r run.Run, err error) {
+func (s *Store) Admit(a Admission, event run.Event) (run.Run, error) {
+	return first(s.AdmitAll([]Admission{a}, []run.Event{event}))
+}
+
+// AdmitAll is Admit for several runs, each with its event. It is one transaction, so a refusal changes nothing.
+func (s *Store) AdmitAll(admissions []Admission, events []run.Event) ([]run.Run, error) {
+	runs := make([]run.Run, len(admissions))
+	err := s.write(s.synced, func(tx *database) (err error) {
+		for i, a := range admissions {
+			if runs[i], err = admit(tx, a, events[i]); err != nil {
+				return &Refusal{i, err}
+			}
+		}
+		return nil
+	})
+	return runs, err
+}
+
+func admit(tx *database, a Admission, event run.Event) (r run.Run, err error) {
 	r = a.Run
 	if r.Phase, err = run.Next(run.PhaseNew, event); err != nil {
 		return r, err
 	}
 	r.State, r.Attempt, r.Created = r.Phase.State(), 1, time.Now().UTC()
-	err = s.write(s.synced, func(tx *database) error {
-		if _, err := first(runsWhere(tx, `WHERE request = ?`, a.Request)); err == nil {
-			return ErrRepeat
-		} else if !errors.Is(err, ErrNotFound) {
-			return err
-		}
-		for _, take := range []func(*database, Admission) error{takeSession, takeTeam, checkLabel} {
-			if err := take(tx, a); err != nil {
-				return err
-			}
-		}
-		err := tx.exec(`INSERT INTO runs (id, request, phase, kind, label, director, project, worker, previous, session, has_session,
-			fingerprint, created_ms, spec) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			r.ID, a.Request, r.Phase, r.Kind, r.Label, r.Director, r.Project, r.Worker, r.Previous, r.Session, r.HasSession,
-			r.Fingerprint, r.Created.UnixMilli(), asJSON{&r.Spec})
-		if err != nil {
-			return err
-		}
-		return addTask(tx, a)
-	})
-	if err == nil {
-		logTransition(r.Current(), run.PhaseNew, event, r.Phase)
+	if _, err := first(runsWhere(tx, `WHERE request = ?`, a.Request)); err == nil {
+		return r, ErrRepeat
+	} else if !errors.Is(err, ErrNotFound) {
+		return r, err
 	}
-	return r, err
+	for _, take := range []func(*database, Admission) error{takeSession, takeTeam, checkLabel} {
+		if err := take(tx, a); err != nil {
+			return r, err
+		}
+	}
+	err = tx.exec(`INSERT INTO runs (id, request, phase, kind, label, director, project, worker, previous, session, has_session,
+		fingerprint, created_ms, spec) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		r.ID, a.Request, r.Phase, r.Kind, r.Label, r.Director, r.Project, r.Worker, r.Previous, r.Session, r.HasSession,
+		r.Fingerprint, r.Created.UnixMilli(), asJSON{&r.Spec})
+	if err != nil {
+		return r, err
+	}
+	tx.onCommit(func() { logTransition(r.Current(), run.PhaseNew, event, r.Phase) })
+	return r, addTask(tx, a)
 }
 
 // addTask stores the brief. What the user tells a Lead is a steer, and the Lead's next run gets any that is unread.
