@@ -30,7 +30,7 @@ const notExecutable = 126
 // NoEscalation is what a call is told that asks for a wider sandbox.
 const NoEscalation = "troupe rejected this call, because nobody can widen the sandbox: leave out sandbox_permissions"
 
-// Denial is a write, a read or a login that the sandbox refused.
+// Denial is a write, a read, a connection or a login that the sandbox refused.
 type Denial struct {
 	// Line tells a director of it, with the remedy. It is empty if there was none.
 	Line string
@@ -68,8 +68,13 @@ func (p Place) FindDenial(exitCode int, output string, writable []string) (found
 			return login
 		}
 		// Under bubblewrap a hidden directory is an empty one.
-		refused := refusal.MatchString(line)
-		if !refused && !strings.Contains(strings.ToLower(line), "no such file") {
+		refused, missing := refusal.MatchString(line), strings.Contains(strings.ToLower(line), "no such file")
+		if refused || missing || strings.Contains(line, "connect EACCES") {
+			if socket := p.deniedSocket(line, writable); socket.Line != "" {
+				return socket
+			}
+		}
+		if !refused && !missing {
 			continue
 		}
 		near := lines[i : i+1]
