@@ -30,7 +30,8 @@ func TestEveryPromiseHoldsUnderRandomKills(t *testing.T) {
 	git, err := exec.LookPath("git")
 	rig.Must(t, err)
 	pulse := newPulse(r, git)
-	r = r.With("PATH", pulse.dir+":"+r.Env["PATH"], "DEEPSEEK_API_KEY", key)
+	provider, baseURL := startProvider(r, pulse, *seed)
+	r = r.With("PATH", pulse.dir+":"+r.Env["PATH"], "DEEPSEEK_API_KEY", key, "DEEPSEEK_BASE_URL", baseURL)
 	killed := map[string]int{}
 	for n, left := 0, *faults; left > 0 && !t.Failed(); n++ {
 		t.Run(fmt.Sprint("episode", n), func(t *testing.T) {
@@ -54,7 +55,7 @@ func TestEveryPromiseHoldsUnderRandomKills(t *testing.T) {
 	}
 	r.Troupe("daemon", "stop").Exits(0)
 	if !t.Failed() {
-		t.Logf("seed %d: %d runs; killed %v", *seed, checkStore(r), killed)
+		t.Logf("seed %d: %d runs; killed %v; %d provider faults", *seed, checkStore(r), killed, provider.count())
 	}
 }
 

@@ -94,12 +94,12 @@ func TestRetryAfterHoldsEveryWorkerAndShowsInTheList(t *testing.T) {
 
 func TestASilentStreamIsRetriedThenFailsAndFreesItsSlot(t *testing.T) {
 	r := rig.Own(t)
-	r.Configure("workers: 1\n")
+	r.Configure("workers: 1\noutage: 1s\n")
 	r.Write(r.State("dsh/settings.yaml"), "llm-deepseek:\n  streamIdleTimeoutMs: 1500\n")
 	silent := r.Scripted(func(context.Context, scripted.Request) scripted.Reply { return scripted.Reply{Stall: true} })
 	id := r.Spawn(silent.Brief)
 	next := r.Spawn(r.Actor(scripted.Say("next")).Brief)
 	r.Troupe("wait", id).Exits(1).Prints("error [model_error]", "going silent")
-	rig.Equal(t, "tries", len(silent.Requests()), 3)
+	rig.Equal(t, "tries", len(silent.Requests()), 2)
 	r.Troupe("wait", next).Exits(0)
 }

@@ -29,9 +29,9 @@ func TestAResponseThatDidNotFinishIsAFailedRequestInEachProtocol(t *testing.T) {
 		httputil.NewSingleHostReverseProxy(model).ServeHTTP(w, request)
 	}))
 	defer chatOnly.Close()
-	const noRetries = "retryPolicy: {mode: normal, maxRetries: 0}"
-	const provider = "    %s: {api: %s, baseURL: %q, apiKeyEnv: OTHER_API_KEY, " + noRetries + ", models: [{id: m, contextWindow: 200000, maxTokens: 8192}]}\n"
-	r.Write(r.State("dsh/settings.yaml"), "llm-deepseek: {"+noRetries+"}\nllm-pi-ai:\n  providers:\n"+
+	r.Configure("outage: 1ms\n")
+	const provider = "    %s: {api: %s, baseURL: %q, apiKeyEnv: OTHER_API_KEY, models: [{id: m, contextWindow: 200000, maxTokens: 8192}]}\n"
+	r.Write(r.State("dsh/settings.yaml"), "llm-pi-ai:\n  providers:\n"+
 		fmt.Sprintf(provider, "messages", "anthropic-messages", model)+fmt.Sprintf(provider, "chat", "openai-completions", model))
 
 	for _, c := range []struct {

@@ -31,7 +31,7 @@ type transcript struct {
 }
 
 // unstable are the fields of which only the presence is pinned.
-var unstable = regexp.MustCompile(`^(pid|nonce|build|env|cacheDir|version|newsMs|day|today|input|integration|prefix|readOnlyPrefix|writable|spillDir|refusal|restore)$`)
+var unstable = regexp.MustCompile(`^(pid|nonce|build|env|cacheDir|version|newsMs|day|today|input|endpoint|sent|integration|prefix|readOnlyPrefix|writable|spillDir|refusal|restore)$`)
 
 var (
 	uuid      = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)

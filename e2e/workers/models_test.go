@@ -36,9 +36,7 @@ func TestABadModelIsRefusedBeforeAnythingStarts(t *testing.T) {
 
 func TestNoFailureReadsAsSuccess(t *testing.T) {
 	r := rig.Own(t)
-	// DSH retries for 15 s unless told otherwise.
-	r.Write(r.State("dsh/cordis.patch.yml"),
-		"- id: llm-deepseek\n  config: { retryPolicy: { mode: normal, maxRetries: 1, backoff: { initialDelayMs: 1, maxDelayMs: 1 } } }\n")
+	r.Configure("outage: 1ms\n")
 	bystander := r.Actor()
 	r.Spawn("--label", "bystander", bystander.Brief)
 	turn := bystander.Next()

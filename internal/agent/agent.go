@@ -252,11 +252,13 @@ func (c *Conversation) handle(e dsh.Event) {
 			c.idle = c.idle && e.Child
 			meter.Admit(e)
 		}
+	case dsh.EventAnswering:
+		meter.Answering()
 	case dsh.EventUsage:
 		meter.Spent(e)
 		if !e.Child && e.Reason != "" {
 			c.whole = e.Reason == "stop" || e.Reason == "tool-calls"
-			c.lastCost, c.context.overflowed = e.Usage.Billed(), overflow(e.Failure)
+			c.lastCost, c.context.overflowed = e.Exchange().Cost().Billed(), e.Failure.Overflow()
 		}
 	case dsh.EventFailed:
 		e.Reply(meter.Verdict(e.Failure), nil)

@@ -75,12 +75,10 @@ func (c *Conversation) noteCompaction(e dsh.Event) {
 // contextFull is why an idle event's turn ended, if that was for want of room.
 func (c *Conversation) contextFull(e dsh.Event) error {
 	switch {
-	case e.Reason == "error" && overflow(e.Failure):
+	case e.Reason == "error" && e.Failure.Overflow():
 		return &ContextFullError{Cause: e.Failure.Cause(), Shrinks: c.context.grown}
 	case e.Reason == dsh.MaxTokens && c.context.failures > 0: // some servers stop at the window's end, and report no error
 		return &ContextFullError{Cause: "the answer was cut off", Shrinks: true}
 	}
 	return nil
 }
-
-func overflow(f dsh.Failure) bool { return f.Code == "CONTEXT_WINDOW_EXCEEDED" }

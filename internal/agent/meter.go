@@ -1,36 +1,19 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"sync"
 	"time"
 
-	"troupe/internal/api"
+	"troupe/internal/awake"
 	"troupe/internal/dsh"
 	"troupe/internal/panics"
 	"troupe/internal/run"
-	"troupe/internal/store"
 	"troupe/internal/throttle"
 )
-
-// stallRetries is how often a request whose stream went silent is sent again. With DSH's five
-// minutes of patience, more would turn a dead provider into a missed deadline.
-const stallRetries = 2
-
-// Account is whose model requests a Meter counts.
-type Account struct {
-	Store      *store.Store
-	Providers  *throttle.Providers
-	Transcript *Transcript
-	// Fingerprint tells which accounts share a provider's rate limit.
-	Fingerprint string
-	// Spender has the project, worker and label to count under.
-	Spender api.Spending
-	// MaxWait is the longest Retry-After that is worth waiting for.
-	MaxWait      time.Duration
-	CheckBudgets func() error
-	Left         func() Left
-}
 
 // Left is what a run still has of its limits. A TimeLimit or a Budget of zero is none.
 type Left struct {
@@ -39,110 +22,216 @@ type Left struct {
 	Tokens, Budget int64
 }
 
-// Left is how far the run is from its limits.
-func (m *Meter) Left() Left { return m.account.Left() }
+// Limits are what a Meter holds a run to.
+type Limits struct {
+	// Outage is how long a request waits for its provider.
+	Outage time.Duration
+	// Allowance is the run's time, which no such wait uses.
+	Allowance    *awake.Allowance
+	CheckBudgets func() error
+	Left         func() Left
+	// Fail is told why a request that might have passed is given up.
+	Fail func(error)
+}
 
 // Meter decides when a conversation's model requests may go, and counts what they cost.
 type Meter struct {
 	account Account
+	limits  Limits
 	ctx     context.Context
 	cancel  context.CancelFunc
 	admits  sync.WaitGroup
 
-	// retryLimited is set if the throttle allows a retry of the latest 429.
-	retryLimited bool
-	stalls       int
+	// failed is the request that is to be sent again, and verdict what the latest failure calls for.
+	failed  *request
+	verdict dsh.Verdict
+	// served is set once the account has been told of a success.
+	served bool
 
-	mu      sync.Mutex
-	permits []*throttle.Permit
+	mu       sync.Mutex
+	admitted []*request
+}
+
+// request is a model request through all its tries.
+type request struct {
+	*throttle.Request
+	model   run.Model
+	failure dsh.Failure
+	// shown is the newest word on why it waits.
+	shown string
+	// resume lets the run's time count again, and counted is since when it has. It is zero while the time is held.
+	resume  func()
+	counted time.Time
 }
 
 // NewMeter admits requests until ctx ends.
-func NewMeter(ctx context.Context, account Account) *Meter {
-	m := &Meter{account: account}
+func NewMeter(ctx context.Context, account Account, limits Limits) *Meter {
+	m := &Meter{account: account, limits: limits}
 	m.ctx, m.cancel = context.WithCancel(ctx)
 	return m
 }
 
+// Left is how far the run is from its limits.
+func (m *Meter) Left() Left { return m.limits.Left() }
+
 // Admit lets a request go once its provider can take it, or stops the run if it is over a budget.
 func (m *Meter) Admit(e dsh.Event) {
-	provider := m.account.Providers.Of(m.account.Fingerprint + e.Model.Provider)
+	r := m.failed
+	if m.failed = nil; r == nil {
+		r = &request{Request: m.account.Throttle(e.Model).NewRequest(e.Model.Name, m.limits.Outage, m.account.Pinger(e.Model)), model: e.Model}
+	}
+	r.resume, r.counted = m.limits.Allowance.Hold(), time.Time{}
 	m.admits.Go(func() {
-		permit, err := provider.Admit(m.ctx, func(until time.Time) {
-			activity := "rate limited by " + e.Model.Provider
-			if time.Now().Before(until) {
-				activity += " until " + until.Format(time.TimeOnly)
-			}
-			m.account.Transcript.Activity(activity)
-		})
+		err := panics.Catch(func() error { return r.Admit(m.ctx, func(pause throttle.Pause) { m.show(r, pause) }) })
 		if err != nil {
-			return // the session is closing, which cancels the request
+			if m.ctx.Err() == nil { // otherwise the session is closing, which cancels the request
+				err = m.giveUp(r, err)
+				e.Reply(nil, err)
+			}
+			r.close()
+			return
+		}
+		// A try that is in doubt may be one more wait, so its time counts only once it is answered.
+		var reply any
+		if r.InDoubt() {
+			reply = dsh.Admitted{Watch: true}
+		} else {
+			r.count()
 		}
 		m.mu.Lock()
-		m.permits = append(m.permits, permit)
+		m.admitted = append(m.admitted, r)
 		m.mu.Unlock()
-		if err := panics.Catch(m.account.CheckBudgets); err != nil {
+		if err := panics.Catch(m.limits.CheckBudgets); err != nil {
 			m.account.Transcript.Stop(run.AsError(err, run.Internal))
 			return
 		}
-		e.Reply(nil, nil)
+		e.Reply(reply, nil)
 	})
 }
 
-// Spent accounts for a request that has ended.
-func (m *Meter) Spent(e dsh.Event) {
-	if e.Usage != (run.Usage{}) {
-		spent := m.account.Spender
-		spent.Day, spent.Model, spent.Usage = store.Day(time.Now()), e.Model.Provider+"/"+e.Model.Name, e.Usage
-		m.account.Transcript.saved(m.account.Store.AddSpending(spent))
-	}
-	permit := m.takePermit()
-	switch wait := e.Failure.RetryAfter(); {
-	case permit == nil:
-	case e.Failure.Code == "":
-		m.stalls = 0
-		permit.Succeeded()
-	case e.Failure.Code == dsh.RateLimited && wait < m.account.MaxWait:
-		m.retryLimited = permit.Limited(wait)
-	default:
-		m.retryLimited = false
-		permit.Release()
-	}
+func (r *request) count() {
+	r.resume()
+	r.counted = time.Now()
 }
 
-func (m *Meter) takePermit() *throttle.Permit {
+func (r *request) close() {
+	r.resume()
+	r.Close()
+}
+
+func (m *Meter) show(r *request, pause throttle.Pause) {
+	activity := "rate limited by " + r.model.Provider
+	if pause.Cause != "" {
+		activity = fmt.Sprintf("paused: %s is failing (%s)", r.model.Provider, pause.Cause)
+	} else if time.Now().Before(pause.Until) {
+		activity += " until " + pause.Until.Format(time.TimeOnly)
+	}
+	if activity != r.shown {
+		m.account.Transcript.Note(activity)
+	}
+	r.shown = activity
+	m.account.Transcript.Show(activity)
+}
+
+// Answering takes an EventAnswering.
+func (m *Meter) Answering() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.permits) == 0 {
-		return nil
+	if len(m.admitted) > 0 {
+		m.admitted[0].count()
+		m.admitted[0].Answering()
 	}
-	permit := m.permits[0]
-	m.permits = m.permits[1:]
-	return permit
 }
 
-// Verdict says whether a failed request is sent again. A retry passes through Admit like any request.
-func (m *Meter) Verdict(failure dsh.Failure) dsh.Verdict {
-	switch failure.Code {
-	case dsh.RateLimited:
-		if !m.retryLimited {
-			return dsh.GiveUp
+// Spent accounts for a request that has ended, and decides whether one that failed is sent again.
+func (m *Meter) Spent(e dsh.Event) {
+	result := m.account.settle(e.Model, e.Exchange())
+	m.verdict = dsh.AsConfigured
+	if r := m.takeAdmitted(); r != nil {
+		m.end(r, e.Failure, result)
+	}
+	if e.Reply != nil { // a summary that has failed has no EventFailed
+		e.Reply(m.verdict, nil)
+	}
+}
+
+func (m *Meter) end(r *request, failure dsh.Failure, result throttle.Result) {
+	r.resume()
+	r.failure = failure
+	err := r.End(result)
+	switch {
+	case result.Kind == throttle.Served && !m.served:
+		m.served = true
+		m.account.Served(r.model)
+	case failure.Overflow():
+		m.verdict = dsh.Compact
+	case result.Kind == throttle.Refused:
+		m.verdict = dsh.GiveUp // DSH may take it for something that passes
+	case !result.Kind.MayPass():
+	case err != nil:
+		m.verdict = dsh.GiveUp
+		_ = m.giveUp(r, err) // the verdict tells DSH
+	default:
+		if !r.counted.IsZero() {
+			m.limits.Allowance.Refund(time.Since(r.counted))
 		}
 		m.account.Transcript.Note("retrying: " + failure.Cause())
-		return dsh.Retry
-	case dsh.Stalled:
-		if m.stalls++; m.stalls > stallRetries {
-			return dsh.GiveUp
+		if m.failed != nil {
+			m.failed.close()
 		}
+		m.failed, m.verdict = r, dsh.Retry
+		return
 	}
-	return dsh.AsConfigured
+	r.close()
 }
 
-// Close gives back the permits of requests that never ended.
+// giveUp tells of the end of a request's tries, and returns the error that it made of that.
+func (m *Meter) giveUp(r *request, why error) error {
+	what, remedy := r.failure.Diagnose()
+	if r.failure.Code == "" { // others met the failures
+		what = cmp.Or(r.shown, "the provider is failing")
+		remedy = "resume the run later"
+	}
+	switch {
+	case errors.Is(why, throttle.ErrOutlasted):
+		remedy = fmt.Sprintf("the run has waited for %s, which is `outage`; %s", m.limits.Outage, remedy)
+	case errors.Is(why, throttle.ErrRetryAfter):
+		remedy = fmt.Sprintf("it asks for a wait of %s, and `outage` is %s; resume the run then", r.failure.RetryAfter().Round(time.Second), m.limits.Outage)
+	case errors.Is(why, throttle.ErrOwnFault):
+		remedy = "it serves other requests, so the cause is in this conversation; resume the run with another model, or start a new one"
+	case errors.Is(why, throttle.ErrCostly):
+		remedy = "each try was paid for, so no more are made; " + remedy
+	case !errors.Is(why, throttle.ErrFinal):
+		m.account.Transcript.Stop(run.AsError(why, run.Internal))
+		return why
+	}
+	err := run.Errorf(run.ModelError, "%s; %s", what, remedy)
+	m.limits.Fail(err)
+	return errors.New(m.account.Transcript.Redact(err.Message))
+}
+
+func (m *Meter) takeAdmitted() *request {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.admitted) == 0 {
+		return nil
+	}
+	r := m.admitted[0]
+	m.admitted = m.admitted[1:]
+	return r
+}
+
+// Verdict says whether the request that has just failed is sent again. A retry passes through Admit like any request.
+func (m *Meter) Verdict(dsh.Failure) dsh.Verdict { return m.verdict }
+
+// Close gives back the places of requests that never ended.
 func (m *Meter) Close() {
 	m.cancel()
 	m.admits.Wait()
-	for permit := m.takePermit(); permit != nil; permit = m.takePermit() {
-		permit.Release()
+	for r := m.takeAdmitted(); r != nil; r = m.takeAdmitted() {
+		r.close()
+	}
+	if m.failed != nil {
+		m.failed.close()
 	}
 }

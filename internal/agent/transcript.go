@@ -92,7 +92,8 @@ func entryOf(e dsh.Event) (run.Entry, bool) {
 	case dsh.EventResult:
 		return run.Entry{Kind: run.EntryResult, Text: e.Text}, true
 	case dsh.EventUsage:
-		return run.Entry{Kind: run.EntryUsage, Usage: e.Usage}, e.Usage != run.Usage{} && !e.Child
+		cost := e.Exchange().Cost()
+		return run.Entry{Kind: run.EntryUsage, Usage: cost}, cost != run.Usage{} && !e.Child
 	case dsh.EventRetry:
 		return run.Entry{Kind: run.EntryNote, Text: "retrying: " + e.Failure.Cause()}, true
 	default:

@@ -38,7 +38,9 @@ type Config struct {
 	Workers int `json:"workers"`
 	// Deadline bounds a run that has no timeout of its own.
 	Deadline time.Duration `json:"deadline"`
-	Budget   Budget        `json:"budget"`
+	// Outage is how long a run waits for a provider that fails.
+	Outage time.Duration `json:"outage"`
+	Budget Budget        `json:"budget"`
 	// Lease is how long runs outlive a director that has vanished.
 	Lease time.Duration `json:"lease"`
 	// IdleExit is how long an idle host and daemon stay.
@@ -72,6 +74,7 @@ func Default() Config {
 		Repairs:      2,
 		Workers:      16,
 		Deadline:     30 * time.Minute,
+		Outage:       time.Hour,
 		Budget:       Budget{Run: 2_000_000, Day: 20_000_000},
 		Lease:        DefaultLease,
 		IdleExit:     5 * time.Minute,

@@ -45,6 +45,7 @@ func wantError(t *testing.T, err error, want string) {
 
 func TestDefaults(t *testing.T) {
 	want := Config{Repairs: 2, CommandLimit: 30 * time.Minute, Workers: 16, Deadline: 30 * time.Minute, Lease: DefaultLease, IdleExit: 5 * time.Minute, Sandbox: true}
+	want.Outage = time.Hour
 	want.Budget, want.Team = Budget{Run: 2_000_000, Day: 20_000_000}, DefaultTeam()
 	if got, err := Load(filepath.Join(t.TempDir(), "absent"), ""); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("without files: %+v, %v", got, err)
@@ -67,6 +68,7 @@ repairs: 0
 checkTimeout: 90s # slow suite
 workers: 010
 deadline: 1h30m
+outage: 2h
 lease: 1m
 budget:
   run: 0
@@ -88,7 +90,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Deadline: 90 * time.Minute, Lease: time.Minute, IdleExit: 250 * time.Millisecond, Writable: []string{"/home/me/my cache", "/srv/data"},
 		Readable: []string{"/home/me/.aws"}, PassEnv: []string{"NPM_TOKEN"}, FullTools: true, PrivateRuntime: true,
 		Check: `go test ./... && echo "ok"`, Setup: "npm ci", Guard: []string{"golden"}, EditTests: true, Copy: []string{".env", "config/*.yml"}, ManualLanding: true,
-		Budget: Budget{Day: 5000}, Team: everyTeamValue,
+		Outage: 2 * time.Hour, Budget: Budget{Day: 5000}, Team: everyTeamValue,
 	}
 	for _, name := range Keys() {
 		if !strings.Contains(everyKey, name[strings.LastIndex(name, ".")+1:]+":") {

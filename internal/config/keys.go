@@ -31,6 +31,7 @@ var keys = append(table{
 	{name: "checkTimeout", project: true, set: func(c *Config, v value) error { return v.duration(&c.CommandLimit) }},
 	{name: "workers", set: func(c *Config, v value) error { return v.integer(&c.Workers, 1) }},
 	{name: "deadline", set: func(c *Config, v value) error { return v.duration(&c.Deadline) }},
+	{name: "outage", set: func(c *Config, v value) error { return v.duration(&c.Outage) }},
 	{name: "budget.run", set: func(c *Config, v value) error { return v.tokens(&c.Budget.Run) }},
 	{name: "budget.day", set: func(c *Config, v value) error { return v.tokens(&c.Budget.Day) }},
 	{name: "lease", set: func(c *Config, v value) error { return v.duration(&c.Lease) }},

@@ -40,13 +40,16 @@ func (cl *Client) Wait(ctx context.Context, req api.WaitRequest) (api.Waited, er
 	if !req.Until.IsZero() {
 		expired = time.After(time.Until(req.Until))
 	}
-	for {
+	for began := time.Now(); ; {
 		changed := cl.reg.engine.Changed.Next()
 		w, err := look(req)
 		if err != nil || len(w.Going) == 0 || len(w.Questions) > 0 {
 			return w, err
 		}
 		if err := cl.checkProgress(w.Going); err != nil {
+			return w, err
+		}
+		if err := cl.reg.engine.CheckProviders(w.Going, began); err != nil {
 			return w, err
 		}
 		select {

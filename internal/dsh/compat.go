@@ -29,6 +29,7 @@ func writeCompatPatch(troupeHome home.Dir, dir string, launch Launch, overlay st
 	if err != nil {
 		return "", err
 	}
+	rows = allowKeyless(rows, patched)
 	for _, plugin := range compatPlugins {
 		plugin.Name = (&url.URL{Scheme: "file", Path: filepath.Join(plugins, plugin.Name)}).String()
 		rows = append(rows, row{Insert: []row{plugin}})

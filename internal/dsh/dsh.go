@@ -25,6 +25,8 @@ type Host interface {
 	// Describe fails with run.ModelNotFound for a model that the host cannot call.
 	Describe(ctx context.Context, provider, model string) (run.ModelInfo, error)
 	Models(ctx context.Context) ([]run.ModelInfo, error)
+	// Ping sends the model a tiny request that belongs to no session.
+	Ping(ctx context.Context, model run.Model) (Exchange, error)
 
 	// SessionDir is the directory of a stored session.
 	SessionDir(ctx context.Context, session string) (string, error)

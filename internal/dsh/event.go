@@ -26,6 +26,7 @@ const (
 	EventStep      EventKind = "step"      // Reply, which takes a text to add, if any: the turn is about to take another step
 	EventCompact   EventKind = "compact"   // IDs of the messages that stay, and Reply, which takes a text to follow the summary, or refuses
 	EventCompacted EventKind = "compacted" // Text, if the compaction has failed
+	EventAnswering EventKind = "answering" // the answer has begun, to a request that was admitted with Watch
 
 	eventLimits EventKind = "limits" // Limits, and Reply, which takes a contextPlan. The session answers it.
 )
@@ -52,6 +53,7 @@ type Event struct {
 	Usage    run.Usage `json:"usage"`
 	Reason   string    `json:"reason"`
 	Failure  Failure   `json:"failure"`
+	Wire     Wire      `json:"wire"`
 	ExitCode int       `json:"exitCode"`
 	// Child is set for a model request that a sub-agent of the session makes.
 	Child  bool        `json:"child"`

@@ -57,6 +57,7 @@ func startProcess(troupeHome home.Dir, launch Launch, dir string) (*process, err
 
 	env := maps.Clone(launch.Env)
 	maps.Copy(env, nodeTuning(troupeHome, dir, launch.Env))
+	maps.Copy(env, launch.proxySettings())
 	env["DSH_HOME"], env["TMPDIR"], env["DSH_TELEMETRY_DISABLED"] = launch.Home, tmp, "1"
 	argv := slices.Concat(launch.Command, []string{"--profile", "headless"})
 	for _, patch := range append(filepath.SplitList(env[PatchVariable]), overlay, compat) {

@@ -99,5 +99,8 @@ func newGreeting(troupeHome home.Dir, launch Launch) greeting {
 			g.Restore[name] = &value
 		}
 	}
+	if launch.Env[useProxyVariable] == "" { // Node reads the others at each request, so they stay
+		g.Restore[useProxyVariable] = nil
+	}
 	return g
 }

@@ -51,6 +51,8 @@ type driver struct {
 	hostPID  int
 	caller   api.Caller
 	env      Environment
+	// keys is env, as what can be given other keys.
+	keys *keyedEnvironment
 	// ctx ends, with a *run.Error or api.ErrStopping as its cause, when the run must stop.
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -64,10 +66,11 @@ type driver struct {
 
 // newDriver is a driver that has no run yet. The caller must start or release it.
 func (e *Engine) newDriver(task string, caller api.Caller, env Environment) *driver {
-	d := &driver{engine: e, task: task, caller: caller, env: env, done: make(chan struct{})}
+	keys := newKeyedEnvironment(env)
+	d := &driver{engine: e, task: task, caller: caller, env: keys, keys: keys, done: make(chan struct{})}
 	d.ctx, d.stop = context.WithCancelCause(e.ctx)
 	d.transcript.Append = func(entries ...run.Entry) error { return e.Store.Append(d.currentAttempt(), entries...) }
-	d.transcript.Changed, d.transcript.Redact, d.transcript.Stop = e.Progressed.Fire, env.Redact, d.stop
+	d.transcript.Changed, d.transcript.Redact, d.transcript.Stop = e.Progressed.Fire, keys.Redact, d.stop
 	return d
 }
 
@@ -105,7 +108,7 @@ func (d *driver) drive() {
 	var err error
 	for again := true; again; {
 		err = panics.Catch(d.makeAttempt)
-		if again = errors.Is(err, dsh.ErrHostLost) || errors.Is(err, errFreshSession); again {
+		if again = errors.Is(err, dsh.ErrHostLost) || errors.Is(err, errFreshSession) || errors.Is(err, errNewKeys); again {
 			err = d.nextAttempt(err)
 			again = err == nil
 		}
@@ -123,7 +126,7 @@ func (d *driver) drive() {
 	d.saveEnvelope(e)
 }
 
-// nextAttempt follows the loss of a host or the leaving of a session, or says why the run ends instead.
+// nextAttempt follows the loss of a host, the leaving of a session or a change of keys, or says why the run ends instead.
 func (d *driver) nextAttempt(cause error) error {
 	if errors.Is(cause, dsh.ErrHostLost) {
 		d.losses++
@@ -156,7 +159,7 @@ func (d *driver) makeAttempt() (err error) {
 	switch lost := errors.Is(err, dsh.ErrHostLost); {
 	case err != nil && d.ctx.Err() != nil && (lost || errors.Is(err, errFreshSession) || d.Phase != run.PhaseWorking):
 		err = context.Cause(d.ctx) // the stop caused the error
-	case lost && d.losses < lossesBeforeIsolation || errors.Is(err, errFreshSession):
+	case lost && d.losses < lossesBeforeIsolation || errors.Is(err, errFreshSession) || errors.Is(err, errNewKeys):
 		return err
 	case lost:
 		err = run.Errorf(run.NonzeroExit,

@@ -6,12 +6,10 @@ import (
 
 	"troupe/internal/agent"
 	"troupe/internal/api"
+	"troupe/internal/awake"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
-
-// leadMaxWait is the longest that a Lead, which has no time limit, waits out a provider's rate limit.
-const leadMaxWait = 24 * time.Hour
 
 // restoreAllowance gives the run its time limit, less what it used under an earlier daemon.
 func (d *driver) restoreAllowance() {
@@ -30,15 +28,20 @@ func (d *driver) saveWorked(worked time.Duration) {
 	}
 }
 
-func (d *driver) newMeter(worker, label string) *agent.Meter {
-	limit, _ := d.timeLimit()
-	if d.Kind == run.KindLead {
-		limit = min(limit, leadMaxWait)
-	}
-	return agent.NewMeter(d.ctx, agent.Account{
+func (d *driver) account(worker, label string) agent.Account {
+	return agent.Account{
 		Store: d.engine.Store, Providers: &d.engine.providers, Transcript: &d.transcript, Fingerprint: d.Fingerprint,
-		Spender: api.Spending{Project: d.Project, Worker: worker, Label: label}, MaxWait: limit, CheckBudgets: d.checkBudgets, Left: d.left,
-	})
+		Spender: api.Spending{Project: d.Project, Worker: worker, Label: label},
+		Ping:    d.node.Ping, Served: func(model run.Model) { d.engine.offerKeys(d, model) },
+	}
+}
+
+func (d *driver) newMeter(worker, label string) *agent.Meter {
+	limits := agent.Limits{Outage: d.env.Config().Outage, Allowance: &d.allowance, CheckBudgets: d.checkBudgets, Left: d.left, Fail: d.stop}
+	if worker != d.Worker { // a Lead goes on without its reporter
+		limits.Allowance, limits.Fail = new(awake.Allowance), func(err error) { d.transcript.Note(label + ": " + err.Error()) }
+	}
+	return agent.NewMeter(d.ctx, d.account(worker, label), limits)
 }
 
 // left leaves out a budget that the store cannot tell of. The next checkBudgets reports that.

@@ -1,12 +1,12 @@
 package engine
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
 
 	"troupe/internal/run"
+	"troupe/internal/throttle"
 )
 
 // slots lets a limited number of runs work at once, in the order in which they came.
@@ -23,16 +23,44 @@ type slots struct {
 type ticket struct {
 	granted chan struct{}
 	number  int
+	// repair is set for a run that was sent back. Others may be waiting for its files, so it goes before new work.
+	repair bool
+	// provider's refusal keeps the ticket waiting, unless it is exempt.
+	provider *throttle.Throttle
+	exempt   bool
+}
+
+func (t *ticket) mayGo() bool {
+	_, refused := t.provider.Refusal()
+	return t.exempt || !refused
 }
 
 // enter joins the queue. The limit is the newest setting, and applies to everyone.
-func (s *slots) enter(limit int) *ticket {
+func (s *slots) enter(t *ticket, limit int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t := &ticket{granted: make(chan struct{})}
-	s.limit, s.waiting = limit, append(s.waiting, t)
+	place := len(s.waiting)
+	for t.repair && place > 0 && !s.waiting[place-1].repair {
+		place--
+	}
+	s.limit, s.waiting = limit, slices.Insert(s.waiting, place, t)
 	s.grant()
-	return t
+	t.exempt = false
+}
+
+// regrant follows the end of a refusal.
+func (s *slots) regrant() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.grant()
+}
+
+// reassign moves a ticket to another account, and keeps its place.
+func (s *slots) reassign(t *ticket, provider *throttle.Throttle) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.provider = provider
+	s.grant()
 }
 
 // leave gives up a ticket, granted or not.
@@ -48,9 +76,13 @@ func (s *slots) grant() {
 	if s.held == nil {
 		s.held = map[int]bool{}
 	}
-	for len(s.waiting) > 0 && len(s.held) < s.limit {
-		t := s.waiting[0]
-		s.waiting = s.waiting[1:]
+	for len(s.held) < s.limit {
+		i := slices.IndexFunc(s.waiting, (*ticket).mayGo)
+		if i < 0 {
+			return
+		}
+		t := s.waiting[i]
+		s.waiting = slices.Delete(s.waiting, i, i+1)
 		t.number = s.lowestFree()
 		s.held[t.number] = true
 		close(t.granted)
@@ -87,20 +119,14 @@ func (d *driver) requestSlot() <-chan struct{} {
 		d.ticket = &ticket{granted: make(chan struct{})}
 		close(d.ticket.granted)
 	default:
-		d.ticket = d.engine.slots.enter(d.env.Config().Workers)
+		// A new run that finds a free slot is exempt: its director is there, and may have cured the refusal.
+		d.ticket = &ticket{
+			granted: make(chan struct{}), repair: d.Phase == run.PhaseRequeued, exempt: d.Phase == "",
+			provider: d.engine.providers.Of(d.Fingerprint + d.Model.Provider),
+		}
+		d.engine.slots.enter(d.ticket, d.env.Config().Workers)
 	}
 	return d.ticket.granted
-}
-
-// awaitSlot is PhaseQueued and PhaseRequeued.
-func (d *driver) awaitSlot() error {
-	if d.ctx.Err() == nil {
-		select {
-		case <-d.requestSlot():
-		case <-d.ctx.Done():
-		}
-	}
-	return context.Cause(d.ctx)
 }
 
 func (d *driver) leaveSlot() {

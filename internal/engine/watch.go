@@ -21,7 +21,7 @@ func (e *Engine) Describe(runs []run.Run) []api.Listed {
 		if d := e.driver(r.ID); d != nil {
 			item.Activity = d.transcript.Shown()
 		}
-		if r.State != run.Queued {
+		if e.describeWait(item); r.State != run.Queued {
 			continue
 		}
 		newest, _ := e.newestOf(r.After) // a store that cannot say fails the run itself
@@ -31,7 +31,7 @@ func (e *Engine) Describe(runs []run.Run) []api.Listed {
 			}
 		}
 		if len(item.WaitsFor) > 0 {
-			item.NeedsDirector, _ = e.Upstream(r.After, func(r run.Run) bool { return r.Asking() || r.State == run.Interrupted })
+			item.NeedsDirector, _ = e.Upstream(r.After, func(r run.Run) bool { return r.Asking() || r.State == run.Interrupted || e.refusing(r) != nil })
 		}
 	}
 	return listed

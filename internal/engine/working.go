@@ -85,7 +85,7 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 	}
 	var role agent.Role = agent.Worker{}
 	if d.Kind == run.KindLead {
-		role = d.engine.LeadRole(d.ctx, Lead{Run: d.Run, Caller: d.caller, Environment: d.env, Transcript: &d.transcript})
+		role = d.engine.LeadRole(d.ctx, Lead{Run: d.Run, Caller: d.caller, Environment: d.keys.Environment, Transcript: &d.transcript})
 	}
 	// A run that was reported as started reaches a warm host even if it is killed at once, so that it has a session to resume.
 	opening := d.ctx

@@ -19,6 +19,8 @@ type Node interface {
 	Verify(ctx context.Context, v Verification, report Reporter) (Verdict, error)
 	// Sweep removes the worktree of a worker, or of each of the project's if none is named, unless work would be lost.
 	Sweep(ctx context.Context, worker string)
+	// Ping sends the model a tiny request that belongs to no session.
+	Ping(ctx context.Context, model run.Model) (dsh.Exchange, error)
 	// Key is the same for two nodes on which a command would do the same.
 	Key() string
 }

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 )
 
-var anthropic = dialect{parse: parseAnthropic, stream: streamAnthropic, streamError: func(message string) event {
-	return event{"error", object{"type": "error", "error": object{"type": "api_error", "message": message}}}
+var anthropic = dialect{parse: parseAnthropic, stream: streamAnthropic, streamError: func(kind, message string) event {
+	return event{"error", object{"type": "error", "error": object{"type": cmp.Or(kind, "api_error"), "message": message}}}
 }}
 
 func parseAnthropic(body []byte) (Request, error) {
@@ -72,6 +72,9 @@ func streamAnthropic(a answer) (content, ending []event) {
 		return event{name, data}
 	}
 	usage := func(output int) object {
+		if a.noUsage {
+			return object{}
+		}
 		counts := object{"input_tokens": a.usage.Input, "cache_read_input_tokens": a.usage.Cached, "output_tokens": output}
 		if a.nullCount {
 			counts["cache_creation_input_tokens"] = nil

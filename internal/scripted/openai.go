@@ -1,13 +1,14 @@
 package scripted
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
 )
 
-var openAI = dialect{parse: parseOpenAI, stream: streamOpenAI, streamError: func(message string) event {
-	return event{data: object{"error": object{"type": "InternalServerError", "message": message}}}
+var openAI = dialect{parse: parseOpenAI, stream: streamOpenAI, streamError: func(kind, message string) event {
+	return event{data: object{"error": object{"type": cmp.Or(kind, "InternalServerError"), "message": message}}}
 }}
 
 type openAIFunction struct {
@@ -79,6 +80,9 @@ func streamOpenAI(a answer) (content, ending []event) {
 		"prompt_tokens_details": object{"cached_tokens": a.usage.Cached},
 		"completion_tokens":     a.usage.Output,
 		"total_tokens":          prompt + a.usage.Output,
+	}
+	if a.noUsage {
+		delete(last, "usage")
 	}
 	return content, []event{{data: last}, {data: "[DONE]"}}
 }

@@ -18,12 +18,17 @@ type Reply struct {
 	Header http.Header
 
 	Stall bool // open the stream, then send nothing
-	Drop  bool // drop the connection after Text and Calls, before the answer ends
+	// KeepAlives opens the stream, sends only comments, and ends it.
+	KeepAlives bool
+	Drop       bool // drop the connection after Text and Calls, before the answer ends
 	// StreamError follows Text and Calls in place of a stop reason, and NoStopReason leaves that out. The stream still ends as usual.
 	StreamError  string
 	NoStopReason bool
+	// StreamErrorType is sent in place of the dialect's type for a server's error.
+	StreamErrorType string
 
 	Usage     Usage // estimated from the sizes of request and reply when zero
+	NoUsage   bool  // the answer has no counts
 	NullCount bool  // Messages reports cache writes as null, as the protocol allows
 }
 

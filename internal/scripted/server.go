@@ -96,6 +96,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 		panic(http.ErrAbortHandler)
 	}
+	if reply.KeepAlives {
+		_, _ = io.WriteString(w, strings.Repeat(": keep-alive\n\n", 3))
+		return
+	}
 	content, ending := d.stream(a)
 	writeEvents(w, content)
 	if reply.Drop {
@@ -103,7 +107,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case reply.StreamError != "":
-		ending[0] = d.streamError(reply.StreamError)
+		ending[0] = d.streamError(reply.StreamErrorType, reply.StreamError)
 	case reply.NoStopReason:
 		ending = ending[1:]
 	}

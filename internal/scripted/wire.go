@@ -16,7 +16,7 @@ type dialect struct {
 	// stream returns the events that carry the answer, and those that end it, the first of which has the stop reason.
 	stream func(a answer) (content, ending []event)
 	// streamError reports a failure in the middle of a stream.
-	streamError func(message string) event
+	streamError func(kind, message string) event
 }
 
 // An event is one server-sent event. Its data is an object, or a string sent as it is.
@@ -27,10 +27,10 @@ type event struct {
 
 // An answer is a Reply made ready for the wire.
 type answer struct {
-	id, model, text, stop string
-	calls                 []encodedCall
-	cutOff, nullCount     bool
-	usage                 Usage
+	id, model, text, stop      string
+	calls                      []encodedCall
+	cutOff, nullCount, noUsage bool
+	usage                      Usage
 }
 
 type encodedCall struct{ id, name, args string }
@@ -40,7 +40,7 @@ const bytesPerToken = 4
 func newAnswer(req Request, reply Reply) (answer, error) {
 	a := answer{
 		id: "msg_" + rand.Text(), model: req.Model, text: reply.Text,
-		stop: reply.StopReason, cutOff: reply.CutOff, usage: reply.Usage, nullCount: reply.NullCount,
+		stop: reply.StopReason, cutOff: reply.CutOff, usage: reply.Usage, nullCount: reply.NullCount, noUsage: reply.NoUsage,
 	}
 	size := len(reply.Text)
 	for _, call := range reply.Calls {

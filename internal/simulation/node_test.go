@@ -69,6 +69,8 @@ func (n *fakeNode) Acquire(ctx context.Context, a run.Attempt, _ node.Reporter) 
 	return n, nil
 }
 
+func (*fakeNode) Ping(context.Context, run.Model) (dsh.Exchange, error) { return dsh.Exchange{}, nil }
+
 func (n *fakeNode) Fence(run.Attempt) {
 	if n.release != nil {
 		n.release()

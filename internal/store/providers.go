@@ -9,9 +9,6 @@ func (s *Store) HasServed(endpoint string) (bool, error) {
 
 // MarkServed records that it has. A URL may hold a secret, so only its hash is stored.
 func (s *Store) MarkServed(endpoint string) error {
-	if known, err := s.HasServed(endpoint); known || err != nil {
-		return err
-	}
 	return s.write(s.quick, func(tx *database) error {
 		return tx.exec(`INSERT INTO endpoints VALUES (?) ON CONFLICT DO NOTHING`, run.Digest(s.Salt(), endpoint))
 	})

@@ -1,21 +1,23 @@
-// Package throttle slows all requests to one provider together when it answers 429.
+// Package throttle decides when model requests may go to a provider that limits them, fails them or refuses the account.
 package throttle
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"time"
+
+	"troupe/internal/notify"
 )
 
 const (
 	firstPause = 500 * time.Millisecond
-	maxPause   = time.Minute
+	maxPause   = 30 * time.Second
 	// After this many successes in a row, one more request may run at once.
 	successesPerStep = 8
-	// After this many pauses of troupe's own choosing with no success, waiting is unlikely to help.
-	maxStrikes = 12
 )
+
+// backoff is the wait after the nth failure in a row.
+func backoff(n int) time.Duration { return min(firstPause<<min(max(n-1, 0), 16), maxPause) }
 
 // Providers holds a throttle for each provider account. Its zero value is ready.
 type Providers struct {
@@ -36,113 +38,126 @@ func (p *Providers) Of(account string) *Throttle {
 	return p.throttles[account]
 }
 
-// Throttle admits requests in the order in which they came. Until a 429 it holds none back.
+// Throttle admits requests in the order in which they came. Until one fails it holds none back.
 type Throttle struct {
 	mu      sync.Mutex
-	waiting []*Permit
+	waiting []*permit
 	running int
 	// limit is how many may run at once; zero is any number.
 	limit     int
 	successes int
-	strikes   int
-	// pauses counts them, so that the 429s of one burst are one strike.
-	pauses int
-	until  time.Time
+
+	// Permits are numbered as they are granted, and only a later one's result says what the provider does now.
+	// granted is the newest number, served the newest that succeeded, and paused the newest at the last pause.
+	granted, served, paused int
+	servedByModel           map[string]int
+
+	// strikes counts the pauses since the last success.
+	strikes int
+	until   time.Time
+	// outage is the failure for which only one request, the probe, may run at a time.
+	outage *Result
+	probe  *permit
+	// lone is the first request to fail since the last success, for no known reason.
+	lone *Request
+
+	refusal *refusal
+	// refusalChanged fires when a refusal begins or ends, or a ping is asked for or over.
+	refusalChanged notify.Signal
 }
 
-// Permit lets one request run. One of Succeeded, Limited and Release must follow; later calls do nothing.
-type Permit struct {
-	throttle *Throttle
-	granted  chan struct{}
-	// These are guarded by the throttle's lock.
-	running bool
-	pauses  int
+// permit lets one try of a request run.
+type permit struct {
+	granted chan struct{}
+	// number is zero until then.
+	number int
 }
 
-// Admit waits for a turn. If that is not at once, it first calls held with the end of the current pause, if any.
-func (t *Throttle) Admit(ctx context.Context, held func(until time.Time)) (*Permit, error) {
-	p := &Permit{throttle: t, granted: make(chan struct{})}
+// Pause is why a request has to wait.
+type Pause struct {
+	// Cause is the failure that began it. It is empty for a rate limit.
+	Cause string
+	Until time.Time
+}
+
+// Outage is the cause of the current one, or empty.
+func (t *Throttle) Outage() string {
 	t.mu.Lock()
-	t.waiting = append(t.waiting, p)
-	t.grant()
-	running, until := p.running, t.until
-	t.mu.Unlock()
-	if running {
-		return p, nil
-	}
-	held(until)
-	select {
-	case <-p.granted:
-		return p, nil
-	case <-ctx.Done():
-		p.Release()
-		return nil, context.Cause(ctx)
-	}
+	defer t.mu.Unlock()
+	return t.currentPause().Cause
 }
 
-func (t *Throttle) grant() {
-	for len(t.waiting) > 0 && (t.limit == 0 || t.running < t.limit) && !time.Now().Before(t.until) {
+func (t *Throttle) currentPause() Pause {
+	if t.outage == nil {
+		return Pause{Until: t.until}
+	}
+	return Pause{t.outage.Cause, t.until}
+}
+
+// update makes a change under the lock, and then grants what that allows.
+func (t *Throttle) update(change func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change()
+	for len(t.waiting) > 0 && t.hasRoom() {
 		p := t.waiting[0]
 		t.waiting = t.waiting[1:]
 		t.running++
-		p.running, p.pauses = true, t.pauses
+		p.number = t.nextNumber()
+		if t.outage != nil {
+			t.probe = p
+		}
 		close(p.granted)
 	}
 }
 
-// settle ends a permit, and lets learn adjust the throttle if its request ran.
-func (p *Permit) settle(learn func(*Throttle)) {
-	t := p.throttle
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.waiting = slices.DeleteFunc(t.waiting, func(other *Permit) bool { return other == p })
-	if p.running {
-		p.running = false
+func (t *Throttle) hasRoom() bool {
+	return (t.limit == 0 || t.running < t.limit) && t.probe == nil && !time.Now().Before(t.until)
+}
+
+func (t *Throttle) nextNumber() int {
+	t.granted++
+	return t.granted
+}
+
+// release ends a permit, granted or not.
+func (t *Throttle) release(p *permit) {
+	t.waiting = slices.DeleteFunc(t.waiting, func(other *permit) bool { return other == p })
+	if p.number != 0 {
 		t.running--
-		learn(t)
 	}
-	t.grant()
+	if t.probe == p {
+		t.probe = nil
+	}
 }
 
-// Release ends a request that says nothing about the provider's limits.
-func (p *Permit) Release() { p.settle(func(*Throttle) {}) }
-
-// Succeeded ends a request that the provider served.
-func (p *Permit) Succeeded() {
-	p.settle(func(t *Throttle) {
-		t.strikes = 0
-		t.successes++
-		if t.limit > 0 && t.successes%successesPerStep == 0 {
-			t.limit++
-		}
-	})
+// succeed learns from a request that was served.
+func (t *Throttle) succeed(number int, model string) {
+	if t.servedByModel == nil {
+		t.servedByModel = map[string]int{}
+	}
+	t.served, t.servedByModel[model] = max(t.served, number), max(t.servedByModel[model], number)
+	if t.successes++; t.limit > 0 && t.successes%successesPerStep == 0 {
+		t.limit++
+	}
+	if t.outage == nil || number > t.paused {
+		t.strikes, t.outage, t.probe, t.lone = 0, nil, nil, nil
+	}
+	t.accept(number)
 }
 
-// Limited ends a request that got a 429, and pauses everyone: for retryAfter, or without one for longer
-// each time. It reports whether the request is worth trying again.
-func (p *Permit) Limited(retryAfter time.Duration) (retry bool) {
-	p.settle(func(t *Throttle) {
-		// Those still running are as many as the provider has shown that it takes.
-		t.limit, t.successes = max(1, t.running), 0
-		pause := retryAfter
-		if pause <= 0 {
-			if p.pauses == t.pauses {
-				t.strikes++
-			}
-			pause = min(firstPause<<min(max(t.strikes-1, 0), maxStrikes), maxPause)
-		}
-		retry = retryAfter > 0 || t.strikes <= maxStrikes
-		t.pauses++
-		if until := time.Now().Add(pause); until.After(t.until) {
-			t.until = until
-			time.AfterFunc(pause, t.resume)
-		}
-	})
-	return retry
-}
-
-func (t *Throttle) resume() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.grant()
+// pause holds everyone back: for retryAfter, or without one for longer each time. The failures of one burst are one strike.
+func (t *Throttle) pause(number int, retryAfter time.Duration) {
+	if number > t.paused {
+		t.strikes++
+		t.paused = t.granted
+	}
+	wait := retryAfter
+	if wait <= 0 {
+		wait = backoff(t.strikes)
+	}
+	if until := time.Now().Add(wait); until.After(t.until) {
+		t.until = until
+		time.AfterFunc(wait, func() { t.update(func() {}) })
+	}
 }

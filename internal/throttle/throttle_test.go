@@ -2,6 +2,7 @@ package throttle
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -9,31 +10,196 @@ import (
 	"time"
 )
 
-func admit(t *testing.T, throttle *Throttle) *Permit {
-	t.Helper()
-	permit, err := throttle.Admit(t.Context(), func(time.Time) {})
-	if err != nil {
-		t.Error(err)
+const patience = 10 * time.Minute
+
+var (
+	served  = Result{Kind: Served}
+	down    = Result{Kind: Down, Cause: "503"}
+	broken  = Result{Kind: Broken, Cause: "500"}
+	refused = Result{Kind: Refused, Cause: "402"}
+)
+
+func always(result Result) Ping { return func(context.Context) Result { return result } }
+
+// send takes one request through its tries, which answer plays. Its pings go to ping.
+func send(t *testing.T, throttle *Throttle, answer, ping Ping) (tries int, err error) {
+	r := throttle.NewRequest("m", patience, ping)
+	defer r.Close()
+	for {
+		if err := r.Admit(t.Context(), func(Pause) {}); err != nil {
+			return tries, err
+		}
+		tries++
+		result := answer(t.Context())
+		if err := r.End(result); err != nil || result.Kind == Served {
+			return tries, err
+		}
 	}
-	return permit
+}
+
+// failingFor is a provider that answers in a tenth of a second, and fails for a time.
+func failingFor(d time.Duration, failure Result) Ping {
+	end := time.Now().Add(d)
+	return func(context.Context) Result {
+		time.Sleep(100 * time.Millisecond)
+		if time.Now().Before(end) {
+			return failure
+		}
+		return served
+	}
+}
+
+func TestAnOutageIsWaitedOutWithOneProbe(t *testing.T) {
+	for _, failure := range []Result{down, broken, {Kind: Limited}, {Kind: Broken, Paid: true, Cause: "cut"}} {
+		synctest.Test(t, func(t *testing.T) {
+			const workers, outage = 16, 8 * time.Minute
+			var throttle Throttle
+			var running, requests atomic.Int32
+			began, provider := time.Now(), failingFor(outage, failure)
+			answer := func(ctx context.Context) Result {
+				requests.Add(1)
+				defer running.Add(-1)
+				if n, since := running.Add(1), time.Since(began); n > 1 && since > time.Second && since < outage {
+					t.Errorf("%+v: %d requests at once after %s", failure, n, since)
+				}
+				return provider(ctx)
+			}
+			var group sync.WaitGroup
+			for range workers {
+				group.Go(func() {
+					if _, err := send(t, &throttle, answer, provider); err != nil {
+						t.Errorf("%+v: %v", failure, err)
+					}
+				})
+			}
+			group.Wait()
+			if late := time.Since(began) - outage; late > maxPause+5*time.Second {
+				t.Errorf("%+v: done %s after the outage", failure, late)
+			}
+			if n := requests.Load(); n > 2*workers+25 || failure.Paid && n > 3*workers {
+				t.Errorf("%+v: %d requests", failure, n)
+			}
+		})
+	}
+}
+
+func TestAnOutageThatLastsEndsEveryRequestAfterItsPatience(t *testing.T) {
+	for _, failure := range []Result{down, broken, {Kind: Limited}} {
+		synctest.Test(t, func(t *testing.T) {
+			var throttle Throttle
+			var group sync.WaitGroup
+			for i := range 40 { // more than get a turn to probe
+				group.Go(func() {
+					time.Sleep(time.Duration(i) * time.Second)
+					began := time.Now()
+					_, err := send(t, &throttle, always(failure), always(failure))
+					if waited := time.Since(began); !errors.Is(err, ErrOutlasted) || waited != patience {
+						t.Errorf("%+v: %v after %s", failure, err, waited)
+					}
+				})
+			}
+			group.Wait()
+		})
+	}
+}
+
+func TestOthersGoOnOnceTheProbeIsBeingAnswered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var throttle Throttle
+		probe := throttle.NewRequest("m", patience, nil)
+		defer probe.Close()
+		if err := errors.Join(probe.Admit(t.Context(), nil), probe.End(down), probe.Admit(t.Context(), func(Pause) {})); err != nil || !probe.InDoubt() {
+			t.Fatal(err)
+		}
+		began := time.Now()
+		time.AfterFunc(time.Second, probe.Answering)
+		if _, err := send(t, &throttle, always(served), nil); err != nil || time.Since(began) != time.Second {
+			t.Errorf("%v after %s", err, time.Since(began))
+		}
+	})
+}
+
+func TestARequestThatFailsForItsOwnReasonPausesNobodyAndEnds(t *testing.T) {
+	for name, c := range map[string]struct {
+		failure, ping Result
+		others        bool
+		want          error
+	}{
+		"among others":           {broken, Result{}, true, ErrOwnFault},
+		"alone":                  {broken, served, false, ErrOwnFault},
+		"paid, with no evidence": {Result{Kind: Broken, Paid: true}, Result{}, false, ErrCostly},
+		"at a wrong address":     {Result{Kind: Unreached}, Result{}, true, ErrFinal},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var throttle Throttle
+			var over atomic.Bool
+			var group sync.WaitGroup
+			group.Go(func() {
+				for ; c.others && !over.Load(); time.Sleep(300 * time.Millisecond) {
+					began := time.Now()
+					if _, err := send(t, &throttle, always(served), nil); err != nil || time.Since(began) > 0 {
+						t.Errorf("%s: another request: %v after %s", name, err, time.Since(began))
+					}
+				}
+			})
+			began := time.Now()
+			tries, err := send(t, &throttle, always(c.failure), always(c.ping))
+			if !errors.Is(err, c.want) || tries > 10 || time.Since(began) > 3*time.Minute {
+				t.Errorf("%s: %v after %d tries and %s", name, err, tries, time.Since(began))
+			}
+			over.Store(true)
+			group.Wait()
+		})
+	}
+}
+
+func TestARequestThatAlwaysFindsTheProviderBusySoonWaitsAlone(t *testing.T) {
+	for _, kind := range []Kind{Down, Limited} {
+		synctest.Test(t, func(t *testing.T) {
+			var throttle Throttle
+			var group sync.WaitGroup
+			group.Go(func() {
+				if _, err := send(t, &throttle, always(Result{Kind: kind, RetryAfter: 20 * time.Second}), nil); !errors.Is(err, ErrOutlasted) {
+					t.Error(err)
+				}
+			})
+			var waited time.Duration
+			for range 600 {
+				time.Sleep(time.Second)
+				began := time.Now()
+				_, _ = send(t, &throttle, always(served), nil)
+				waited += time.Since(began)
+			}
+			if group.Wait(); waited > 3*time.Minute {
+				t.Errorf("kind %d: others waited %s", kind, waited)
+			}
+		})
+	}
 }
 
 func TestRetryAfterPausesEveryoneOnThatAccountOnly(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var providers Providers
-		began := time.Now()
-		if !admit(t, providers.Of("a")).Limited(20 * time.Minute) {
-			t.Error("not worth a retry")
-		}
-		admit(t, providers.Of("b")).Release()
-		if waited := time.Since(began); waited != 0 {
-			t.Errorf("another account waited %s", waited)
-		}
-		admit(t, providers.Of("a")).Release()
-		if waited := time.Since(began); waited != 20*time.Minute {
-			t.Errorf("waited %s", waited)
-		}
-	})
+	for _, kind := range []Kind{Limited, Down, Broken} {
+		synctest.Test(t, func(t *testing.T) {
+			var providers Providers
+			began := time.Now()
+			if _, err := send(t, providers.Of("a"), always(Result{Kind: kind, RetryAfter: patience}), nil); !errors.Is(err, ErrRetryAfter) {
+				t.Error(err)
+			}
+			r := providers.Of("a").NewRequest("m", patience, nil)
+			if err := errors.Join(r.Admit(t.Context(), nil), r.End(Result{Kind: kind, RetryAfter: 5 * time.Minute})); err != nil {
+				t.Error(err)
+			}
+			r.Close()
+			for _, c := range []struct {
+				account string
+				want    time.Duration
+			}{{"b", 0}, {"a", 5 * time.Minute}} {
+				if _, err := send(t, providers.Of(c.account), always(served), nil); err != nil || time.Since(began) != c.want {
+					t.Errorf("%s: %v after %s", c.account, err, time.Since(began))
+				}
+			}
+		})
+	}
 }
 
 func TestManyWorkersSettleOnWhatTheProviderTakes(t *testing.T) {
@@ -41,24 +207,24 @@ func TestManyWorkersSettleOnWhatTheProviderTakes(t *testing.T) {
 		const workers, requests = 16, 10
 		var throttle Throttle
 		var serving, refusals atomic.Int32
+		takesTwo := func(context.Context) Result {
+			if serving.Add(1) > 2 {
+				serving.Add(-1)
+				refusals.Add(1)
+				time.Sleep(10 * time.Millisecond)
+				return Result{Kind: Limited}
+			}
+			defer serving.Add(-1)
+			time.Sleep(3 * time.Second)
+			return served
+		}
 		var group sync.WaitGroup
 		for range workers {
 			group.Go(func() {
-				for served := 0; served < requests; {
-					permit := admit(t, &throttle)
-					if serving.Add(1) > 2 {
-						serving.Add(-1)
-						refusals.Add(1)
-						time.Sleep(10 * time.Millisecond)
-						if !permit.Limited(0) {
-							t.Error("gave up while others were served")
-						}
-						continue
+				for range requests {
+					if _, err := send(t, &throttle, takesTwo, nil); err != nil {
+						t.Error(err)
 					}
-					time.Sleep(3 * time.Second)
-					serving.Add(-1)
-					permit.Succeeded()
-					served++
 				}
 			})
 		}
@@ -69,26 +235,41 @@ func TestManyWorkersSettleOnWhatTheProviderTakes(t *testing.T) {
 	})
 }
 
-func TestAProviderThatNeverRelentsIsGivenUpOn(t *testing.T) {
+func TestACancelledWaitLeavesNoPlaceTaken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var throttle Throttle
-		began := time.Now()
-		for admit(t, &throttle).Limited(0) {
+		r := throttle.NewRequest("m", patience, nil)
+		ctx, cancel := context.WithCancel(t.Context())
+		if err := errors.Join(r.Admit(ctx, nil), r.End(down), r.Admit(ctx, func(Pause) { cancel() })); !errors.Is(err, context.Canceled) {
+			t.Error(err)
 		}
-		if waited := time.Since(began); waited < 5*time.Minute || waited > 7*time.Minute {
-			t.Errorf("gave up after %s", waited)
+		r.Close()
+		if _, err := send(t, &throttle, always(served), nil); err != nil {
+			t.Error(err)
 		}
 	})
 }
 
-func TestACancelledWaitLeavesNoPlaceTaken(t *testing.T) {
+func TestARefusalLastsUntilALaterRequestIsLetIn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var throttle Throttle
-		admit(t, &throttle).Limited(time.Second)
-		ctx, cancel := context.WithCancel(t.Context())
-		if _, err := throttle.Admit(ctx, func(time.Time) { cancel() }); err == nil {
-			t.Error("admitted during the pause")
+		earlier := throttle.NewRequest("m", patience, nil)
+		defer earlier.Close()
+		_ = earlier.Admit(t.Context(), nil)
+		if tries, err := send(t, &throttle, always(refused), nil); tries != 1 || !errors.Is(err, ErrFinal) {
+			t.Errorf("%v after %d tries", err, tries)
 		}
-		admit(t, &throttle).Succeeded()
+		_ = earlier.End(served)
+
+		const untilTopUp = 8 * time.Hour
+		began, pings, provider := time.Now(), 0, failingFor(untilTopUp, refused)
+		for _, refusing := throttle.Refusal(); refusing; _, refusing = throttle.Refusal() {
+			<-throttle.PingDue()
+			throttle.PingAccount(t.Context(), provider)
+			pings++
+		}
+		if late := time.Since(began) - untilTopUp; late < 0 || late > maxPause+time.Second || pings > 1000 {
+			t.Errorf("it ended %s after the top-up, and after %d pings", late, pings)
+		}
 	})
 }

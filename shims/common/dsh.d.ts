@@ -63,6 +63,7 @@ export interface Failure {
   code: string
   message: string
   status?: number
+  providerRetryAfterMs?: number
 }
 
 export interface Policy {
@@ -144,7 +145,7 @@ export interface Context {
     acquireLease?(id: string, cwd: string): Promise<{ release(): Promise<void> }>
   }
   llm: {
-    stream(request: Route & { messages: [] }): AsyncIterable<unknown>
+    stream(request: Route & { messages?: unknown[] }): AsyncIterable<unknown>
     listProviders(): { id: string }[]
     listModels(provider: string): Promise<{ id: string }[]>
     resolveModelInfo(

@@ -48,7 +48,7 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
   const flush = skipEarlyFlushes(ctx, reporterOf)
   /** @param {string} id */
   const reporterOrParents = (id) => reporterOf(id) ?? forChild(id)
-  meterRequests(ctx, reporterOrParents)
+  const pingProvider = meterRequests(ctx, reporterOrParents)
   fitCompaction(ctx, reporterOrParents)
   keepThroughSummaries(ctx, reporterOf)
   const interruptible = interruptions(ctx)
@@ -122,6 +122,8 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
   })
 
   return {
+    pingProvider,
+
     /** @param {Opening} opening */
     async open(opening) {
       const { session: id, resume, dir } = opening
