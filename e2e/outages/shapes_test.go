@@ -38,7 +38,7 @@ func TestEachFailureIsWaitedOutOrNamedInEachAdapter(t *testing.T) {
 
 			for cause, reply := range map[string]scripted.Reply{
 				"asks for a wait of 2h0m0s":     retryAfter(scripted.Fail(503, "busy"), "7200"),
-				"too large for the provider":    {Status: 413, Body: "<html>413 Request Entity Too Large</html>"},
+				"HTTP 413: Request Entity":      {Status: 413, Body: "<html>413 Request Entity Too Large</html>"},
 				"content filter":                scripted.Fail(400, "Content Exists Risk"),
 				"balance is used up":            scripted.Fail(400, "Your credit balance is too low to access the Anthropic API."),
 				"[insufficient_quota]); top it": {Status: 429, Body: `{"error":{"message":"You exceeded your current quota","code":"insufficient_quota"}}`},

@@ -53,6 +53,9 @@ func (l Listed) Line() string {
 	if l.Activity != "" {
 		line += " " + render.Field("activity", l.Activity)
 	}
+	if l.Usage.Estimated {
+		line += " estimated=true"
+	}
 	if l.Orphan {
 		line += " owner=gone"
 	}

@@ -47,7 +47,7 @@ func runTable(runs []api.Listed, now time.Time) table {
 	t := table{{"RUN", "LABEL", "STATE", "AGE", "TOKENS", "DOING"}}
 	for _, r := range runs {
 		t.add(run.ShortID(r.ID), ansi.Truncate(cmp.Or(r.Label, kindName(r.Run)), 24, "…"), string(r.State),
-			render.Span(now.Sub(r.Created)), render.Count(r.Usage.Billed()), r.Doing())
+			render.Span(now.Sub(r.Created)), r.Usage.Count(), r.Doing())
 	}
 	return t
 }

@@ -54,7 +54,8 @@ func renderUsage(report api.UsageReport) string {
 	section := func(heading string, rows []subtotal) {
 		t := table{{heading, "INPUT", "CACHED", "OUTPUT"}}
 		for _, row := range rows {
-			t.add(row.name, fmt.Sprint(row.usage.Input), fmt.Sprint(row.usage.Cached), fmt.Sprint(row.usage.Output))
+			u := row.usage
+			t.add(row.name, u.Mark(fmt.Sprint(u.Input)), fmt.Sprint(u.Cached), u.Mark(fmt.Sprint(u.Output)))
 		}
 		text.WriteString(strings.Join(t.lines(0), "\n") + "\n\n")
 	}
@@ -73,6 +74,9 @@ func renderUsage(report api.UsageReport) string {
 		}
 		section("WORKER", workers)
 		section("MODEL", dearestFirst(subtotals(spending, func(s api.Spending) string { return s.Model })))
+	}
+	if slices.ContainsFunc(report.Spending, func(s api.Spending) bool { return s.Usage.Estimated }) {
+		text.WriteString("~ includes an estimate, for a provider that reported no usage\n")
 	}
 	if report.DayBudget == 0 {
 		return fmt.Sprintf("%stoday: %d tokens of input and output, with no budget", &text, report.Today)

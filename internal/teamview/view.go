@@ -131,7 +131,7 @@ func (v *View) Summary(s api.TeamSummary) string {
 	lines := []string{"", v.say("1", "result", verdict)}
 	tokens := s.Lead.Plus(s.Reporter).Plus(s.Workers).String()
 	if s.Formed {
-		tokens += fmt.Sprintf(" (lead %s, reporter %s, workers %s)", render.Count(s.Lead.Billed()), render.Count(s.Reporter.Billed()), render.Count(s.Workers.Billed()))
+		tokens += fmt.Sprintf(" (lead %s, reporter %s, workers %s)", s.Lead.Count(), s.Reporter.Count(), s.Workers.Count())
 		lines = append(lines, v.say("1", "landed", cmp.Or(strings.Join(s.Landed, "\n"), "nothing")))
 	}
 	if len(s.Left) > 0 {

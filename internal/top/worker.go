@@ -86,7 +86,7 @@ func (c columns) row(w worker, selected bool, now time.Time) line {
 	if selected {
 		mark = ">"
 	}
-	cells := c.cells(mark, w.Name(), string(w.State), render.Span(w.Took(now)), render.Count(w.Usage.Billed()), render.Excerpt(w.doing(), 4*c.width))
+	cells := c.cells(mark, w.Name(), string(w.State), render.Span(w.Took(now)), w.Usage.Count(), render.Excerpt(w.doing(), 4*c.width))
 	switch {
 	case selected:
 		return line{{inverse, strings.Join(cells[:], "")}}
