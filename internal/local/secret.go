@@ -9,12 +9,11 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"troupe/internal/secrets"
 )
 
 var (
-	envFile = regexp.MustCompile(`(?i)^\.env([._-].*)?$|\.env$|^\.dev\.vars$`)
-	// notEnv matches the templates that are meant to be committed, and source or documents with such a name.
-	notEnv         = regexp.MustCompile(`(?i)(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)|\.([cm]?[jt]s|py|rb|go|md)$`)
 	credentialFile = regexp.MustCompile(`(^|/)([._]netrc|\.pgpass|\.git-credentials|\.aws/credentials|\.credentials\.yaml)$`)
 	keyStore       = regexp.MustCompile(`(?i)\.(p12|pfx|jks|keystore|ppk)$`)
 	// toolSettings are committed as a rule, unless they have a literal token.
@@ -33,7 +32,7 @@ func secretIn(path string, content []byte, keys []string) reason {
 		return providerKey
 	case isFixture(path):
 		return ""
-	case envFile.MatchString(name) && !notEnv.MatchString(name), credentialFile.MatchString(path),
+	case secrets.IsEnvFile(name), credentialFile.MatchString(path),
 		toolSettings.MatchString(name) && literalToken.Match(content):
 		return secret
 	case !testFile.MatchString(path) && (keyStore.MatchString(name) || privateKey.Match(content)):

@@ -146,7 +146,7 @@ func (f *finder) anywhere(text string) {
 		}
 	}
 	for _, m := range privateKey().FindAllStringSubmatch(text, -1) {
-		for _, line := range strings.Fields(lineBreak().ReplaceAllString(m[1], " ")) {
+		for line := range strings.FieldsSeq(lineBreak().ReplaceAllString(m[1], " ")) {
 			if len(line) >= 8 && !strings.HasSuffix(line, ":") {
 				f.add(distinct, found{value: line})
 			}

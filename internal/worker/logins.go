@@ -73,12 +73,12 @@ func (p Place) limitLogins(env dsh.Env) (sockets []string) {
 	for _, prefix := range closed {
 		settings = append(settings, "url."+noPush+"://.pushInsteadOf="+prefix)
 	}
-	parameters := cmp.Or(env["GIT_CONFIG_PARAMETERS"], user["GIT_CONFIG_PARAMETERS"])
+	parameters := []string{cmp.Or(env["GIT_CONFIG_PARAMETERS"], user["GIT_CONFIG_PARAMETERS"])}
 	for _, setting := range settings {
-		parameters += " " + render.ShellWord(setting)
+		parameters = append(parameters, render.ShellWord(setting))
 	}
 	if len(settings) > 0 {
-		env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(parameters)
+		env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(strings.Join(parameters, " "))
 	}
 	return sockets
 }
