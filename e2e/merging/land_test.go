@@ -133,7 +133,7 @@ func TestARunWithoutAWorktreeCanBeUndone(t *testing.T) {
 	r.Write("later", "")
 	diff := r.Troupe("diff", "w").Exits(0).Prints("3 files changed", "-my notes", "+theirs")
 	rig.Equal(t, "code ran outside", r.Exists(escaped), false)
-	r.Git("config", "--unset", "core.fsmonitor")
+	rig.Lacks(t, r.Read(".git/config"), "fsmonitor")
 
 	_, restore, _ := strings.Cut(strings.TrimSpace(diff.Stderr), ": ")
 	r.Start(r.Command("sh", "-c", strings.Replace(restore, "FILE", "notes local README.md", 1))).Wait().Exits(0)

@@ -41,6 +41,9 @@ func TestAHomeOfTheLastReleaseOpensWhole(t *testing.T) {
 
 	// The snapshot
 	diff := work.Troupe("diff", "in-place").Exits(0).Prints("-mine", "+overwritten")
+	work.Troupe("undo", "in-place").Exits(0).Prints("restored:\n  notes.txt", "an earlier troupe took this snapshot")
+	rig.Equal(t, "the file after the undo", work.Read("notes.txt"), "mine\n")
+	work.Troupe("undo", "--redo", "in-place").Exits(0).Prints("restored:\n  notes.txt")
 	restore := regexp.MustCompile(`git --git-dir.* -- `).FindString(diff.Stdout + diff.Stderr)
 	work.Start(work.Command("sh", "-c", restore+"notes.txt")).Wait().Exits(0)
 	rig.Equal(t, "the restored file", work.Read("notes.txt"), "mine\n")

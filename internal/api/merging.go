@@ -46,7 +46,7 @@ func WhereWorkIs(r run.Run) string {
 		return fmt.Sprintf("%s has no worktree, so its own changes are in your files; `troupe diff %s` and `troupe land %[2]s` take "+
 			"what its team has merged, and `troupe drop` takes one worker", name, id)
 	case r.Worktree == "":
-		return fmt.Sprintf("%s has no worktree, so its changes are in your own files; `troupe diff %s` shows them, and how to undo them", name, id)
+		return fmt.Sprintf("%s has no worktree, so its changes are in your own files; `troupe diff %s` shows them, and `troupe undo %[2]s` takes them back", name, id)
 	case r.Held:
 		return fmt.Sprintf("%s passes only with its edits to the tests, and is not merged; `troupe diff %s` shows them, "+
 			"and `troupe answer %[2]s --accept` merges it", name, id)

@@ -46,6 +46,8 @@ type TeamSummary struct {
 	// Landed has a line for each run whose work has landed, and Left one for each that still holds or needs something.
 	Landed []string `json:"landed,omitempty"`
 	Left   []string `json:"left,omitempty"`
+	// Files says what the Lead itself did in the user's checkout that its diff does not show.
+	Files []string `json:"files,omitempty"`
 
 	Lead     run.Usage `json:"lead"`
 	Reporter run.Usage `json:"reporter"`

@@ -44,6 +44,7 @@ var suits = map[string]func(run.Run) bool{
 	"send":   func(r run.Run) bool { return !r.State.Ended() },
 	"kill":   run.Run.Unfinished,
 	"land":   func(r run.Run) bool { return r.Unlanded != "" },
+	"undo":   func(r run.Run) bool { return r.Worktree == "" && r.State.Ended() },
 	"drop":   func(r run.Run) bool { return r.Worktree != "" && r.State.Ended() },
 	"resume": func(r run.Run) bool { return r.HasSession && (r.State.Ended() || r.State == run.Interrupted) },
 }

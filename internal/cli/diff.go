@@ -16,7 +16,7 @@ func newDiffCmd(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "diff [RUN]",
 		Short:   "Show what would land, or what one worker has changed",
-		Example: "  troupe diff\n  troupe diff parser --path src/parse.go\n  troupe diff --raw docs | git apply -R   # undo a run that had no worktree",
+		Example: "  troupe diff\n  troupe diff parser --path src/parse.go\n  troupe diff --raw docs >docs.patch",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().StringVar(&req.Path, "path", "", "only this `file` or directory")

@@ -13,7 +13,7 @@ var sections = []struct {
 }{
 	{"Hand out work:", []string{"run", "spawn", "team", "wait", "send", "answer", "kill"}},
 	{"Watch it:", []string{"top", "list", "logs", "usage"}},
-	{"Bring it home:", []string{"diff", "drop", "land", "gc"}},
+	{"Bring it home:", []string{"diff", "undo", "drop", "land", "gc"}},
 	{"Set up:", []string{"demo", "init", "doctor", "models", "install", "uninstall", "mcp", "daemon", "completion"}},
 }
 

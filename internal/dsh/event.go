@@ -15,7 +15,7 @@ const (
 	EventUsage   EventKind = "usage"   // Model, Usage, Failure, and Reason unless it compacts: an admitted request has ended
 	EventText    EventKind = "text"    // Text, which may be empty: the model has replied
 	EventCall    EventKind = "call"    // Tool, and its arguments in Text
-	EventHold    EventKind = "hold"    // Reply, for which the first tool call waits
+	EventHold    EventKind = "hold"    // Tool, and Reply, for which a tool call waits
 	EventResult  EventKind = "result"  // Text: a tool has returned
 	EventTool    EventKind = "tool"    // Tool, its arguments in Text, and Reply, which takes a ToolResult
 	EventDenied  EventKind = "denied"  // ExitCode, and in Text output that may tell of a refused write. Reply takes a line for the model.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // Archive is a repository of troupe's own for snapshots of a directory, which need not be a checkout.
@@ -23,53 +25,107 @@ func (g Git) Archive(dir, root string) Archive {
 	return Archive{Git: g.forOwnIndex().in(root, "--git-dir="+dir, "--work-tree="+root), checkout: g, dir: dir, root: root}
 }
 
-// Snapshot is a directory's files, and its index if it has one and that was asked for.
+// Snapshot is a directory's files.
 type Snapshot struct {
 	Staged
+	// Index is the tree of the index, if that was asked for and has one.
 	Index string
+	// Submodules are those that the index has. Nested are the other directories that have a .git, but for ignored ones.
+	Submodules, Nested []string
 }
 
-// Take stores the directory as it is: byte for byte, and but for what git ignores or include refuses.
-// exclude has more lines for git to ignore, where the directory is no checkout.
-func (a Archive) Take(ctx context.Context, withIndex bool, exclude string, include func(path string) bool) (Snapshot, error) {
+// Prepare creates the archive, or makes it follow the checkout, and returns its object format. exclude has the lines for git
+// to ignore where the directory is no checkout. held is a further directory of objects, as a path from the archive.
+func (a Archive) Prepare(ctx context.Context, exclude, held string) (format string, _ error) {
 	where, err := a.checkout.locate(ctx, a.root)
 	if errors.Is(err, ErrNoRepository) {
 		where, err = layout{format: "sha1"}, nil
 	}
-	if err == nil {
-		err = a.create(where, exclude)
-	}
 	if err != nil {
-		return Snapshot{}, err
+		return "", err
 	}
-	index := ""
-	if where.gitDir != "" {
-		index = filepath.Join(where.gitDir, "index")
-	}
-	g, discard, err := a.onCopyOf(index, a.dir)
+	return where.format, a.create(where, exclude, held)
+}
+
+// Source says what a snapshot starts from.
+type Source struct {
+	// Index is a file, or empty if there is none.
+	Index, Format string
+	Outline       Outline
+	WithIndex     bool
+}
+
+// Take stores the directory as it is: byte for byte, and but for what git ignores or include refuses. It needs nothing of .git.
+func (a Archive) Take(ctx context.Context, from Source, include func(path string) bool) (s Snapshot, _ error) {
+	g, discard, err := a.onCopyOf(from.Index, a.dir)
 	if err != nil {
-		return Snapshot{}, err
+		return s, err
 	}
 	defer discard()
-	var s Snapshot
-	if index != "" {
-		if err := g.unhide(ctx); err != nil {
+	if from.Index != "" {
+		if err := g.unhideAmong(ctx, from.Outline.flagged); err != nil {
 			return s, err
 		}
-		if withIndex {
+		s.Submodules = from.Outline.submodules
+		for _, dir := range from.Outline.dirs { // git says nothing of a .git in one of these
+			if unix.Access(a.root+"/"+dir+"/.git", unix.F_OK) == nil {
+				s.Nested = append(s.Nested, dir)
+			}
+		}
+		if from.WithIndex {
 			s.Index, _ = g.writeTree(ctx) // an index with conflicts has no tree, and its files are what counts
 		}
 	}
-	if s.Staged, err = g.stage(ctx, where.format, a.dir, include); err != nil || s.Index == "" {
+	status, err := g.statusWithNested(ctx, from.Format)
+	if err != nil {
 		return s, err
 	}
-	return s, a.own(ctx, s.Index)
+	for _, path := range status.deleted {
+		if filepath.Base(path) == placeholder {
+			s.Nested = append(s.Nested, filepath.Dir(path))
+		}
+	}
+	s.Staged, err = g.add(ctx, a.dir, status, include)
+	return s, err
+}
+
+// Outline is what a snapshot must know of an index. It holds for as long as that is the same.
+type Outline struct{ flagged, submodules, dirs []string }
+
+// Outline reads an index file.
+func (a Archive) Outline(ctx context.Context, index string) (Outline, error) {
+	return a.withEnv("GIT_INDEX_FILE=" + index).outline(ctx)
+}
+
+func (g Git) outline(ctx context.Context) (o Outline, _ error) {
+	entries, err := g.read(ctx, "ls-files", "-v", "--stage", "-z")
+	if err != nil {
+		return o, err
+	}
+	seen := map[string]bool{}
+	for entry := range strings.SplitSeq(entries, "\x00") {
+		_, path, found := strings.Cut(entry, "\t")
+		if !found {
+			continue
+		}
+		// The paths are cloned, so that the whole listing need not stay in memory.
+		if entry[0] == 'h' || entry[0] == 'S' || entry[0] == 's' {
+			o.flagged = append(o.flagged, strings.Clone(path))
+		}
+		if strings.HasPrefix(entry[2:], gitlinkMode) {
+			o.submodules = append(o.submodules, strings.Clone(path))
+		}
+		for end := strings.LastIndexByte(path, '/'); end > 0 && !seen[path[:end]]; end = strings.LastIndexByte(path[:end], '/') {
+			seen[path[:end]], o.dirs = true, append(o.dirs, strings.Clone(path[:end]))
+		}
+	}
+	return o, nil
 }
 
 var creating sync.Mutex
 
 // create writes the few files that `git init` would, and those that must follow the checkout's.
-func (a Archive) create(where layout, exclude string) error {
+func (a Archive) create(where layout, exclude, held string) error {
 	files := map[string]string{
 		"HEAD":            "ref: refs/heads/none\n",
 		"config":          "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = " + where.format + "\n",
@@ -78,9 +134,9 @@ func (a Archive) create(where layout, exclude string) error {
 	}
 	if where.Common != "" {
 		own, _ := os.ReadFile(filepath.Join(where.Common, "info", "exclude")) // it is optional
-		files["info/exclude"], files["objects/info/alternates"] = string(own), filepath.Join(where.Common, "objects")+"\n"
+		files["info/exclude"], files["objects/info/alternates"] = string(own), filepath.Join(where.Common, "objects")+"\n../"+held+"\n"
 	}
-	for _, dir := range []string{"refs", "info", "objects/info", "objects/pack"} {
+	for _, dir := range []string{"refs", "info", "objects/info", "objects/pack", held} {
 		if err := os.MkdirAll(filepath.Join(a.dir, dir), 0o700); err != nil {
 			return err
 		}
@@ -101,7 +157,14 @@ func (a Archive) create(where layout, exclude string) error {
 	}
 	shared, _ := fs.Glob(os.DirFS(where.gitDir), "sharedindex.*") // the rest of a split index
 	for _, name := range shared {
-		if err := os.Symlink(filepath.Join(where.gitDir, name), filepath.Join(a.dir, name)); err != nil && !errors.Is(err, fs.ErrExist) {
+		if _, err := os.Lstat(filepath.Join(a.dir, name)); err == nil {
+			continue
+		}
+		content, err := os.ReadFile(filepath.Join(where.gitDir, name))
+		if err == nil {
+			err = replaceFile(filepath.Join(a.dir, name), string(content))
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -110,21 +173,23 @@ func (a Archive) create(where layout, exclude string) error {
 
 // unhide clears the flags with which users keep their changes to a tracked file out of git's sight.
 func (g Git) unhide(ctx context.Context) error {
-	entries, err := g.list(ctx, "ls-files", "-v", "-z")
+	o, err := g.outline(ctx)
+	return errors.Join(err, g.unhideAmong(ctx, o.flagged))
+}
+
+func (g Git) unhideAmong(ctx context.Context, flagged []string) error {
 	var hidden []string
-	for _, entry := range entries {
-		if strings.ContainsRune("hSs", rune(entry[0])) {
-			if _, err := os.Lstat(filepath.Join(g.dir, entry[2:])); err == nil {
-				hidden = append(hidden, entry[2:])
-			}
+	for _, path := range flagged {
+		if _, err := os.Lstat(filepath.Join(g.dir, path)); err == nil {
+			hidden = append(hidden, path)
 		}
 	}
-	return errors.Join(err,
+	return errors.Join(
 		g.updateIndex(ctx, hidden, "--no-assume-unchanged", "--stdin"), g.updateIndex(ctx, hidden, "--no-skip-worktree", "--stdin"))
 }
 
-// own copies in what only the checkout's index refers to, which the user's `git gc` would remove in time.
-func (a Archive) own(ctx context.Context, index string) error {
+// Own copies in what only the checkout's index refers to, which the user's `git gc` would remove in time.
+func (a Archive) Own(ctx context.Context, index string) error {
 	head, err := a.checkout.in(a.root).Resolve(ctx, "HEAD^{tree}")
 	if err != nil || head == index {
 		return err

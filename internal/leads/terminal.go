@@ -117,6 +117,7 @@ func (t Teams) summarize(lead run.Run) (*api.TeamSummary, error) {
 		return nil, err
 	}
 	s := &api.TeamSummary{Error: envelope.Error, Formed: state.Formed, Lead: own, Reporter: reporter}
+	s.Files = append(envelope.InPlace.Lines(), envelope.Notes...)
 	for _, r := range runs {
 		s.Workers = s.Workers.Plus(r.Usage)
 		if err := t.addToSummary(s, r); err != nil {

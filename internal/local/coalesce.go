@@ -4,16 +4,18 @@ import (
 	"context"
 	"sync/atomic"
 
-	"troupe/internal/git"
+	"troupe/internal/undo"
 )
 
-// snapshotter takes one kind of snapshot of one directory. Runs that ask together share one, but none gets one that
+// snapshotter takes the snapshots of one archive. Runs that ask together for the same kind share one, but none gets one that
 // was begun before it asked.
 type snapshotter struct {
 	begun atomic.Int64
 	// turn is held while a snapshot is taken, and guards what follows.
 	turn   chan struct{}
-	last   git.Snapshot
+	keeper undo.Keeper
+	last   *undo.State
+	kind   string
 	number int64
 }
 
@@ -22,22 +24,21 @@ func (m *Machine) snapshotter(name string) *snapshotter {
 	return c.(*snapshotter)
 }
 
-func (c *snapshotter) take(ctx context.Context, snap func(context.Context) (git.Snapshot, error)) (git.Snapshot, error) {
+func (c *snapshotter) take(ctx context.Context, kind string, snap func(*undo.Keeper) (*undo.State, error)) (*undo.State, error) {
 	asked := c.begun.Load()
 	select {
 	case c.turn <- struct{}{}:
 	case <-ctx.Done():
-		return git.Snapshot{}, context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 	defer func() { <-c.turn }()
-	if c.number > asked {
+	if c.number > asked && c.kind == kind {
 		return c.last, nil
 	}
 	number := c.begun.Add(1)
-	snapshot, err := snap(ctx)
+	snapshot, err := snap(&c.keeper)
 	if err == nil {
-		snapshot.Ignored = nil // it can be long, and would be kept
-		c.last, c.number = snapshot, number
+		c.last, c.kind, c.number = snapshot, kind, number
 	}
 	return snapshot, err
 }

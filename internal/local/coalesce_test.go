@@ -1,27 +1,26 @@
 package local
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"testing"
 	"testing/synctest"
 
-	"troupe/internal/git"
+	"troupe/internal/undo"
 )
 
 func TestRunsShareOnlyASnapshotThatBeganAfterTheyAsked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, takes, verdicts := new(Machine).snapshotter("dir"), 0, make(chan error)
-		take := func(context.Context) (git.Snapshot, error) {
+		take := func(*undo.Keeper) (*undo.State, error) {
 			takes++
-			return git.Snapshot{Index: fmt.Sprint(takes)}, <-verdicts
+			return &undo.State{Index: fmt.Sprint(takes)}, <-verdicts
 		}
 		got := make([]string, 4)
 		for i := range got {
 			go func() {
-				snapshot, err := c.take(t.Context(), take)
+				snapshot, err := c.take(t.Context(), "", take)
 				got[i] = fmt.Sprint(snapshot.Index, " ", err)
 			}()
 			synctest.Wait()

@@ -15,6 +15,7 @@ import (
 	"troupe/internal/home"
 	"troupe/internal/leash"
 	"troupe/internal/merge"
+	"troupe/internal/quarantine"
 	"troupe/internal/run"
 	"troupe/internal/secrets"
 	"troupe/internal/store"
@@ -33,8 +34,9 @@ type Machine struct {
 	gitLock gitLock
 	// locks are on worktrees, by worker or by project for the queue's, and on the hosts of Leads, by name.
 	locks locks
-	// snapshotters has one or two for each archive that this daemon has written.
+	// snapshotters has one for each archive that this daemon has written.
 	snapshotters sync.Map
+	watcher      quarantine.Watcher
 	// baseRewrites remembers, for each queue's worktree, which files the checks rewrite with no work in it.
 	baseRewrites sync.Map
 	// cacheDir is the newest client's, since the daemon's own environment does not tell.
@@ -42,7 +44,10 @@ type Machine struct {
 }
 
 // Close is for when no run is left.
-func (m *Machine) Close() { m.gitLock.release() }
+func (m *Machine) Close() {
+	m.awaitCopies()
+	m.gitLock.release()
+}
 
 // Environment is the machine as one caller has it, in one project. It is an engine.Environment.
 type Environment struct {

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"troupe/internal/dsh"
+	"troupe/internal/git"
 	"troupe/internal/pinned"
 	"troupe/internal/run"
 	"troupe/internal/store"
+	"troupe/internal/undo"
 )
 
 // retention is how long history stays once nothing needs it.
@@ -56,10 +58,51 @@ func (m *Machine) Prune(ctx context.Context) error {
 	}
 	kept, err := m.Store.InPlaceBefore(cutoff)
 	if err == nil {
-		err = m.pruneSnapshots(cutoff, kept)
+		err = errors.Join(m.pruneSnapshots(cutoff, kept), m.trimSnapshots())
 	}
 	if cacheDir := m.cacheDir.Load(); cacheDir != nil {
 		err = errors.Join(err, pinned.Prune(*cacheDir, cutoff))
 	}
 	return errors.Join(leftovers, err)
+}
+
+// pruneSnapshots removes the archives of the days that ended before cutoff, but for those of some runs.
+func (m *Machine) pruneSnapshots(cutoff time.Time, kept []run.Run) (err error) {
+	needed := map[string]bool{}
+	for _, r := range kept {
+		needed[archiveName(r.Project, r)], needed[archiveName(m.rootOf(r), r)] = true, true
+	}
+	archives, _ := os.ReadDir(m.Home.Join(snapshotsDir)) // there may never have been one
+	for _, archive := range archives {
+		name := archive.Name()
+		day, foreign := time.Parse(time.DateOnly, name[max(0, len(name)-len(time.DateOnly)):])
+		if foreign == nil && day.AddDate(0, 0, 1).Before(cutoff) && !needed[name] {
+			err = errors.Join(err, m.removeArchive(m.Home.Join(snapshotsDir, name)))
+		}
+	}
+	return err
+}
+
+func (m *Machine) removeArchive(dir string) error {
+	m.snapshotters.Delete(dir)
+	return git.RemoveAll(dir)
+}
+
+// maxSnapshotsSize is how much disk the snapshots may take that nothing else holds.
+const maxSnapshotsSize = 10 << 30
+
+// trimSnapshots removes the oldest snapshots that are beyond that size, but for those of runs that have not finished.
+func (m *Machine) trimSnapshots() error {
+	active, err := m.Store.Active()
+	if err != nil {
+		return err
+	}
+	inUse := map[string]bool{}
+	for _, r := range active {
+		if r.Unfinished() && r.Worktree == "" && r.Kind.HasModel() {
+			first := m.firstOf(r)
+			inUse[archiveName(m.rootOf(first), first)] = true
+		}
+	}
+	return undo.Trim(m.Home.Join(snapshotsDir), maxSnapshotsSize, time.Now(), inUse, m.removeArchive)
 }

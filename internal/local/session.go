@@ -130,7 +130,7 @@ func (s *session) filter(e *dsh.Event) bool {
 	return e.Kind != dsh.EventHold
 }
 
-// open opens the run's session in a place. With onEvent, the first tool call waits for its reply to an EventHold.
+// open opens the run's session in a place. With onEvent, each tool call waits for its reply to an EventHold.
 func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, spec node.SessionSpec, onEvent func(dsh.Event)) (node.Session, error) {
 	if err := place.Check(); err != nil {
 		return nil, err

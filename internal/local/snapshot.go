@@ -1,11 +1,12 @@
 package local
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,166 +15,202 @@ import (
 	"troupe/internal/merge"
 	"troupe/internal/render"
 	"troupe/internal/run"
-)
-
-// A snapshot holds up a worker's first tool call, so it leaves out, and names, what is beyond these.
-const (
-	maxSnapshotFile  = 100 << 20
-	maxSnapshotBytes = 1 << 30
-	maxSnapshotFiles = 50_000
+	"troupe/internal/undo"
 )
 
 // snapshotsDir, in TROUPE_HOME, has an archive for each project and day.
 const snapshotsDir = "snapshots"
 
-// snapshots are a directory's files before and after a run that works in it. Their refs are <run>/before,
-// <run>/index and <run>/after.
+// snapshots are a directory before and after a run that works in it. The refs <run>/before, <run>/index and <run>/after
+// have the trees, and the directory runs/<run> the rest.
 type snapshots struct {
-	machine     *Machine
-	archive     git.Archive
-	dir, root   string
-	first, this string
+	env     *Environment
+	git     git.Git
+	archive git.Archive
+	// dir is the archive of root. workDir is the run's own directory, in root.
+	dir, root, workDir string
+	first, this        string
 }
 
 // snapshots are those of a run, from the start of the run whose question it goes on from, at any remove.
 func (e *Environment) snapshots(r run.Run) (snapshots, error) {
-	first := r
-	for first.Previous != "" {
-		before, err := e.Store.Run(first.Previous)
+	first := e.firstOf(r)
+	s := snapshots{env: e, root: e.rootOf(first), workDir: r.Dir, first: snapshotRef(first), this: snapshotRef(r)}
+	g, err := e.git()
+	s.git, s.dir = g, e.Home.Join(snapshotsDir, archiveName(s.root, first))
+	s.archive = g.Archive(s.dir, s.root)
+	return s, err
+}
+
+func (m *Machine) firstOf(r run.Run) run.Run {
+	for r.Previous != "" {
+		before, err := m.Store.Run(r.Previous)
 		if err != nil || before.State != run.NeedInput {
 			break
 		}
-		first = before
+		r = before
 	}
-	root := home.Project(r.Dir)
-	dir := e.Home.Join(snapshotsDir, archiveName(root, first))
-	g, err := e.git()
-	return snapshots{machine: e.Machine, archive: g.Archive(dir, root), dir: dir, root: root, first: snapshotRef(first), this: snapshotRef(r)}, err
+	return r
+}
+
+// rootOf is the directory that a run's snapshots are of. A worker may since have removed a .git, or made one.
+func (m *Machine) rootOf(first run.Run) string {
+	for dir := first.Dir; ; dir = filepath.Dir(dir) {
+		if exists(m.Home.Join(snapshotsDir, archiveName(dir, first), snapshotRef(first), "before")) {
+			return dir
+		} else if dir == filepath.Dir(dir) {
+			return home.Project(first.Dir)
+		}
+	}
+}
+
+func archivePrefix(root string) string {
+	return fmt.Sprintf("%s-%s-", merge.Slug(filepath.Base(root)), run.Digest(root)[:8])
 }
 
 func archiveName(root string, first run.Run) string {
-	return fmt.Sprintf("%s-%s-%s", merge.Slug(filepath.Base(root)), run.Digest(root)[:8], first.Created.UTC().Format(time.DateOnly))
-}
-
-// pruneSnapshots removes the archives of the days that ended before cutoff, but for those of some runs.
-func (m *Machine) pruneSnapshots(cutoff time.Time, kept []run.Run) (err error) {
-	needed := map[string]bool{}
-	for _, r := range kept {
-		needed[archiveName(r.Project, r)], needed[archiveName(home.Project(r.Dir), r)] = true, true
-	}
-	archives, _ := os.ReadDir(m.Home.Join(snapshotsDir)) // there may never have been one
-	for _, archive := range archives {
-		name := archive.Name()
-		day, foreign := time.Parse(time.DateOnly, name[max(0, len(name)-len(time.DateOnly)):])
-		if foreign == nil && day.AddDate(0, 0, 1).Before(cutoff) && !needed[name] {
-			err = errors.Join(err, git.RemoveAll(m.Home.Join(snapshotsDir, name)))
-		}
-	}
-	return err
+	return archivePrefix(root) + first.Created.UTC().Format(time.DateOnly)
 }
 
 func snapshotRef(r run.Run) string { return "refs/" + run.ShortID(r.ID) + "/" }
 
-// before keeps the directory as it is, unless an interrupted attempt has. It returns the files that it left out.
-func (s snapshots) before(ctx context.Context) (omitted []string, _ error) {
-	if taken, err := s.archive.Marked(s.this + "before"); err != nil || taken != "" {
-		return nil, err
-	}
-	snapshot, err := s.take(ctx, true)
-	if err != nil {
-		return nil, err
-	}
-	if snapshot.Index != "" {
-		if err := s.archive.Mark(s.this+"index", snapshot.Index); err != nil {
-			return nil, err
-		}
-	}
-	return snapshot.Skipped, s.archive.Mark(s.this+"before", snapshot.Tree)
+// file is one of a run's in the archive, given the start of its refs.
+func (s snapshots) file(ref, name string) string {
+	return filepath.Join(s.dir, "runs", filepath.Base(ref), name)
 }
 
-// after keeps the directory as the run leaves it, and lists what has changed.
-func (s snapshots) after(ctx context.Context) ([]git.Change, error) {
-	before, err := s.start()
-	if err != nil || before == "" {
-		return nil, err
-	}
-	snapshot, err := s.take(ctx, false)
+func (s snapshots) calls() *undo.Calls { return &undo.Calls{Path: s.file(s.first, "calls")} }
+func (s snapshots) aside() string      { return s.file(s.this, "set-aside") }
+
+// before keeps the directory as it is, unless an interrupted attempt has.
+func (s snapshots) before(ctx context.Context) error {
+	release, err := s.env.locks.take(ctx, undoLock(s.root))
 	if err != nil {
+		return err
+	}
+	release() // no undo begins while this run is live
+	if taken, err := s.archive.Marked(s.this + "before"); err != nil || taken != "" {
+		return err
+	}
+	// What another run's command has just put in .git is not the user's. That run names a failure.
+	_ = s.watch().Sweep(ctx)
+	state, err := s.take(ctx, nil)
+	if err == nil && state.Index != "" {
+		err = s.archive.Mark(s.this+"index", state.Index)
+	}
+	if err != nil {
+		return err
+	}
+	return s.save("before", state)
+}
+
+func (s snapshots) save(name string, state *undo.State) error {
+	if state.Format != "" {
+		if err := state.Save(s.file(s.this, name)); err != nil {
+			return err
+		}
+	}
+	return s.archive.Mark(s.this+name, state.Tree)
+}
+
+// load is nil if there is no such snapshot.
+func (s snapshots) load(ref, name string) (*undo.State, error) {
+	tree, err := s.archive.Marked(ref + name)
+	if err != nil || tree == "" {
 		return nil, err
 	}
-	if err := s.archive.Mark(s.this+"after", snapshot.Tree); err != nil || before == snapshot.Tree {
-		return nil, err
+	state, err := undo.Load(s.file(ref, name))
+	if state == nil && err == nil { // an earlier troupe kept only the trees
+		state = &undo.State{Tree: tree}
+		if name == "before" {
+			state.Index, err = s.archive.Marked(ref + "index")
+		}
 	}
-	return s.archive.Changes(ctx, before, snapshot.Tree)
+	return state, err
+}
+
+// start is the earliest snapshot, or nil if no tool was ever called.
+func (s snapshots) start() (*undo.State, error) {
+	before, err := s.load(s.first, "before")
+	if err != nil || before != nil || s.first == s.this {
+		return before, err
+	}
+	return s.load(s.this, "before")
+}
+
+// after keeps the directory as the run leaves it, and lists what has changed of the files that git sees.
+func (s snapshots) after(ctx context.Context, calls *callWatch) (r undo.Run, _ []git.Change, err error) {
+	r = undo.Run{Git: s.git, Dir: s.dir, Root: s.root}
+	if r.Before, err = s.start(); err != nil || r.Before == nil {
+		return r, nil, err
+	}
+	shared, err := s.take(ctx, r.Before)
+	if err != nil {
+		return r, nil, err
+	}
+	spans, known := s.calls().Spans(), r.Before.GitDirs()
+	if calls.sweepNew(ctx, slices.DeleteFunc(shared.GitDirs(), func(dir string) bool { return slices.Contains(known, dir) }), spans) {
+		if shared, err = s.take(ctx, r.Before); err != nil { // or a redo would bring it back
+			return r, nil, err
+		}
+	}
+	if r.After = new(*shared); r.Before.Format == "" {
+		r.After = &undo.State{Tree: shared.Tree}
+	}
+	changes, err := r.Attribute(ctx, s.calls())
+	return r, changes, cmp.Or(err, s.save("after", r.After))
 }
 
 // diff is what has changed in the directory during the run, or so far. restore is a command that brings a file back.
 func (s snapshots) diff(ctx context.Context, view git.View) (diff git.Diff, restore string, _ error) {
 	before, err := s.start()
-	if err != nil || before == "" {
+	if err != nil || before == nil {
 		return diff, "", err
 	}
-	after, err := s.archive.Marked(s.this + "after")
-	if err == nil && after == "" {
-		var now git.Snapshot
-		now, err = s.take(ctx, false)
-		after = now.Tree
+	after, err := s.load(s.this, "after")
+	if err == nil && after == nil {
+		after, err = s.take(ctx, before)
 	}
 	if err != nil {
 		return diff, "", err
 	}
 	view.AnyEnding = !view.Binary // a file that was clean is stored as git has it, and a changed one as it is
-	err = s.archive.AddDiff(ctx, &diff, before, after, view)
-	return diff, s.restoreCommand(before), err
+	err = s.archive.AddDiff(ctx, &diff, before.Tree, after.Tree, view)
+	return diff, s.restoreCommand(before.Tree), err
 }
 
 func (s snapshots) restoreCommand(tree string) string {
 	return fmt.Sprintf("git --git-dir=%s --work-tree=%s restore --overlay --source=%.12s -- FILE", render.ShellWord(s.dir), render.ShellWord(s.root), tree)
 }
 
-// start is the earliest snapshot, or empty if no tool was ever called.
-func (s snapshots) start() (string, error) {
-	before, err := s.archive.Marked(s.first + "before")
-	if err != nil || before != "" || s.first == s.this {
-		return before, err
+// take takes a run's first snapshot, or a later one since that. Other runs may share the result.
+func (s snapshots) take(ctx context.Context, since *undo.State) (*undo.State, error) {
+	req := undo.Request{Git: s.git, Rebuildable: isRebuildable, Exclude: strings.Join(rebuildable, "\n")}
+	if since != nil && since.Format != "" {
+		req.Since = since
 	}
-	return s.archive.Marked(s.this + "before")
-}
-
-// take needs the index only before a run, which may overwrite what the user has staged.
-func (s snapshots) take(ctx context.Context, withIndex bool) (git.Snapshot, error) {
-	return s.machine.snapshotter(fmt.Sprint(s.dir, withIndex)).take(ctx, func(ctx context.Context) (git.Snapshot, error) {
-		return s.takeAlone(ctx, withIndex)
+	if private := string(s.env.Home); home.Contains(s.root, private) {
+		req.Private, _ = filepath.Rel(s.root, private) // both are absolute
+	}
+	// What a repository of dotfiles ignores is all that the user has.
+	if userHome := s.env.launch.Env["HOME"]; home.Contains(s.root, userHome) && s.workDir != s.root {
+		req.Within, _ = filepath.Rel(s.root, s.workDir)
+	}
+	return s.env.snapshotter(s.dir).take(ctx, req.Kind(), func(k *undo.Keeper) (*undo.State, error) {
+		if k.Dir == "" {
+			k.Dir, k.Root, k.Earlier = s.dir, s.root, s.earlierArchive()
+		}
+		return k.Take(ctx, req)
 	})
 }
 
-func (s snapshots) takeAlone(ctx context.Context, withIndex bool) (snapshot git.Snapshot, err error) {
-	// Another worker in the directory may delete a file while git reads it.
-	for range 3 {
-		files, bytes := 0, int64(0)
-		snapshot, err = s.archive.Take(ctx, withIndex, strings.Join(rebuildable, "\n"), func(path string) bool {
-			size, readable := readableSize(filepath.Join(s.root, path))
-			fits := readable && size <= maxSnapshotFile && bytes+size <= maxSnapshotBytes && files < maxSnapshotFiles
-			if fits {
-				files, bytes = files+1, bytes+size
-			}
-			return fits
-		})
-		if err == nil || ctx.Err() != nil {
-			break
+// earlierArchive is the project's last before this one, or empty.
+func (s snapshots) earlierArchive() (earlier string) {
+	archives, _ := os.ReadDir(filepath.Dir(s.dir)) // this may be the first
+	for _, archive := range archives {
+		if name := archive.Name(); strings.HasPrefix(name, archivePrefix(s.root)) && name < filepath.Base(s.dir) {
+			earlier = filepath.Join(filepath.Dir(s.dir), name)
 		}
 	}
-	return snapshot, err
-}
-
-func readableSize(path string) (int64, bool) {
-	info, err := os.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return 0, true
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, false
-	}
-	return info.Size(), file.Close() == nil
+	return earlier
 }

@@ -26,6 +26,7 @@ type Work struct {
 	// LeftOut are the other files that no commit has. They stay there too.
 	LeftOut  []LeftOut `json:"leftOut,omitempty"`
 	Worktree string    `json:"worktree,omitempty"`
+	InPlace  InPlace   `json:"inPlace,omitzero"`
 	// Notes are what else the director should know.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -111,6 +112,7 @@ func (w Work) lines() []string {
 	if w.Changed != nil && (w.Merge == nil || w.Unmerged == nil) {
 		lines = append(lines, "changed: "+w.Changes())
 	}
+	lines = append(lines, w.InPlace.Lines()...)
 	if m := w.Merge; m != nil {
 		verdict := "no check set"
 		if m.Checked {

@@ -53,6 +53,7 @@ func New(machine *local.Machine) (_ *Service, err error) {
 		return nil, err
 	}
 	machine.Context = s.Engine.Context()
+	machine.Recover()
 	if s.directors, err = directors.New(s.Engine, func() time.Duration { return s.Settings().Lease }); err != nil {
 		s.Engine.Close()
 		return nil, err
@@ -104,6 +105,7 @@ func (s *Service) addRoutes() {
 	on(s, api.Usage, s.usage)
 	on(s, api.SaveResult, s.saveResult)
 	on(s, api.Diff, s.diff)
+	on(s, api.Undo, s.undo)
 	on(s, api.Models, s.models)
 	on(s, api.Warm, s.warm)
 	on(s, api.GC, s.gc)

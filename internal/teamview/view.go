@@ -134,6 +134,9 @@ func (v *View) Summary(s api.TeamSummary) string {
 		tokens += fmt.Sprintf(" (lead %s, reporter %s, workers %s)", s.Lead.Count(), s.Reporter.Count(), s.Workers.Count())
 		lines = append(lines, v.say("1", "landed", cmp.Or(strings.Join(s.Landed, "\n"), "nothing")))
 	}
+	if len(s.Files) > 0 {
+		lines = append(lines, v.say("1", "files", strings.Join(s.Files, "\n")))
+	}
 	if len(s.Left) > 0 {
 		lines = append(lines, v.say("1", "left", strings.Join(s.Left, "\n")))
 	}

@@ -54,11 +54,16 @@ func Prompt(place Place, hostTools []string) dsh.Prompt {
 
 const denial = "the sandbox denies it, and nobody can grant more. If the brief needs this, say so in your report"
 
+const inPlace = " These are the user's own files, with their unfinished work: unless the brief asks for it, " +
+	"do not commit, stash, reset, clean or switch branches."
+
 func (p Place) describe() string {
 	text := fmt.Sprintf("Your working directory is %q.", p.Dir)
 	own := "there"
 	if p.Worktree != nil {
 		text, own = text+p.Worktree.describe(), "in your worktree"
+	} else if !p.Launch.Lead {
+		text += inPlace
 	}
 	if p.Config.Sandbox {
 		text += " You can write only " + own + " and in $TMPDIR; package managers have caches that you can write."

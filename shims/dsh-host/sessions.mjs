@@ -99,11 +99,8 @@ export function sessionMethods(ctx, peer, { bounds }, known, eager) {
     setup(agentCtx) {
       shapePrompt(agentCtx, prompt)
       hideInResults(agentCtx, maskerOf(session))
-      /** @type {Promise<unknown> | undefined} */
-      let held
       agentCtx.on('tools/pre-execute', async (/** @type {ToolExecution} */ exec, /** @type {() => unknown} */ next) => {
-        if (holdTools) held ??= opened(session).report.ask({ kind: 'hold' }, exec.signal)
-        await held
+        if (holdTools) await opened(session).report.ask({ kind: 'hold', tool: exec.name }, exec.signal)
         return next()
       })
       for (const schema of tools) {

@@ -1,0 +1,70 @@
+package undo
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"troupe/internal/git"
+)
+
+// restoreIndex takes back each path's entries. Under a HEAD that is spared, those that its commit has stay with it.
+func (u *undoing) restoreIndex(ctx context.Context, r gitIn, headSpared bool) error {
+	path := r.was.own("index")
+	whole, from, to := filepath.Join(r.common, path), r.was.Files[path], r.left.Files[path]
+	now := current(whole, u.format())
+	if from.same(to) || now.same(from) {
+		return nil
+	}
+	name := u.inRepository(r.common, "the index")
+	was, err := u.entries(ctx, r.Git, from)
+	if err != nil {
+		return err
+	}
+	// One that git cannot read counts as empty.
+	left, _ := u.entries(ctx, r.Git, to)
+	is, _ := r.IndexEntries(ctx, whole)
+	var committed map[string]git.Entry
+	if commit := r.now.commit(); headSpared && commit != "" {
+		if committed, err = r.TreeEntries(ctx, commit); err != nil {
+			return err
+		}
+	}
+	back := map[string][]git.IndexEntry{}
+	for _, file := range differing(was, left) {
+		switch entries := is[file]; {
+		case sameEntries(entries, was[file]):
+		case committed != nil && len(entries) == 1 && entries[0].Entry == committed[file], committed != nil && len(entries) == 0 && committed[file].ID == "":
+		case !sameEntries(entries, left[file]) || r.was.Checkout == u.Root && u.isOthers(file):
+			u.Spared = append(u.Spared, u.inRepository(r.common, "what is staged of "+file))
+		default:
+			back[file] = was[file]
+		}
+	}
+	if len(back) == 0 {
+		return nil
+	}
+	if err := checkUnlocked(whole); err != nil {
+		return err
+	}
+	switch {
+	case len(back) < len(differing(was, is)):
+		err = r.SetIndexEntries(ctx, strings.Repeat("0", anyIDLength(was, is)), back)
+	case from.Exists: // the file itself also has the flags, such as skip-worktree
+		err = u.put(ctx, whole, path, from)
+	default:
+		err = os.Remove(whole)
+	}
+	u.restored(name, err)
+	return nil
+}
+
+func anyIDLength(indexes ...map[string][]git.IndexEntry) int {
+	for _, index := range indexes {
+		for _, entries := range index {
+			return len(entries[0].ID)
+		}
+	}
+	return 0
+}
