@@ -4,7 +4,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 
 	"troupe/internal/dsh"
 	"troupe/internal/node"
-	"troupe/internal/render"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
@@ -39,10 +37,11 @@ type Conversation struct {
 	Fresh bool
 	// SaveEnding stores that the worker has given up or is stuck, so that no crash lets it go on.
 	SaveEnding func(*run.Error) error
+	// SaveDenied stores the last write that the sandbox refused.
+	SaveDenied func(line string) error
 
-	// Sent is the model of the newest request, and Denied the last write that the sandbox refused.
-	Sent   run.Model
-	Denied string
+	// Sent is the model of the newest request.
+	Sent run.Model
 	// CalledTool is set once the model has called any tool.
 	CalledTool bool
 	// CutOff are the jobs that were running when the session closed.
@@ -113,91 +112,6 @@ func (c *Conversation) Follow(ctx context.Context, opening Message) (run.Envelop
 		return run.Envelope{Status: run.NeedInput, Question: strings.Join(c.questions, "\n")}, nil
 	}
 	return run.Envelope{Status: run.Completed, Result: c.turn.Answer}, nil
-}
-
-func (c *Conversation) begin(opening Message) error {
-	c.first, c.forwarded = opening, map[string]bool{}
-	c.Inbox.Reopen()
-	for _, steer := range c.Inbox.unread() {
-		if c.Session.Has(steer.ID) {
-			c.markRead(steer.ID)
-		}
-	}
-	if c.Run.Attempt > 1 || opening.ID != c.Run.ID {
-		if err := c.replay(); err != nil {
-			return err
-		}
-	}
-	steers, err := c.newSteers()
-	if err != nil {
-		return err
-	}
-	messages := []Message{opening}
-	c.context.grown = c.Run.HasSession
-	switch {
-	case c.Fresh && !c.Session.Has(handOffID):
-		if messages, err = c.handOff(); err != nil {
-			return err
-		}
-		messages, c.context.grown = slices.DeleteFunc(messages, func(m Message) bool { return c.Session.Has(m.ID) }), false
-	case opening.Text == "" && len(steers) > 0: // all that a Lead is told is a steer
-		messages = nil
-	case opening.Text == "" || c.Session.Has(opening.ID):
-		messages = []Message{c.Role.Continuation()}
-		c.Transcript.Note("resumed after an interruption")
-	}
-	return c.send(append(messages, steers...)...)
-}
-
-// send gives the session messages that it reads in one step.
-func (c *Conversation) send(messages ...Message) error {
-	if len(messages) == 0 {
-		return nil
-	}
-	if len(c.forwarded) == 0 {
-		c.opening = messages[0].ID
-	}
-	for i, m := range messages {
-		c.forwarded[m.ID], messages[i].Text = true, c.MaskKeys(m.Text)
-	}
-	c.idle = false
-	return c.Session.Steer(messages...)
-}
-
-func (c *Conversation) forwardSteers() error {
-	steers, err := c.newSteers()
-	if err != nil {
-		return err
-	}
-	return c.send(steers...)
-}
-
-// newSteers are those that the session has yet to be given.
-func (c *Conversation) newSteers() (messages []Message, err error) {
-	for _, steer := range c.Inbox.unread() {
-		if c.forwarded[steer.ID] {
-			continue
-		}
-		if steer.Text, err = c.Role.Receive(steer.Text); steer.Text != "" && err == nil {
-			messages = append(messages, steer.Message)
-			continue
-		}
-		c.markRead(steer.ID) // a command is tried only once
-		if err != nil {
-			return nil, err
-		}
-	}
-	return messages, nil
-}
-
-func (c *Conversation) markRead(id string) {
-	if id == c.opening {
-		c.opening = ""
-	}
-	if c.Inbox.has(id) && c.Transcript.saved(c.Store.MarkSteerRead(c.Run.Current(), id)) {
-		c.Inbox.markRead(id)
-		c.loop = loopDetector{} // the director may want the same done again
-	}
 }
 
 // Close frees the session. What it reports on the way still counts: a text may have been read, and tokens spent.
@@ -294,7 +208,7 @@ func (c *Conversation) handle(e dsh.Event) {
 	case dsh.EventCutOff:
 		c.CutOff = e.Jobs
 	case dsh.EventDenied:
-		c.Denied = e.Text
+		c.Transcript.saved(c.SaveDenied(e.Text))
 	case dsh.EventIdle:
 		c.endTurn(e)
 	case dsh.EventLost:
@@ -371,37 +285,4 @@ func (c *Conversation) end(err error) {
 	if !c.over {
 		c.over, c.err = true, err
 	}
-}
-
-// fail makes the run end with an error, whatever the model says next.
-func (c *Conversation) fail(err *run.Error) {
-	c.failure = err
-	c.Transcript.saved(c.SaveEnding(err))
-}
-
-// ask takes a question, unless a text from the director is still unread: that may hold the answer.
-func (c *Conversation) ask(args string) (dsh.ToolResult, error) {
-	question, err := parseQuestion(args)
-	if err != nil {
-		return dsh.ToolResult{}, err
-	}
-	if !c.Inbox.SealIfRead() {
-		return dsh.ToolResult{Text: questionNotSent}, nil
-	}
-	c.questions = append(c.questions, question)
-	return dsh.ToolResult{Text: questionSent, EndTurn: true}, nil
-}
-
-// giveUp takes a worker's reason for failing, unless a text from the director is still unread: that may show a way.
-func (c *Conversation) giveUp(args string) (dsh.ToolResult, error) {
-	reason, err := parseReason(args)
-	if err != nil {
-		return dsh.ToolResult{}, err
-	}
-	if !c.Inbox.SealIfRead() {
-		return dsh.ToolResult{Text: giveUpNotSent}, nil
-	}
-	c.fail(run.Errorf(run.GaveUp, "the worker gave up: %q; resume the run with what it lacks, or change the brief",
-		render.Excerpt(c.Transcript.Redact(reason), maxReason)))
-	return dsh.ToolResult{Text: gaveUp, EndTurn: true}, nil
 }

@@ -43,7 +43,7 @@ func (d *driver) outgrow(full *agent.ContextFullError) error {
 
 // saveProgress stores the progress without a change of phase.
 func (d *driver) saveProgress() error {
-	if err := d.engine.Store.SaveProgress(d.Current(), d.progress); err != nil {
+	if err := d.engine.Store.SaveProgress(d.Current(), d.progressToSave()); err != nil {
 		return run.AsError(err, run.Internal)
 	}
 	return nil

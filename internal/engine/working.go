@@ -103,7 +103,7 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 	c := agent.Conversation{
 		Store: d.engine.Store, Run: &d.Run, Session: session, Role: role, Inbox: &d.inbox, Transcript: &d.transcript, MaskKeys: d.env.MaskKeys,
 		Meter: d.newMeter(d.Worker, d.spender()), ChildMeter: d.newMeter(run.ReporterOf(d.Session), d.env.Config().Team.ReporterName),
-		Fresh: fresh > 0, SaveEnding: d.saveEnding,
+		Fresh: fresh > 0, SaveEnding: d.saveEnding, SaveDenied: d.saveDenied,
 	}
 	defer func() {
 		role.Close()
@@ -113,7 +113,7 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 				err = run.Errorf(run.Internal, "the worker finished, but its processes could not all be stopped: %v; see its log for its answer", stray)
 			}
 		}
-		d.outcome.Model, d.outcome.Denied = cmp.Or(c.Sent, d.outcome.Model), cmp.Or(c.Denied, d.outcome.Denied)
+		d.outcome.Model = cmp.Or(c.Sent, d.outcome.Model)
 		d.noteEnding(&c, ended)
 	}()
 	message := agent.Message{ID: d.ID, Text: d.task + d.progress.Opening}
@@ -125,6 +125,11 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 
 func (d *driver) saveEnding(ending *run.Error) error {
 	d.progress.Ending = ending
+	return d.saveProgress()
+}
+
+func (d *driver) saveDenied(line string) error {
+	d.outcome.Denied = line
 	return d.saveProgress()
 }
 
@@ -146,6 +151,7 @@ func (d *driver) noteEnding(c *agent.Conversation, ended run.Envelope) {
 		note := "cut off while still running: " + render.List(commands)
 		d.Note(note)
 		d.transcript.Note(note)
+		_ = d.saveProgress() // a store that fails has stopped the run, at the line above
 	}
 }
 
