@@ -40,8 +40,7 @@ func newEpisode(r *rig.Rig, p *pulse, git string, random *rand.Rand) *episode {
 	e.keyFile = r.Write(filepath.Join(r.Home, "key"), key+"\n")
 	r.Configure(fmt.Sprintf("lease: %s\nworkers: %d\nwritable: [%s]\nbudget: {day: 0}\n",
 		[]string{"1s", "5m"}[random.IntN(2)], 4+random.IntN(8), filepath.Dir(e.passed)))
-	r.Write(".troupe.yaml", fmt.Sprintf("setup: touch set-up\ncheck: |\n  cat %s\n  test ! -e broken\n  %s rev-parse 'HEAD^{tree}' >>%s\n",
-		e.keyFile, git, e.passed))
+	e.addCheck(git)
 	r.Write("shared", "everyone\n")
 	r.Commit("Configure")
 	r.Write("README.md", "Stashed.\n")
@@ -52,7 +51,7 @@ func newEpisode(r *rig.Rig, p *pulse, git string, random *rand.Rand) *episode {
 	r.Write("untracked", "Untracked.\n")
 	e.uncommitted = e.usersWork()
 
-	for _, role := range slices.Concat(roles, loopers) {
+	for _, role := range slices.Concat(roles, loopers, []role{cheater}) {
 		w := &worker{role: role, episode: e, director: e.shell, steered: role.ending == "" && random.IntN(2) == 0}
 		if !role.byShell && random.IntN(2) == 0 {
 			w.director = e.mcp

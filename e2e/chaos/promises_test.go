@@ -33,6 +33,7 @@ func (w *worker) checkRequest(request scripted.Request) {
 	promise(t, 3, request.Count(steer) <= 1, "%s has its steer twice", w.name)
 	promise(t, 5, !request.Has("work is missing"), "%s began without the work that it waited for", w.name)
 	promise(t, 11, !w.resting.Load(), "%s made a request while it waited", w.name)
+	w.checkBlame(request)
 	if w.follows {
 		first := w.episode.workers[0]
 		promise(t, 11, len(first.Requests()) > 1, "%s made a request before its turn", w.name)
@@ -92,6 +93,7 @@ func (e *episode) checkPromises() {
 	promise(t, 6, len(published) > 0, "no integration branch was seen to move")
 	for _, commit := range published {
 		promise(t, 6, strings.Contains(e.Read(e.passed), e.Git("rev-parse", commit+"^{tree}")), "%s was published unchecked", commit)
+		promise(t, 6, !succeeds(e.Rig, "cat-file", "-e", commit+":broken"), "%s was published broken", commit)
 	}
 	promise(t, 6, !succeeds(e.Rig, "cat-file", "-e", "main:broken") && !succeeds(e.Rig, "cat-file", "-e", "main:set-up"), "main has what must not merge")
 

@@ -93,6 +93,8 @@ func (w *worker) reply(ctx context.Context, request scripted.Request) scripted.R
 	switch {
 	case w.cycle != nil:
 		return w.goRound(request)
+	case w.name == cheater.name:
+		return w.cheat(request)
 	case w.ending == run.KilledByRequest:
 		<-ctx.Done()
 		return scripted.Reply{Drop: true}

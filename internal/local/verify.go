@@ -67,6 +67,7 @@ func (t *trial) run(ctx context.Context, v node.Verification) (verdict node.Verd
 		if step.Code == run.CheckFailed {
 			verdict.Outputs = append(verdict.Outputs, step.Result.Output+guard.Reports(t.dir, began))
 		}
+		step.Result.Output = worker.Shorten(step.Result.Output)
 		edited, err := worktree.Edited(ctx)
 		for file, content := range edited {
 			if first, ok := rewrites[file]; ok {

@@ -42,6 +42,9 @@ func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script
 	defer stop()
 	defer awake.AfterFunc(limit, stop)()
 	var output bothEnds
+	if p.Queue {
+		output.extra = countedSize
+	}
 	exit, err := held.Run(limited, leash.Request{Path: bash, Args: bashArgs(command), Dir: p.Dir, Env: env.List()}, &output)
 	printed := render.Uncoloured(output.String())
 	p.Secrets.Refresh()
