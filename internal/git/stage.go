@@ -23,15 +23,6 @@ type Staged struct {
 
 const placeholder = ".troupe-placeholder"
 
-// stage brings the index up to date with those changed files that include accepts.
-func (g Git) stage(ctx context.Context, format, gitDir string, include func(path string) bool) (Staged, error) {
-	status, err := g.statusWithNested(ctx, format)
-	if err != nil {
-		return Staged{}, err
-	}
-	return g.add(ctx, gitDir, status, include)
-}
-
 // statusWithNested counts the files of nested repositories like any others. Those that git will not look into stay in nested.
 func (g Git) statusWithNested(ctx context.Context, format string) (status, error) {
 	var tried []string
@@ -48,7 +39,8 @@ func (g Git) statusWithNested(ctx context.Context, format string) (status, error
 	}
 }
 
-// add is not `git add`, which runs git inside nested repositories, under whatever settings those have.
+// add brings the index up to date with those changed files that include accepts.
+// It is not `git add`, which runs git inside nested repositories, under whatever settings those have.
 func (g Git) add(ctx context.Context, gitDir string, status status, include func(path string) bool) (staged Staged, err error) {
 	staged.Ignored, staged.Refused = status.ignored, map[string]Refusal{}
 	skip := func(path string) bool {
