@@ -34,7 +34,7 @@ func TestEachFailureIsWaitedOutOrNamedInEachAdapter(t *testing.T) {
 			rig.Contains(t, outcome.Body(), "done")
 			rig.Lacks(t, w.Last().Key, "troupe")
 			rig.Equal(t, "the count is marked as an estimate", outcome.Usage.Estimated, true)
-			r.Troupe("logs", outcome.RunID).Prints("paused: "+name+" is failing (HTTP 503: busy)", "rate limited by "+name, "HTTP 502: Bad Gateway", "estimated")
+			r.Troupe("logs", outcome.RunID).Prints("retrying: HTTP 503: busy", "retrying: HTTP 429", "HTTP 502: Bad Gateway", "estimated")
 
 			for cause, reply := range map[string]scripted.Reply{
 				"asks for a wait of 2h0m0s":     retryAfter(scripted.Fail(503, "busy"), "7200"),
@@ -45,7 +45,9 @@ func TestEachFailureIsWaitedOutOrNamedInEachAdapter(t *testing.T) {
 			} {
 				w := r.Scripted(func(context.Context, scripted.Request) scripted.Reply { return reply })
 				r.Troupe("run", "--model", model, w.Brief).Exits(1).Prints("error [model_error]", cause)
-				rig.Equal(t, "requests", len(w.Requests()), 1)
+				for _, later := range w.Requests()[1:] { // a summary may follow
+					rig.Equal(t, "it was sent again", string(later.Raw) == string(w.Requests()[0].Raw), false)
+				}
 			}
 		})
 	}

@@ -50,19 +50,32 @@ func TestSixtyFourRunsOutlastAnOutageLongerThanTheirTimeLimit(t *testing.T) {
 }
 
 func TestAPoisonedConversationEndsAndFreesTheOnlySlot(t *testing.T) {
-	var tries atomic.Int32
-	r := start(t, rig.Own(t), func(_ context.Context, request scripted.Request) scripted.Reply {
-		if request.Has("poison") {
-			tries.Add(1)
-			return scripted.Fail(500, "cannot")
-		}
-		return scripted.Say("served")
-	})
-	r.Configure("workers: 1\n")
-	poisoned, next := r.Spawn("poison"), r.Spawn("work")
-	r.Troupe("wait", poisoned).Exits(1).Prints("HTTP 500: cannot", "the cause is in this conversation")
-	r.Troupe("wait", next).Exits(0)
-	rig.Equal(t, "tries", tries.Load(), 10)
+	t.Parallel()
+	for _, name := range []string{"pinned", "gateway", "oldest"} {
+		t.Run(name, func(t *testing.T) {
+			var tries atomic.Int32
+			r := start(t, rig.Own(t), func(_ context.Context, request scripted.Request) scripted.Reply {
+				if request.Has("poison") {
+					tries.Add(1)
+					return scripted.Fail(500, "cannot")
+				}
+				return scripted.Say("served")
+			})
+			settings := "workers: 1\n"
+			switch name {
+			case "gateway":
+				setProviders(r, provider(name, "openai-completions", r.Env["DEEPSEEK_BASE_URL"]))
+				settings += "model: gateway/m\n"
+			case "oldest":
+				r = r.OldestDSH()
+			}
+			r.Configure(settings)
+			poisoned, next := r.Spawn("poison"), r.Spawn("work")
+			r.Troupe("wait", poisoned).Exits(1).Prints("HTTP 500: cannot", "the cause is in this conversation")
+			r.Troupe("wait", next).Exits(0)
+			rig.Equal(t, "tries", tries.Load(), 10)
+		})
+	}
 }
 
 func TestOnlyAnAddressThatHasWorkedIsWaitedFor(t *testing.T) {
@@ -135,7 +148,7 @@ func TestLimitsHoldAcrossACrashAndWithoutUsage(t *testing.T) {
 	})
 	r.Troupe("run", silent.Brief).Exits(1).Prints("budget_exceeded")
 	r.Troupe("usage").Prints("~", "estimate")
-	r.Troupe("list", "--all").Prints("~")
+	r.Troupe("list", "--all").Prints("estimated=true")
 
 	// No daemon lasts for the whole limit.
 	w := r.Actor()

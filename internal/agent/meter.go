@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -48,8 +49,8 @@ type Meter struct {
 	// served is set once the account has been told of a success.
 	served bool
 
-	mu       sync.Mutex
-	admitted []*request
+	mu                sync.Mutex
+	waiting, admitted []*request
 }
 
 // request is a model request through all its tries.
@@ -57,6 +58,8 @@ type request struct {
 	*throttle.Request
 	model   run.Model
 	failure dsh.Failure
+	// withdraw ends its wait for admission.
+	withdraw context.CancelFunc
 	// shown is the newest word on why it waits.
 	shown string
 	// resume lets the run's time count again, and counted is since when it has. It is zero while the time is held.
@@ -81,32 +84,46 @@ func (m *Meter) Admit(e dsh.Event) {
 		r = &request{Request: m.account.Throttle(e.Model).NewRequest(e.Model.Name, m.limits.Outage, m.account.Pinger(e.Model)), model: e.Model}
 	}
 	r.resume, r.counted = m.limits.Allowance.Hold(), time.Time{}
+	ctx, withdraw := context.WithCancel(m.ctx)
+	r.withdraw = withdraw
+	m.mu.Lock()
+	m.waiting = append(m.waiting, r)
+	m.mu.Unlock()
 	m.admits.Go(func() {
-		err := panics.Catch(func() error { return r.Admit(m.ctx, func(pause throttle.Pause) { m.show(r, pause) }) })
-		if err != nil {
-			if m.ctx.Err() == nil { // otherwise the session is closing, which cancels the request
-				err = m.giveUp(r, err)
-				e.Reply(nil, err)
-			}
-			r.close()
-			return
-		}
+		defer withdraw()
+		err := panics.Catch(func() error { return r.Admit(ctx, func(pause throttle.Pause) { m.show(r, pause) }) })
 		// A try that is in doubt may be one more wait, so its time counts only once it is answered.
 		var reply any
-		if r.InDoubt() {
+		if err == nil && r.InDoubt() {
 			reply = dsh.Admitted{Watch: true}
 		} else {
 			r.count()
 		}
-		m.mu.Lock()
-		m.admitted = append(m.admitted, r)
-		m.mu.Unlock()
+		if !m.endWait(ctx, r, err) {
+			if ctx.Err() == nil {
+				e.Reply(nil, m.giveUp(r, err))
+			}
+			r.close()
+			return
+		}
 		if err := panics.Catch(m.limits.CheckBudgets); err != nil {
 			m.account.Transcript.Stop(run.AsError(err, run.Internal))
 			return
 		}
 		e.Reply(reply, nil)
 	})
+}
+
+// endWait reports whether the request is admitted: its wait has not failed, and it has not been withdrawn.
+func (m *Meter) endWait(ctx context.Context, r *request, err error) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.waiting = slices.DeleteFunc(m.waiting, func(other *request) bool { return other == r })
+	if err != nil || ctx.Err() != nil {
+		return false
+	}
+	m.admitted = append(m.admitted, r)
+	return true
 }
 
 func (r *request) count() {
@@ -210,10 +227,15 @@ func (m *Meter) giveUp(r *request, why error) error {
 	return errors.New(m.account.Transcript.Redact(err.Message))
 }
 
+// takeAdmitted takes the request that has ended. If none is admitted, DSH has dropped one that was still waiting.
+// That is withdrawn, or it could become a probe that never ends.
 func (m *Meter) takeAdmitted() *request {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(m.admitted) == 0 {
+		if len(m.waiting) > 0 {
+			m.waiting[0].withdraw()
+		}
 		return nil
 	}
 	r := m.admitted[0]

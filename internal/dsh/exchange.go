@@ -71,7 +71,7 @@ func (x Exchange) kind(known bool) throttle.Kind {
 		return throttle.Final
 	case w.Received > 0:
 		return throttle.Broken
-	case !known && !w.Stream && (w.Status == 0 || ended):
+	case !known && !w.Stream && (ended || class == silent && w.Status == 0):
 		return throttle.Unreached
 	case class == overloaded, ended && w.Stream && x.Usage == run.Usage{}:
 		// DeepSeek ends a long wait in its queue by closing a stream of keep-alives.

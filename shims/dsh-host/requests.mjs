@@ -10,6 +10,8 @@ import { watchMessages } from './wire.mjs'
 /** @typedef {Route & { sessionId: string, purpose?: string, signal?: AbortSignal }} Call */
 /** @typedef {{ usage?: object, failure?: Failure, reason?: string, wire?: import('./http.mjs').Wire }} Ending */
 
+const ABANDONED = { code: 'ABORTED', message: 'the request was abandoned' }
+
 /**
  * @param {Context} ctx
  * @param {(sessionId: string) => Report | undefined} reporterOf
@@ -56,7 +58,7 @@ export function meterRequests(ctx, reporterOf) {
     } finally {
       watched.delete(sessionId)
       ending.usage ??= seen.usage
-      if (!ending.reason) ending.failure = { code: 'ABORTED', message: 'the request was abandoned' }
+      if (!ending.reason) ending.failure = ABANDONED
     }
   }
 
@@ -72,7 +74,10 @@ export function meterRequests(ctx, reporterOf) {
     const report = reporterOf(sessionId)
     if (!report) throw new Error('troupe does not run this session')
     const route = { provider, model, reasoningEffort }
-    const admitted = await report.ask({ kind: 'admit', model: route }, signal)
+    const admitted = await report.ask({ kind: 'admit', model: route }, signal).catch((error) => {
+      if (signal?.aborted) report.emit({ kind: 'usage', model: route, failure: ABANDONED })
+      throw error
+    })
     /** @type {Ending} */
     const ending = {}
     const chunks = observe(sessionId, next, ending, admitted?.watch && (() => report.emit({ kind: 'answering' })))
