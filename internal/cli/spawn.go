@@ -2,24 +2,51 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"troupe/internal/api"
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 func newSpawnCmd(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "spawn TASK",
-		Short: "Start a worker and return at once",
+		Short: "Start a worker, or a file of tasks, and return at once",
+		Long: "Start a worker and return at once. With --file, start all the tasks of a YAML file, or none:\n\n" +
+			"  - label: lexer\n    task: Write the lexer.\n    check: go test ./lexer\n" +
+			"  - label: parser\n    task: Write the parser.\n    after: [lexer]\n\n" +
+			"A task's keys are the parameters of the tool dsh_spawn.",
 		Example: "  troupe spawn --label docs \"bring the README up to date\"\n" +
-			"  troupe spawn --label lexer --check \"go test ./...\" - < lexer.md\n  troupe spawn --label parser --after lexer - < parser.md",
-		Args: needs("TASK"),
+			"  troupe spawn --label lexer --check \"go test ./...\" - < lexer.md\n  troupe spawn --label parser --after lexer - < parser.md\n" +
+			"  troupe spawn --file tasks.yaml --dry-run",
 	}
 	request := spawnFlags(a, cmd)
 	a.jsonFlag(cmd, "the run")
+	file := cmd.Flags().String("file", "", "start the tasks of this YAML `file`, in place of TASK")
+	dryRun := cmd.Flags().Bool("dry-run", false, "with --file, show the order of the tasks and start none")
+	cmd.Args = func(cmd *cobra.Command, args []string) (err error) {
+		switch fromFile := cmd.Flags().Changed("file"); {
+		case !fromFile && *dryRun:
+			return usagef("--dry-run needs --file")
+		case !fromFile:
+			return needs("TASK")(cmd, args)
+		case len(args) > 0 || *file == "":
+			return usagef("--file needs the name of one file, and takes the place of TASK")
+		}
+		cmd.Flags().Visit(func(flag *pflag.Flag) {
+			if !slices.Contains([]string{"file", "dry-run", "json"}, flag.Name) {
+				err = usagef("--%s does not apply with --file; set it for each task in the file", flag.Name)
+			}
+		})
+		return err
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *file != "" {
+			return a.spawnFile(cmd.Context(), *file, *dryRun)
+		}
 		req, err := request(args[0])
 		if err != nil {
 			return err

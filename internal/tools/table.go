@@ -23,8 +23,12 @@ var (
 	runParam     = Param{Name: "runId", Kind: Text, Required: true, Description: "A run's id, a prefix of it, or its label."}
 )
 
-// start makes the request of the spawn and task tools.
 func (c invocation) start(ctx context.Context) (api.Started, error) {
+	return api.Spawn.Call(ctx, c.conn, c.request())
+}
+
+// request is that of the spawn and task tools.
+func (c invocation) request() api.SpawnRequest {
 	req := api.SpawnRequest{
 		RequestID: c.RequestID, Task: arg[string](c, "task"), Hints: c.Hints,
 		Resume: arg[string](c, "resumeFromRunId"), ResumeSession: arg[string](c, "resumeSessionId"),
@@ -36,7 +40,7 @@ func (c invocation) start(ctx context.Context) (api.Started, error) {
 	if worktree, given := c.args["worktree"].(bool); given {
 		req.Worktree = &worktree
 	}
-	return api.Spawn.Call(ctx, c.conn, req)
+	return req
 }
 
 // All is every tool. Each description is paid for in every request of a director, so keep them short.

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"troupe/internal/api"
+	"troupe/internal/render"
+	"troupe/internal/run"
+	"troupe/internal/taskfile"
+)
+
+func (a *app) spawnFile(ctx context.Context, path string, dryRun bool) error {
+	tasks, err := a.readTasks(ctx, path)
+	if err != nil {
+		return err
+	} else if dryRun {
+		return a.showOrder(ctx, tasks)
+	}
+	started, err := call(ctx, a, api.SpawnAll, api.SpawnAllRequest{RequestID: uuid.NewString(), Tasks: tasks})
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		a.printJSON(started)
+	default:
+		for _, s := range started {
+			a.print(s.Text())
+		}
+	}
+	return nil
+}
+
+func (a *app) readTasks(ctx context.Context, path string) (tasks []api.Task, err error) {
+	if path == "-" {
+		text, err := a.text(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		return taskfile.Read("stdin", strings.NewReader(text))
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, run.Errorf(run.InvalidRequest, "cannot read the tasks (%v); name a YAML file", err)
+	}
+	defer file.Close()
+	return taskfile.Read(path, file)
+}
+
+// plannedTask is a line of a dry run. Tasks of one step can work at once.
+type plannedTask struct {
+	Step  int      `json:"step"`
+	Label string   `json:"label,omitempty"`
+	After []string `json:"after,omitempty"`
+	Task  string   `json:"task"`
+}
+
+// showOrder asks the daemon only about names that the file lacks.
+func (a *app) showOrder(ctx context.Context, tasks []api.Task) error {
+	var plan []plannedTask
+	steps := map[string]int{}
+	for _, task := range tasks {
+		step := 1
+		for _, name := range task.After {
+			if _, known := steps[name]; !known {
+				if err := a.findRun(ctx, name); err != nil {
+					return fmt.Errorf("%s: after: %w", task.Where, err)
+				}
+			}
+			step = max(step, steps[name]+1)
+		}
+		if task.Label != "" {
+			steps[task.Label] = step
+		}
+		plan = append(plan, plannedTask{step, task.Label, task.After, task.Task})
+	}
+	slices.SortStableFunc(plan, func(a, b plannedTask) int { return a.Step - b.Step })
+	if a.json {
+		a.printJSON(plan)
+		return nil
+	}
+	t := table{{"STEP", "LABEL", "AFTER", "TASK"}}
+	for _, p := range plan {
+		t.add(fmt.Sprint(p.Step), orDash(p.Label), orDash(render.List(p.After)), render.Excerpt(p.Task, 80))
+	}
+	a.printTable(t)
+	return nil
+}
+
+func orDash(text string) string {
+	if text == "" {
+		return "-"
+	}
+	return text
+}
+
+func (a *app) findRun(ctx context.Context, name string) error {
+	_, err := look(ctx, a, api.Logs, api.LogsRequest{Run: name, After: math.MaxInt64})
+	return err
+}
+
+// look is call for a command that changes nothing, and so sets no interrupted run going.
+func look[P, R any](ctx context.Context, a *app, method api.Method[P, R], params P) (result R, _ error) {
+	conn, err := a.client()
+	if err != nil {
+		return result, err
+	}
+	conn.LeaveInterrupted = true
+	return method.Call(ctx, conn, params)
+}
