@@ -34,13 +34,16 @@ func pss(b *testing.B, pids []int) int { return memory(b, pids, "smaps_rollup", 
 func daemonAndHosts(r *rig.Rig) []int {
 	status := r.Status()
 	pids := []int{status.PID}
+	if status.Watchdog != 0 {
+		pids = append(pids, status.Watchdog)
+	}
 	for _, host := range status.Hosts {
 		pids = append(pids, host.PID)
 	}
 	return pids
 }
 
-// supervisors are the daemon's descendants, but for its hosts. No command may be running.
+// supervisors are the daemon's descendants, but for its hosts and its watchdog. No command may be running.
 func supervisors(r *rig.Rig) []int {
 	processes, err := process.Processes()
 	rig.Must(r.T, err)

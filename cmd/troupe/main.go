@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"troupe/internal/cli"
+	"troupe/internal/client"
 	"troupe/internal/daemon"
 	"troupe/internal/leash"
 	"troupe/internal/socket"
@@ -19,6 +20,8 @@ func main() {
 		os.Exit(leash.Main(args[1:]))
 	case len(args) > 0 && args[0] == socket.DaemonCommand:
 		os.Exit(daemon.Main())
+	case len(args) > 0 && args[0] == socket.WatchdogCommand:
+		os.Exit(client.Watchdog(os.Stdin))
 	}
 	os.Exit(cli.Main(args))
 }

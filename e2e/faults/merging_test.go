@@ -93,7 +93,7 @@ func TestACrashInALandingASquashOrADropLeavesItWholeAndTrue(t *testing.T) {
 	stopped.Started()
 	rig.Must(t, landing.Process.Kill())
 	landing.Wait()
-	signal(t, r.Status().PID, os.Kill)
+	killWithWatchdog(r.Rig)
 	stopped.Release()
 	other := dialRaw(r.Project())
 	other.r = r.Rig
@@ -119,7 +119,7 @@ func TestWorkIsCommittedWhenAnInterruptedRunIsKilledOrABudgetEnds(t *testing.T) 
 	w := r.Actor(scripted.Bash("echo kept >work"))
 	id := r.Spawn("--worktree", w.Brief)
 	w.Next()
-	signal(t, r.Status().PID, os.Kill)
+	killWithWatchdog(r)
 	rig.Must(t, os.RemoveAll(doomed.Dir))
 	stranger := r.With("DEEPSEEK_API_KEY", "sk-another-account") // who cannot set the run going again
 	stranger.Troupe("kill", id).Exits(0).Prints(": killed")

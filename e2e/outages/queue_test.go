@@ -40,6 +40,7 @@ func TestTheQueueOutlastsAnOutageAnEmptyBalanceAndARefusedKey(t *testing.T) {
 	live, _ := meet(503, "outage")
 	awaitLog(r, "outage", "paused: deepseek-official is failing (HTTP 503")
 	r.Troupe("list").Prints("queued", "while deepseek-official is failing")
+	r.Troupe("status").Prints("Needs you (2)\n  outage, outage-queued: paused until deepseek-official is back: HTTP 503")
 	status.Store(0)
 	live.Next().Reply(scripted.Say("unharmed"))
 	r.Troupe("wait", "outage").Exits(0)
@@ -54,6 +55,7 @@ func TestTheQueueOutlastsAnOutageAnEmptyBalanceAndARefusedKey(t *testing.T) {
 
 	_, queued := meet(401, "key")
 	r.Troupe("wait", "key").Exits(1).Prints("refused the API key")
+	r.Troupe("wait", "--all").Exits(3).Prints("Needs you (1)\n  key-queued: held: ", "troupe retry --failed")
 	// Neither another director's key is taken, nor one for another address.
 	cured := r.With("DEEPSEEK_API_KEY", newKey)
 	cured.Project().Troupe("run", r.Actor(scripted.Say("elsewhere")).Brief).Exits(0)

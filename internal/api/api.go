@@ -117,6 +117,8 @@ type DaemonStatus struct {
 	Hosts []HostStatus `json:"hosts"`
 	// Runs counts those that are live.
 	Runs int `json:"runs"`
+	// Watchdog is the pid of the process that starts the next daemon after a crash, once the shell has had a run.
+	Watchdog int `json:"watchdog,omitempty"`
 }
 
 // HostStatus describes a DSH process.

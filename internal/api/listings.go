@@ -26,8 +26,15 @@ type Listed struct {
 	// WaitsFor names the workers that must complete first. NeedsDirector is set if one of those asks or is interrupted.
 	WaitsFor      []string `json:"waitsFor,omitempty"`
 	NeedsDirector bool     `json:"blocked,omitempty"`
+	// Error is the start of a failed run's, in a list.
+	Error *run.Error `json:"error,omitempty"`
 	// Orphan is set, in a list of Own, for a run whose director has gone.
 	Orphan bool `json:"orphan,omitempty"`
+}
+
+// Moving reports whether the run is live, and can get on unaided.
+func (l Listed) Moving() bool {
+	return !l.State.Ended() && l.State != run.Interrupted && !l.NeedsDirector
 }
 
 // Line is the run's line in a list.
@@ -49,6 +56,9 @@ func (l Listed) Line() string {
 	}
 	if l.Unlanded != "" {
 		line += " unlanded=" + l.Unlanded
+	}
+	if l.Error != nil {
+		line += " error=" + string(l.Error.Code)
 	}
 	if l.Activity != "" {
 		line += " " + render.Field("activity", l.Activity)
@@ -75,10 +85,12 @@ func (l Listed) Doing() string {
 		return cmp.Or(l.Activity, "waits for a free slot")
 	case l.State == run.Interrupted:
 		return "waits for its director to return"
-	case l.Unread():
-		return "waits to be read"
+	case l.Error != nil:
+		return fmt.Sprintf("%s: %s", l.Error.Code, l.Error.Message)
 	case l.Unlanded != "":
 		return "waits to be landed"
+	case l.Unread():
+		return "waits to be read"
 	}
 	return l.Activity
 }

@@ -57,6 +57,9 @@ func (a *app) daemonStatus(ctx context.Context) error {
 		for _, host := range status.Hosts {
 			a.print(fmt.Sprintf("host pid=%d", host.PID))
 		}
+		if status.Watchdog != 0 {
+			a.print(fmt.Sprintf("watchdog pid=%d", status.Watchdog))
+		}
 	}
 	return nil
 }

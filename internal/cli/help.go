@@ -12,7 +12,7 @@ var sections = []struct {
 	commands []string
 }{
 	{"Hand out work:", []string{"run", "spawn", "team", "wait", "send", "answer", "kill"}},
-	{"Watch it:", []string{"top", "list", "logs", "usage"}},
+	{"Watch it:", []string{"status", "top", "list", "logs", "usage"}},
 	{"Bring it home:", []string{"diff", "undo", "drop", "land", "gc"}},
 	{"Set up:", []string{"demo", "init", "doctor", "models", "install", "uninstall", "mcp", "daemon", "completion"}},
 }

@@ -16,7 +16,7 @@ func newListCmd(a *app) *cobra.Command {
 	var req api.ListRequest
 	cmd := &cobra.Command{
 		Use:     "list",
-		Short:   "List this project's runs that are live, asking or unread",
+		Short:   "List this project's runs that are live, asking, unread or not yet landed",
 		Example: "  troupe list\n  troupe list --all --json",
 		Args:    cobra.NoArgs,
 	}

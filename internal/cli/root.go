@@ -63,7 +63,7 @@ func newRoot(a *app) *cobra.Command {
 	}
 	root.AddCommand(
 		newRunCmd(a), newSpawnCmd(a), newWaitCmd(a), newSendCmd(a), newAnswerCmd(a), newKillCmd(a),
-		newListCmd(a), newLogsCmd(a), newModelsCmd(a), newUsageCmd(a), newDoctorCmd(a), newDemoCmd(a), newDaemonCmd(a),
+		newStatusCmd(a), newListCmd(a), newLogsCmd(a), newModelsCmd(a), newUsageCmd(a), newDoctorCmd(a), newDemoCmd(a), newDaemonCmd(a),
 		newDiffCmd(a), newUndoCmd(a), newDropCmd(a), newLandCmd(a), newGCCmd(a),
 		newMCPCmd(a), newInstallCmd(a), newUninstallCmd(a), newBridgeCmd(a), newShimCmd(a),
 		newCompletionCmd(a), newTopCmd(a), newInitCmd(a), newTeamCmd(a),

@@ -37,6 +37,11 @@ func (t table) lines(width int) []string {
 
 // printTable is for a terminal. A pipe gets the lines that scripts rely on.
 func (a *app) printTable(t table) {
+	a.print(strings.Join(t.lines(terminalWidth()), "\n"))
+}
+
+// terminalWidth is zero if standard output is no terminal.
+func terminalWidth() int {
 	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
-	a.print(strings.Join(t.lines(width), "\n"))
+	return width
 }

@@ -14,12 +14,13 @@ func newWaitCmd(a *app) *cobra.Command {
 	var limit time.Duration
 	cmd := &cobra.Command{
 		Use:     "wait [RUN]",
-		Short:   "Wait for a run's outcome, or for the next one",
-		Example: "  troupe wait docs\n  troupe wait --timeout 30s --json",
+		Short:   "Wait for a run's outcome, for the next one, or for all",
+		Example: "  troupe wait docs\n  troupe wait --timeout 30s --json\n  troupe wait --all && troupe land",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().DurationVar(&limit, "timeout", 0, "give up after this `long`, leaving the run alone; 0 only looks")
-	a.jsonFlag(cmd, "the envelope")
+	all := cmd.Flags().Bool("all", false, "wait for all of the shell's runs in this project, and sum them up")
+	a.jsonFlag(cmd, "the envelope, or the summary of all,")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, err := optionalRun(args)
 		if err != nil {
@@ -31,6 +32,12 @@ func newWaitCmd(a *app) *cobra.Command {
 		}
 		if cmd.Flags().Changed("timeout") {
 			req.Until = time.Now().Add(limit)
+		}
+		switch {
+		case *all && name != "":
+			return usagef("give RUN or --all, not both")
+		case *all:
+			return a.waitAll(cmd.Context(), req.Until)
 		}
 		return a.wait(cmd.Context(), req)
 	}
@@ -102,6 +109,10 @@ func (a *app) acknowledge(ctx context.Context, shown ...run.Run) {
 	for _, r := range shown {
 		receipts = append(receipts, r.Receipt())
 	}
+	a.acknowledgeReceipts(ctx, receipts)
+}
+
+func (a *app) acknowledgeReceipts(ctx context.Context, receipts []run.Receipt) {
 	if _, err := call(context.WithoutCancel(ctx), a, api.Acknowledge, receipts); err != nil {
 		a.progress("the outcome stays listed as unread: %v", err)
 	}

@@ -165,13 +165,25 @@ func Inspect(ctx context.Context, troupeHome home.Dir) (api.DaemonStatus, error)
 }
 
 // Stop stops the daemon, which leaves its live runs interrupted. It returns ErrNotRunning if there is none.
+// One that has just crashed stays down too.
 func Stop(ctx context.Context, troupeHome home.Dir) error {
 	l, err := dial(ctx, troupeHome)
 	if daemonGone(err) {
+		markStopped(troupeHome)
+		err = withStartLock(ctx, troupeHome, func() (err error) { // its watchdog may be starting the next
+			l, err = dial(ctx, troupeHome)
+			return err
+		})
+	}
+	switch {
+	case daemonGone(err):
 		return ErrNotRunning
-	} else if err != nil {
+	case sandboxed(err):
+		return workerError(troupeHome)
+	case err != nil:
 		return err
 	}
+	markStopped(troupeHome)
 	defer l.close()
 	return l.shutDown(ctx)
 }

@@ -45,6 +45,8 @@ type Config struct {
 	Lease time.Duration `json:"lease"`
 	// IdleExit is how long an idle host and daemon stay.
 	IdleExit time.Duration `json:"idleExit"`
+	// Notify is a shell command that hears of questions, failures and an empty queue.
+	Notify string `json:"notify,omitempty"`
 	// Sandbox confines what workers write.
 	Sandbox bool `json:"sandbox"`
 	// Writable lists more directories that workers may write. They are absolute, and need not exist.

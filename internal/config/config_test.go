@@ -75,6 +75,7 @@ budget:
   day: 5000
 idleExit: 250ms
 sandbox: off
+notify: say "$TROUPE_TEXT"
 writable:
   - ~/my cache
   - /srv/data/
@@ -90,7 +91,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Deadline: 90 * time.Minute, Lease: time.Minute, IdleExit: 250 * time.Millisecond, Writable: []string{"/home/me/my cache", "/srv/data"},
 		Readable: []string{"/home/me/.aws"}, PassEnv: []string{"NPM_TOKEN"}, FullTools: true, PrivateRuntime: true,
 		Check: `go test ./... && echo "ok"`, Setup: "npm ci", Guard: []string{"golden"}, EditTests: true, Copy: []string{".env", "config/*.yml"}, ManualLanding: true,
-		Outage: 2 * time.Hour, Budget: Budget{Day: 5000}, Team: everyTeamValue,
+		Outage: 2 * time.Hour, Budget: Budget{Day: 5000}, Team: everyTeamValue, Notify: `say "$TROUPE_TEXT"`,
 	}
 	for _, name := range Keys() {
 		if !strings.Contains(everyKey, name[strings.LastIndex(name, ".")+1:]+":") {

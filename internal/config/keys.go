@@ -36,6 +36,7 @@ var keys = append(table{
 	{name: "budget.day", set: func(c *Config, v value) error { return v.tokens(&c.Budget.Day) }},
 	{name: "lease", set: func(c *Config, v value) error { return v.duration(&c.Lease) }},
 	{name: "idleExit", set: func(c *Config, v value) error { return v.duration(&c.IdleExit) }},
+	{name: "notify", set: func(c *Config, v value) error { return v.command(&c.Notify) }},
 	{name: "sandbox", set: func(c *Config, v value) error { return v.either(&c.Sandbox, "workspace", "off") }},
 	{name: "writable", set: func(c *Config, v value) error { return v.list(&c.Writable, value.writableDir) }},
 	{name: "readable", set: func(c *Config, v value) error { return v.list(&c.Readable, value.readablePath) }},

@@ -96,6 +96,7 @@ func (c *connection) Handle(_ context.Context, conn *jsonrpc2.Conn, req *jsonrpc
 		defer func() { <-c.inFlight }()
 		result, err := c.dispatch(ctx, req.Method, params)
 		finish()
+		c.server.watchdog.update() // before the reply, so that a run which was accepted outlives any crash
 		c.mu.Lock()
 		delete(c.cancels, req.ID)
 		c.mu.Unlock()

@@ -23,7 +23,10 @@ func (s *server) awaitIdle() {
 		}
 		select {
 		case <-idle:
-			return
+			if !s.Notifying() {
+				return
+			}
+			grace = 100 * time.Millisecond
 		case <-s.ctx.Done():
 			return
 		case <-changed:

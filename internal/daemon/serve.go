@@ -24,8 +24,9 @@ import (
 
 type server struct {
 	*service.Service
-	machine *local.Machine
-	build   api.Build
+	machine  *local.Machine
+	watchdog *watchdog
+	build    api.Build
 	// buildHash is of the file as it was at the start, whatever has replaced it since.
 	buildHash func() string
 
@@ -62,6 +63,8 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 		return err
 	}
 
+	_ = os.Remove(troupeHome.Join(socket.Dir, socket.StoppedFile)) // there is one only after a stop
+
 	st, err := store.Open(troupeHome.Join(socket.StoreFile))
 	if err != nil {
 		return err
@@ -84,6 +87,8 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 		return st.Explain(err)
 	}
 	defer s.Close()
+	s.watchdog = &watchdog{program: build.Path, engine: s.Engine}
+	go s.watchdog.follow(s.ctx)
 
 	listener, err := socket.Listen(filepath.Join(sockets, socket.DaemonSocket))
 	if err != nil {
@@ -94,6 +99,7 @@ func Serve(ctx context.Context, troupeHome home.Dir, ready func()) error {
 	ready()
 	go s.accept(listener)
 	s.awaitIdle()
+	s.watchdog.close()
 	s.stop()
 	slog.Info("stopping", "pid", os.Getpid())
 	return nil
@@ -115,7 +121,7 @@ func (s *server) accept(listener *net.UnixListener) {
 }
 
 func (s *server) status() api.DaemonStatus {
-	status := api.DaemonStatus{PID: os.Getpid(), Hosts: []api.HostStatus{}, Runs: s.Engine.Driven()}
+	status := api.DaemonStatus{PID: os.Getpid(), Hosts: []api.HostStatus{}, Runs: s.Engine.Driven(), Watchdog: s.watchdog.pid()}
 	for _, pid := range s.machine.Hosts.PIDs() {
 		status.Hosts = append(status.Hosts, api.HostStatus{PID: pid})
 	}

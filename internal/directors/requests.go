@@ -185,26 +185,6 @@ func (cl *Client) Quit(ctx context.Context, _ api.None) (api.None, error) {
 	return api.None{}, err
 }
 
-// List lists runs, oldest first.
-func (cl *Client) List(ctx context.Context, req api.ListRequest) ([]api.Listed, error) {
-	e, st := cl.reg.engine, cl.reg.store
-	_, _, err := e.Unlanded(ctx, cl.Origin) // so that what the user has merged by hand is not listed
-	var runs []run.Run
-	if err == nil && req.All {
-		runs, err = st.History(cl.Project)
-	} else if err == nil {
-		runs, err = st.Active()
-	}
-	listed := e.Describe(slices.DeleteFunc(runs, func(r run.Run) bool {
-		return r.Project != cl.Project || !r.Kind.HasModel() && r.Settled() // a landing that is over is not history
-	}))
-	if err != nil || !req.Own {
-		return listed, err
-	}
-	own, err := st.ActiveOf(cl.Caller.Director)
-	return append(e.Describe(own), cl.orphans(listed)...), err
-}
-
 // Logs reads a run's transcript.
 func (cl *Client) Logs(ctx context.Context, req api.LogsRequest) (api.LogsPage, error) {
 	r, err := cl.Use(req.Run, run.InvalidRequest)

@@ -21,6 +21,7 @@ type keyedEnvironment struct {
 type newKeys struct {
 	env         Environment
 	fingerprint string
+	caller      api.Caller
 }
 
 func newKeyedEnvironment(env Environment) *keyedEnvironment {

@@ -101,7 +101,7 @@ func (d *driver) takeKeys(from api.Caller) error {
 	if err := d.engine.Store.SetFingerprint(d.Current(), env.Fingerprint()); err != nil {
 		return run.AsError(err, run.Internal)
 	}
-	d.keys.current.Store(&newKeys{env, env.Fingerprint()})
+	d.keys.current.Store(&newKeys{env, env.Fingerprint(), withKeysOf(from, d.caller)})
 	d.engine.slots.reassign(d.ticket, d.throttle())
 	d.engine.Changed.Fire()
 	return errNewKeys

@@ -37,6 +37,14 @@ func (e *Engine) Describe(runs []run.Run) []api.Listed {
 	return listed
 }
 
+// Outage is why a live run's provider is being waited out, or empty.
+func (e *Engine) Outage(r run.Run) string {
+	if d := e.driver(r.ID); d != nil && r.Kind.HasModel() && r.Phase != run.PhaseMerging {
+		return d.throttle().Outage()
+	}
+	return ""
+}
+
 // Logs reads a page of a run's transcript.
 func (e *Engine) Logs(ctx context.Context, r run.Run, req api.LogsRequest) (page api.LogsPage, err error) {
 	for page.RunID = r.ID; ; {

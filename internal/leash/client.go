@@ -46,7 +46,7 @@ func callSupervisor(socket, token string, request Request) (exit Exit, _ error) 
 		return exit, fmt.Errorf("command not run: can't reach the daemon at %s: %w", socket, err)
 	}
 	defer func() { _ = manager.Close() }()
-	channel, theirs, err := socketPair()
+	channel, theirs, err := SocketPair()
 	if err != nil {
 		return exit, err
 	}

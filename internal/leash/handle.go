@@ -42,7 +42,7 @@ func (m *Manager) startSupervisor(confinement Confinement) (*handle, error) {
 		return nil, err
 	}
 	defer closeAll(lock)
-	control, theirs, err := socketPair()
+	control, theirs, err := SocketPair()
 	if err != nil {
 		return nil, err
 	}

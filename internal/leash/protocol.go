@@ -137,8 +137,8 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-// socketPair returns one end to use, and one to give to another process.
-func socketPair() (*net.UnixConn, *os.File, error) {
+// SocketPair returns one end to use, and one to give to another process.
+func SocketPair() (*net.UnixConn, *os.File, error) {
 	// macOS cannot create them close-on-exec, so no fork may come in between.
 	syscall.ForkLock.RLock()
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)

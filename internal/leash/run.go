@@ -44,7 +44,7 @@ func (l *Leash) call(ctx context.Context, request Request, output *os.File) (Exi
 		return Exit{}, err
 	}
 	defer closeAll(input)
-	channel, theirs, err := socketPair()
+	channel, theirs, err := SocketPair()
 	if err != nil {
 		return Exit{}, err
 	}

@@ -36,6 +36,7 @@ type Service struct {
 	directors *directors.Registry
 	routes    map[string]route
 	pruning   sync.WaitGroup
+	notices   *notices
 }
 
 type route func(cl *directors.Client, ctx context.Context, params json.RawMessage) (any, error)
@@ -58,6 +59,12 @@ func New(machine *local.Machine) (_ *Service, err error) {
 		s.Engine.Close()
 		return nil, err
 	}
+	s.notices = &notices{engine: s.Engine, home: machine.Home}
+	if err := s.notices.start(); err != nil {
+		s.directors.Close()
+		s.Engine.Close()
+		return nil, err
+	}
 	s.addRoutes()
 	s.pruning.Go(func() {
 		for wait, ctx := pruneDelay, machine.Context; awake.Sleep(ctx, wait); wait = pruneEvery {
@@ -74,8 +81,12 @@ func (s *Service) Close() {
 	s.directors.Close()
 	s.Engine.Close()
 	s.pruning.Wait()
+	s.notices.running.Wait()
 	s.machine.Close()
 }
+
+// Notifying reports whether the command of the setting `notify` may have something left to hear.
+func (s *Service) Notifying() bool { return s.notices.pending() }
 
 // Settings are the user's, or the defaults if those cannot be read, which clients report.
 func (s *Service) Settings() config.Config {
@@ -95,6 +106,8 @@ func (s *Service) addRoutes() {
 	on(s, api.Land, (*client).Land)
 	on(s, api.Drop, (*client).Drop)
 	on(s, api.Wait, (*client).Wait)
+	on(s, api.WaitAll, (*client).WaitAll)
+	on(s, api.Summarize, s.report)
 	on(s, api.Unread, (*client).Unread)
 	on(s, api.Acknowledge, (*client).Acknowledge)
 	on(s, api.List, (*client).List)
@@ -141,6 +154,7 @@ type Client struct {
 
 // Attach admits a caller, who must Detach.
 func (s *Service) Attach(caller api.Caller) *Client {
+	s.notices.attached(caller)
 	return &Client{s.directors.Attach(caller, home.Project(caller.Dir)), s}
 }
 

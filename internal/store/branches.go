@@ -1,6 +1,10 @@
 package store
 
-import "troupe/internal/run"
+import (
+	"time"
+
+	"troupe/internal/run"
+)
 
 // Integration is an integration branch: where a director's checked work for one base branch gathers.
 type Integration struct {
@@ -71,6 +75,8 @@ type Merge struct {
 	Notes []string `json:"notes,omitempty"`
 	// LandedWith is the last commit of those that landed together.
 	LandedWith string `json:"landedWith,omitempty"`
+	// LandedAt is when, in Unix milliseconds.
+	LandedAt int64 `json:"landedAt,omitempty"`
 	// DroppedAs says why it was dropped, if no drop asked for that.
 	DroppedAs string `json:"droppedAs,omitempty"`
 }
@@ -145,6 +151,9 @@ func (s *Store) SaveIntegration(b Integration, taken ...Taken) error {
 }
 
 func saveMerge(tx *database, integration string, m Merge) error {
+	if m.State == Landed {
+		m.LandedAt = time.Now().UnixMilli()
+	}
 	if m.Seq != 0 {
 		return tx.guarded(`UPDATE merges SET state = ?, detail = ? WHERE seq = ? AND state = 'waiting'`, m.State, asJSON{&m}, m.Seq)
 	}
