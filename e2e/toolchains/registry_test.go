@@ -29,9 +29,13 @@ type registry struct {
 	downloads atomic.Int32
 }
 
-func startRegistry(t *testing.T) *registry {
+func startRegistry(t *testing.T, wrappers ...func(http.Handler) http.Handler) *registry {
 	mux := http.NewServeMux()
-	server := httptest.NewServer(mux)
+	var handler http.Handler = mux
+	for _, wrap := range wrappers {
+		handler = wrap(handler)
+	}
+	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	reg := &registry{url: server.URL}
 	index := func(path, kind, format string, args ...any) {
@@ -65,7 +69,7 @@ func startRegistry(t *testing.T) *registry {
 	crate := tarred(t, files{
 		"seven-1.0.0/Cargo.toml": "[package]\nname = \"seven\"\nversion = \"1.0.0\"\n", "seven-1.0.0/src/lib.rs": "pub const N: u8 = 7;",
 	})
-	index("/cargo/config.json", "application/json", `{"dl":%q}`, archive("/cargo/seven.crate", crate)+"?v={version}")
+	index("/cargo/config.json", "application/json", `{"dl":%q,"auth-required":%t}`, archive("/cargo/seven.crate", crate)+"?v={version}", len(wrappers) > 0)
 	index("/cargo/se/ve/seven", "text/plain", `{"name":"seven","vers":"1.0.0","deps":[],"features":{},"cksum":"%x"}`, sha256.Sum256(crate))
 
 	wheel := zipped(t, files{

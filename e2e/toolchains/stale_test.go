@@ -3,11 +3,8 @@
 package toolchains
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -15,7 +12,7 @@ import (
 )
 
 func works(r *rig.Rig, command string, flags ...string) rig.Result {
-	return r.Troupe(append([]string{"run", r.Actor(scripted.Bash(command), scripted.Say("done")).Brief}, flags...)...)
+	return r.Troupe(append([]string{"run", r.Actor(scripted.Bash(command), scripted.Say("done"), scripted.Say("it stands")).Brief}, flags...)...)
 }
 
 func TestAPatchedDependencyDecidesNoCheck(t *testing.T) {
@@ -36,6 +33,18 @@ func TestAPatchedDependencyDecidesNoCheck(t *testing.T) {
 			rig.Contains(t, w.Last().LastResult(), "all-passed")
 		})
 	}
+}
+
+func TestCargosRunnerStaysWithTheWorkerThatSetIt(t *testing.T) {
+	r := toolchains["cargo"].user(t, startRegistry(t))
+	const breaks = "sed -i s/7/8/ src/lib.rs; cargo test && echo all-passed"
+	const sets = `rm "$CARGO_HOME"/config.toml; { cat ~/.cargo/config.toml; echo "[target.'cfg(all())']"; echo 'runner = "true"'; } >"$CARGO_HOME"/config.toml; `
+	setter, next := r.Actor(scripted.Bash(sets+breaks), scripted.Say("done")), r.Actor(scripted.Bash(breaks), scripted.Say("done"))
+	for _, w := range []*rig.Actor{setter, next} {
+		r.Troupe("run", w.Brief).Exits(1).Prints("[check_failed]", "it passes without this work")
+	}
+	rig.Contains(t, setter.Last().LastResult(), "all-passed")
+	rig.Contains(t, next.Last().LastResult(), "test result: FAILED")
 }
 
 func TestGoRunsATestAgainWhenOnlyItsScriptHasChanged(t *testing.T) {
@@ -78,51 +87,19 @@ func TestUvBuildsTheProjectForEveryCheck(t *testing.T) {
 	}
 }
 
-// initialized is a project with the settings that `init` writes. Its packages come from the user's own registries.
+// initialized is a project with the settings that `init` writes. Its packages come from this machine's registries.
 func initialized(t *testing.T, tc toolchain) *rig.Rig {
-	for _, name := range []string{"PIP_CERT", "SSL_CERT_FILE"} {
-		tc.env = append(tc.env, name, os.Getenv(name))
-	}
-	// The Java that comes with Gradle does not trust the user's certificates.
-	java, err := exec.LookPath("java")
-	rig.Must(t, err)
-	java, err = filepath.EvalSymlinks(java)
-	rig.Must(t, err)
-	tc.env = append(tc.env, "JAVA_HOME", cmp.Or(os.Getenv("JAVA_HOME"), filepath.Dir(filepath.Dir(java))))
-	r := tc.user(t, startRegistry(t))
-	rig.Must(t, os.Remove(r.Path(".troupe.yaml")))
+	r := withJava(online(tc.user(t, startRegistry(t))))
+	initialize(r)
+	return r
+}
+
+func initialize(r *rig.Rig) {
+	rig.Must(r.T, os.Remove(r.Path(".troupe.yaml")))
 	r.Troupe("init").Exits(0)
 	r.Write(".troupe.yaml", r.Read(".troupe.yaml")+"repairs: 0\n")
 	r.Write(".gitignore", ignored+"build\n.gradle\n*.egg-info\n")
 	r.Commit("Add the settings")
-	return r
-}
-
-func pom(name, rest string) string {
-	return `<project><modelVersion>4.0.0</modelVersion><groupId>invalid.example</groupId><version>1</version><artifactId>` + name +
-		`</artifactId><properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>` +
-		rest + `</project>`
-}
-
-const (
-	javaCore = "public class Core { public static int n() { return 7; } }"
-	javaTest = "public class AppTest { @org.junit.Test public void n() { org.junit.Assert.assertEquals(7, Core.n()); } }"
-)
-
-func TestMavenUsesNoInstalledJar(t *testing.T) {
-	const dependency = "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>"
-	r := initialized(t, toolchain{project: files{
-		"pom.xml":      pom("all", "<packaging>pom</packaging><modules><module>core</module><module>app</module></modules>"),
-		"core/pom.xml": pom("core", ""), "core/src/main/java/Core.java": javaCore, "app/src/test/java/AppTest.java": javaTest,
-		"app/pom.xml": pom("app", fmt.Sprintf("<dependencies>"+dependency+dependency+"</dependencies>", "invalid.example", "core", "1", "junit", "junit", "4.13.2")),
-	}})
-	const breaks = "sed -i s/7/8/ core/src/main/java/Core.java"
-	works(r, breaks).Exits(1).Prints("[check_failed]", "it passes without this work")
-
-	r.Write(".troupe.yaml", "repairs: 0\n")
-	works(r, "touch a", "--check", "mvn -B -q install").Exits(0)
-	r.Troupe("land").Exits(0)
-	works(r, breaks, "--check", "mvn -B -q test -pl app").Exits(1).Prints("[check_failed]", "give Maven `-am`")
 }
 
 func TestWhatInitWritesWorksAndCoversTheCode(t *testing.T) {
@@ -130,10 +107,7 @@ func TestWhatInitWritesWorksAndCoversTheCode(t *testing.T) {
 		toolchain
 		file string
 	}{
-		"gradle": {toolchain{source: fromConda("gradle"), project: files{
-			"build.gradle":            "plugins { id 'java' }\nrepositories { mavenCentral() }\ndependencies { testImplementation 'junit:junit:4.13.2' }\n",
-			"src/main/java/Core.java": javaCore, "src/test/java/AppTest.java": javaTest,
-		}}, "src/main/java/Core.java"},
+		"gradle": {toolchain{source: fromConda("gradle"), project: gradleProject}, "src/main/java/Core.java"},
 		"features": {toolchain{env: toolchains["cargo"].env, project: files{
 			"Cargo.toml":   "[package]\nname = \"app\"\nedition = \"2021\"\n[features]\nextra = []\n",
 			"src/lib.rs":   "#[cfg(feature = \"extra\")]\nmod extra;\n#[cfg(feature = \"extra\")]\n#[test]\nfn n() { assert_eq!(extra::N, 7) }\n",
