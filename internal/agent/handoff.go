@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -54,10 +53,12 @@ func (c *Conversation) handOff() ([]Message, error) {
 	var written, called []string
 	var said string
 	for _, e := range output {
-		if e.Kind == run.EntryText {
+		switch e.Kind {
+		case run.EntryText:
 			said = e.Text
-		} else if e.Kind == run.EntryCall {
+		case run.EntryCall:
 			called = append(called, render.Excerpt(e.Call(), 120))
+		default:
 		}
 		if e.Tool == "write" || e.Tool == "edit" {
 			if path := render.Excerpt(e.Args().Path, 200); !slices.Contains(written, path) {
@@ -68,18 +69,18 @@ func (c *Conversation) handOff() ([]Message, error) {
 	text := "[troupe] This work began in an earlier session, of which you have only the messages above. Its commands were stopped, " +
 		"and its files are as it left them: look at them (in a repository, `git status` and `git diff --stat`), and go on from there. " +
 		"Keep the output of your commands short."
-	for _, part := range []struct {
-		heading string
-		lines   []string
-	}{{"Files that it wrote", last(written, files)}, {"Its last calls", last(called, calls)}} {
-		if len(part.lines) > 0 {
-			text += fmt.Sprintf("\n%s:%s", part.heading, render.Quote("\n"+strings.Join(part.lines, "\n")))
-		}
-	}
+	text += list("Files that it wrote", last(written, files)) + list("Its last calls", last(called, calls))
 	if said != "" {
 		text += "\nThe last that it said: " + quote(said, 600)
 	}
 	return append(messages, Message{ID: handOffID, Text: text}), nil
+}
+
+func list(heading string, lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return "\n" + heading + ":" + render.Quote("\n"+strings.Join(lines, "\n"))
 }
 
 func last(lines []string, count int) []string { return lines[max(0, len(lines)-count):] }
