@@ -44,4 +44,10 @@ func TestLeftoversStayOutAndOneCommandRemovesThem(t *testing.T) {
 	rig.Contains(t, messy.Text(), "left out: libs/ (", "left out: .a.swp, a.orig, a.rej, a~, core.7, nohup.out (")
 	rig.Equal(t, "what merged", messy.Changed.String(), "core.c, testdata/a.orig")
 	rig.Lacks(t, messy.Text(), "svc")
+
+	r.Troupe("gc", "--force").Exits(0).Prints("has not landed")
+	r.Troupe("land").Exits(0)
+	rig.Lacks(t, r.Troupe("gc").Prints("kept messy", "troupe gc --force").Stdout, "built")
+	r.Troupe("gc", "--force", "built").Prints("kept messy")
+	r.Troupe("gc", "--force", "messy").Prints("removed messy")
 }

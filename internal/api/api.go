@@ -62,7 +62,7 @@ const (
 	Usage         Method[UsageRequest, UsageReport] = "usage"
 	Models        Method[None, Catalog]             = "models"
 	Warm          Method[None, None]                = "warm" // boots DSH ahead of a spawn
-	GC            Method[None, []Swept]             = "gc"
+	GC            Method[GCRequest, []Swept]        = "gc"
 
 	OpenTeam   Method[OpenTeamRequest, OpenedTeam] = "team.open"
 	FollowTeam Method[FollowTeamRequest, TeamPage] = "team.follow"

@@ -53,7 +53,7 @@ func WhereWorkIs(r run.Run) string {
 	case r.Unfinished():
 		return fmt.Sprintf("%s has no merged work yet; `troupe wait %s` waits for it", name, id)
 	case r.State != run.Completed:
-		return fmt.Sprintf("%s did not complete, and has no merged work; `troupe diff %s` shows what it left, and a resume goes on with it", name, id)
+		return fmt.Sprintf("%s did not complete, and has no merged work; `troupe diff %s` shows what it left, and `troupe retry %[2]s` goes on with it", name, id)
 	}
 	return ""
 }
@@ -108,6 +108,13 @@ func (c Changes) Summary(most int) string {
 		heading = fmt.Sprintf("%d files changed:", count)
 	}
 	return heading + "\n" + strings.Join(lines, "\n")
+}
+
+// GCRequest removes the project's worktrees that hold no work.
+type GCRequest struct {
+	// Force also removes those that only files outside any commit keep: all of them, or that of Run.
+	Force bool   `json:"force,omitempty"`
+	Run   string `json:"run,omitempty"`
 }
 
 // Swept is what became of a worktree in a GC.

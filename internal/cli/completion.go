@@ -46,6 +46,9 @@ var suits = map[string]func(run.Run) bool{
 	"land":   func(r run.Run) bool { return r.Unlanded != "" },
 	"undo":   func(r run.Run) bool { return r.Worktree == "" && r.State.Ended() },
 	"drop":   func(r run.Run) bool { return r.Worktree != "" && r.State.Ended() },
+	"retry": func(r run.Run) bool {
+		return r.Kind == run.KindWorker && (r.State == run.Failed || r.State == run.Killed)
+	},
 	"resume": func(r run.Run) bool { return r.HasSession && (r.State.Ended() || r.State == run.Interrupted) },
 }
 

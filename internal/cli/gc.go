@@ -7,15 +7,21 @@ import (
 )
 
 func newGCCmd(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use:   "gc",
+	var req api.GCRequest
+	cmd := &cobra.Command{
+		Use:   "gc [--force [RUN]]",
 		Short: "Remove this project's worktrees that hold no work, and say why the others stay",
 		Long: "Remove this project's worktrees that hold no work, and say why the others stay.\n" +
 			"It also removes, for all projects, history that is over 30 days old and that nothing needs.",
-		Example: "  troupe gc",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			swept, err := call(cmd.Context(), a, api.GC, api.None{})
+		Example: "  troupe gc\n  troupe gc --force parser",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if req.Run, err = optionalRun(args); err != nil {
+				return err
+			} else if req.Run != "" && !req.Force {
+				return usagef("a RUN goes with --force; without it, gc takes every worktree that holds nothing")
+			}
+			swept, err := call(cmd.Context(), a, api.GC, req)
 			if err == nil && len(swept) == 0 {
 				a.print("nothing to clean up")
 			}
@@ -25,4 +31,6 @@ func newGCCmd(a *app) *cobra.Command {
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&req.Force, "force", false, "also delete ignored and left-out files that keep a landed or dropped worker's worktree: RUN's, or all")
+	return cmd
 }

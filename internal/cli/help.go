@@ -11,7 +11,7 @@ var sections = []struct {
 	title    string
 	commands []string
 }{
-	{"Hand out work:", []string{"run", "spawn", "team", "wait", "send", "answer", "kill"}},
+	{"Hand out work:", []string{"run", "spawn", "team", "wait", "send", "answer", "kill", "retry"}},
 	{"Watch it:", []string{"status", "top", "list", "logs", "usage"}},
 	{"Bring it home:", []string{"diff", "undo", "drop", "land", "gc"}},
 	{"Set up:", []string{"demo", "init", "doctor", "models", "install", "uninstall", "mcp", "daemon", "completion"}},

@@ -89,7 +89,7 @@ func TestTheReferenceHasEveryToolAndParameter(t *testing.T) {
 	for _, tool := range tools.All {
 		var params []string
 		for _, p := range tool.Params {
-			if !p.Required {
+			if !p.Required || p.Unless != "" {
 				p.Name += "?"
 			}
 			params = append(params, p.Name)

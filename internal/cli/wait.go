@@ -97,8 +97,11 @@ func (a *app) report(ctx context.Context, outcome api.Outcome) error {
 		return exitQuestion
 	case r.Kind == run.KindLead:
 		a.progress("to go on: troupe team --resume")
-	case r.HasSession:
-		a.progress("to resume: troupe run --resume %s \"go on\"", run.ShortID(r.ID))
+	case r.Kind == run.KindWorker:
+		a.progress("to retry: troupe retry %s", run.ShortID(r.ID))
+		if r.HasSession {
+			a.progress("to resume: troupe run --resume %s \"go on\"", run.ShortID(r.ID))
+		}
 	}
 	return exitFailed
 }

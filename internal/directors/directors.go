@@ -140,7 +140,7 @@ func (reg *Registry) startLease(a store.Absence) {
 func (reg *Registry) expire(director string, length time.Duration) {
 	live, err := reg.store.LiveOf(director)
 	if err == nil {
-		err = reg.engine.Stop(live, run.Errorf(run.OwnerGone, "its director stayed away for longer than the lease of %s; resume it to go on", length))
+		err = reg.engine.Stop(live, run.Errorf(run.OwnerGone, "its director stayed away for longer than the lease of %s; retry it to go on", length))
 	}
 	if err != nil {
 		slog.Error("end a lease", "director", director, "error", err)

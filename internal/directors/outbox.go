@@ -138,7 +138,11 @@ func (cl *Client) envelope(r run.Run) (run.Envelope, error) {
 			why = ", as " + m.DroppedAs
 		}
 		envelope.Merge, envelope.Kept = nil, ""
-		envelope.Notes = append(envelope.Notes, fmt.Sprintf("dropped%s; the work is kept as %s", why, merge.KeptRef("dropped", m.Name, m.Commit)))
+		where := "the work is kept as " + merge.KeptRef("dropped", m.Name, m.Commit)
+		if m.Gone {
+			where = "the repository no longer has its commits, as after a new clone, so its files are only in " + r.Worktree
+		}
+		envelope.Notes = append(envelope.Notes, fmt.Sprintf("dropped%s; %s", why, where))
 	}
 	return envelope, err
 }
@@ -157,7 +161,7 @@ func (cl *Client) checkProgress(going []run.Run) error {
 		return dsh.ErrNotInstalled // an upgrade has moved the pin
 	}
 	return run.Errorf(run.InvalidRequest, "run %s was interrupted, and goes on by itself only when its director returns "+
-		"with the same DSH and provider settings; resume it or kill it", going[0].ID)
+		"with the same DSH and provider settings; retry it, resume it or kill it", going[0].ID)
 }
 
 // claim takes, in the order that they ended, up to limit of the unread runs that are neither in transit nor claimed by another client.

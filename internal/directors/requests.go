@@ -114,7 +114,7 @@ func (cl *Client) predecessor(req api.SpawnRequest) (*run.Run, error) {
 		newest, err = cl.own(newest) // with no Recover: the resume replaces an interrupted run
 	}
 	if err == nil && !newest.HasSession && (newest.State.Ended() || newest.State == run.Interrupted) {
-		err = run.Errorf(run.ResumeNotFound, "%s has no session to resume; start a new run", newest.ID)
+		err = run.Errorf(run.ResumeNotFound, "%s has no session to resume, as it never read its brief; retry it, or start a new run", newest.ID)
 	}
 	if err == nil {
 		newest, err = cl.withOwnBranch(newest)

@@ -75,11 +75,11 @@ func explainStored(id string, err error) error {
 	switch {
 	case ok && thrown.code == "NOT_FOUND":
 		return run.Errorf(run.ResumeNotFound,
-			"this DSH has no session %q; resume it with the DSH and DSH_HOME that made it, or start a new run", render.Cut(id, 100))
+			"this DSH has no session %q; resume it with the DSH and DSH_HOME that made it, or retry the run to go on in a fresh session", render.Cut(id, 100))
 	case ok && thrown.code == "BUSY":
 		return run.Errorf(run.ResumeBusy, "another DSH process, such as `dsh web`, has session %s open; stop that process, then try again", id)
 	case ok && thrown.code == "CORRUPT":
-		return run.Errorf(run.ResumeCorrupt, "session %s cannot be read (%s); start a new run", id, render.Excerpt(thrown.message, 400))
+		return run.Errorf(run.ResumeCorrupt, "session %s cannot be read (%s); retry the run to go on in a fresh session", id, render.Excerpt(thrown.message, 400))
 	}
 	return err
 }

@@ -33,6 +33,7 @@ type Spawn struct {
 	Kind         run.Kind
 	Previous     *run.Run
 	Dependencies []run.Run
+	Retry        run.Retry
 }
 
 // Spawn admits a run and returns at once. What can be refused is refused before anything is stored.
@@ -84,6 +85,9 @@ func (e *Engine) prepare(ctx context.Context, s Spawn) (none pending, _ error) {
 	if err != nil {
 		return none, err
 	}
+	if s.Answers == "" {
+		r.DefaultModel = s.ModelSpec == "" && r.ModelSpec == env.Config().Model
+	}
 	r.Fingerprint = env.Fingerprint()
 	d := e.newDriver(s.Task, s.Caller, env)
 	d.hostPID = pid
@@ -93,15 +97,17 @@ func (e *Engine) prepare(ctx context.Context, s Spawn) (none pending, _ error) {
 func newRun(kind run.Kind, from Origin) run.Run {
 	id := uuid.NewString()
 	return run.Run{
-		ID: id, Worker: id, Session: "session-" + id, Director: from.Caller.Director,
+		ID: id, Worker: id, Session: sessionOf(id), Director: from.Caller.Director,
 		Spec: run.Spec{Kind: kind, Project: from.Project, Dir: from.Caller.Dir},
 	}
 }
 
+func sessionOf(worker string) string { return "session-" + worker }
+
 // draft is the run that a request asks for, as far as the store can tell.
 func (s Spawn) draft() run.Run {
 	r := newRun(s.Kind, s.Origin)
-	r.Options = s.Options
+	r.Options, r.Retry = s.Options, s.Retry
 	if s.ResumeSession != "" {
 		r.Session, r.HasSession = s.ResumeSession, true
 	}
@@ -109,7 +115,7 @@ func (s Spawn) draft() run.Run {
 		r.Worker, r.Previous, r.Session, r.HasSession = p.Worker, p.ID, p.Session, p.HasSession
 		r.Kind, r.Project, r.Dir, r.Worktree = p.Kind, p.Project, p.Dir, p.Worktree
 		if s.Answers != "" {
-			r.Options, r.Model = p.Options, p.Model
+			r.Options, r.Model, r.DefaultModel = p.Options, p.Model, p.DefaultModel
 		} else if p.Kind == run.KindLead {
 			r.ModelSpec = cmp.Or(s.ModelSpec, p.ModelSpec)
 		}
@@ -184,7 +190,7 @@ func (e *Engine) admit(d *driver, a store.Admission) (api.Started, error) {
 // firstEvent takes a place in the queue for slots, unless the run must wait for something else first.
 // drafts are the runs that are being admitted. It needs admitMu.
 func (d *driver) firstEvent(drafts []run.Run) (run.Event, error) {
-	if !d.Kind.HasModel() || d.Accepts {
+	if !d.Kind.HasModel() || d.Resubmits() {
 		return run.EventSubmit, nil
 	}
 	blocked := false

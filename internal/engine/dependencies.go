@@ -61,7 +61,7 @@ func (d *driver) dependencies() (newest []run.Run, blocked bool, err error) {
 	for _, r := range newest {
 		if !r.Unfinished() && r.State != run.Completed {
 			return nil, false, run.Errorf(run.DependencyFailed,
-				"it waited for %s (%s), which ended as %s; resume that, and spawn this one again", r.Name(), r.ID, r.State)
+				"it waited for %s (%s), which ended as %s; retry that, and this one comes with it", r.Name(), r.ID, r.State)
 		}
 	}
 	return newest, slices.ContainsFunc(newest, run.Run.Unfinished), nil

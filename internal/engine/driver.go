@@ -163,7 +163,7 @@ func (d *driver) makeAttempt() (err error) {
 		return err
 	case lost:
 		err = run.Errorf(run.NonzeroExit,
-			"DSH died %d times under this run, the last time with no other run in it: %v; see its log, then resume it", d.losses+1, err)
+			"DSH died %d times under this run, the last time with no other run in it: %v; see its log, then retry it", d.losses+1, err)
 	case err != nil && d.Phase != run.PhaseWorking:
 		err = run.AsError(err, run.SetupFailed)
 	}

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"strings"
-
 	"troupe/internal/render"
 	"troupe/internal/run"
 )
@@ -24,15 +22,4 @@ func (d *driver) hold(fault *run.Fault, report string) run.Event {
 	question += "\nThe worker's report:" + render.Quote("\n"+render.Abridge(report, mostOfReport, "…"))
 	d.outcome.Status, d.outcome.Held, d.outcome.Question = run.NeedInput, true, question
 	return ""
-}
-
-// takeOverHeldWork gives a run that accepts held work the report of the run that did it.
-func (d *driver) takeOverHeldWork() error {
-	if !d.Accepts || d.progress.Prepared {
-		return nil
-	}
-	held, err := d.engine.Store.Progress(d.Previous)
-	d.progress.Prepared, d.progress.Warned = true, true
-	d.progress.Answers = []string{strings.Join(held.Answers, laterReport)}
-	return err
 }

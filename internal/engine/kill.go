@@ -82,5 +82,5 @@ func (e *Engine) Quit(ctx context.Context, director string) ([]api.Killed, error
 	if err != nil {
 		return nil, err
 	}
-	return e.Kill(ctx, live, run.Errorf(run.KilledByRequest, "its director quit; resume it to go on"))
+	return e.Kill(ctx, live, run.Errorf(run.KilledByRequest, "its director quit; retry it to go on"))
 }

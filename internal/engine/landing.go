@@ -115,7 +115,8 @@ func (d *driver) drop() error {
 	holder.Fence(d.Current())
 	d.node.Sweep(d.engine.ctx, target.Worker)
 	if len(refs) == 0 {
-		return run.Errorf(run.InvalidRequest, "%s has no unlanded work to drop; to undo what has landed, use `git revert`", target.Name())
+		return run.Errorf(run.InvalidRequest, "%s has no unlanded work to drop; to undo what has landed, use `git revert`, "+
+			"and to be rid of its worktree, `troupe gc --force %s`", target.Name(), run.ShortID(target.ID))
 	}
 	d.outcome.Status, d.outcome.Result = run.Completed, fmt.Sprintf("dropped %s\nkept: %s", target.ID, strings.Join(refs, ", "))
 	return nil

@@ -61,7 +61,7 @@ func (d *driver) prepareWorktree(dependencies []run.Run) (b node.Briefing, err e
 		}
 		if has, sure, _ := d.merger.Contains(d.ctx, b.Base, last.Parent, last.Commit); sure && !has { // git may have pruned an old commit
 			return b, run.Errorf(run.DependencyFailed,
-				"the work of %s was landed, and is not in a commit on %s; commit it, and spawn this one again", r.Name(), d.Merge.Onto)
+				"the work of %s was landed, and is not in a commit on %s; commit it, and retry this run", r.Name(), d.Merge.Onto)
 		}
 	}
 	return b, nil
@@ -78,7 +78,7 @@ func (d *driver) merge() (run.Event, error) {
 	d.leaveSlot()
 	d.inbox.Reopen()
 	d.transcript.Show("committing")
-	if err := d.takeOverHeldWork(); err != nil {
+	if err := d.takeOverWork(); err != nil {
 		return "", err
 	}
 	result := strings.Join(d.progress.Answers, laterReport)

@@ -70,11 +70,11 @@ func (d *driver) timeLimit() (time.Duration, *run.Error) {
 	deadline := d.env.Config().Deadline
 	switch {
 	case d.Timeout > 0:
-		return d.Timeout, run.Errorf(run.Timeout, "not finished within its timeout of %s; resume it to go on", d.Timeout)
+		return d.Timeout, run.Errorf(run.Timeout, "not finished within its timeout of %s; retry or resume it to go on", d.Timeout)
 	case d.Kind == run.KindLead:
 		deadline = math.MaxInt64
 	}
-	return deadline, run.Errorf(run.DeadlineExceeded, "not finished within the deadline of %s; resume it to go on, or raise `deadline`", deadline)
+	return deadline, run.Errorf(run.DeadlineExceeded, "not finished within the deadline of %s; retry or resume it to go on, or raise `deadline`", deadline)
 }
 
 // converse opens the session and follows it. When it returns, the session is free and its processes are gone.
@@ -98,7 +98,7 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 	})
 	if err != nil {
 		role.Close()
-		return ended, cmp.Or(context.Cause(d.ctx), err)
+		return ended, cmp.Or(context.Cause(d.ctx), d.replaceSession(err))
 	}
 	c := agent.Conversation{
 		Store: d.engine.Store, Run: &d.Run, Session: session, Role: role, Inbox: &d.inbox, Transcript: &d.transcript, MaskKeys: d.env.MaskKeys,
@@ -171,7 +171,7 @@ func (d *driver) checkBudgets() error {
 			return err
 		}
 		if spent := r.Usage.Billed(); spent >= budget {
-			return overBudget(d.env, "this run has", spent, "budget.run", budget, "resume it to go on")
+			return overBudget(d.env, "this run has", spent, "budget.run", budget, "retry or resume it to go on")
 		}
 	}
 	return d.engine.CheckDayBudget(d.env)
@@ -187,7 +187,7 @@ func (e *Engine) CheckDayBudget(env Environment) error {
 	if err != nil || spent < budget {
 		return err
 	}
-	return overBudget(env, "today's runs have", spent, "budget.day", budget, "resume it tomorrow")
+	return overBudget(env, "today's runs have", spent, "budget.day", budget, "retry or resume it tomorrow")
 }
 
 func overBudget(env Environment, who string, spent int64, key string, budget int64, remedy string) error {

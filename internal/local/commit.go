@@ -47,10 +47,10 @@ func (w *worktree) commitOrExplain(ctx context.Context, summary string, confirme
 	err := w.commit(ctx, summary, confirmed)
 	switch {
 	case errors.Is(err, git.ErrNoWorktree):
-		return run.Errorf(run.SetupFailed, "%v; what was committed before is on %s, and a resume goes on from there", err, w.record.Branch)
+		return run.Errorf(run.SetupFailed, "%v; what was committed before is on %s, and a retry or a resume goes on from there", err, w.record.Branch)
 	case err != nil && ctx.Err() == nil:
 		return run.Errorf(run.SetupFailed,
-			"the work could not be committed (%v); it is kept in %s, so fix that and resume the run", err, w.run.Worktree)
+			"the work could not be committed (%v); it is kept in %s, so fix that and retry the run", err, w.run.Worktree)
 	}
 	return err
 }

@@ -96,7 +96,7 @@ func (w *inPlace) letThrough(hold dsh.Event, abort func(error)) {
 		hold.Reply(nil, nil)
 	} else if !errors.Is(err, context.Canceled) { // otherwise the attempt is over, and the next takes it
 		abort(run.Errorf(run.SetupFailed,
-			"your files could not be snapshotted, so the worker was stopped before it changed any (%v); fix that, and resume the run", err))
+			"your files could not be snapshotted, so the worker was stopped before it changed any (%v); fix that, and retry the run", err))
 	}
 }
 

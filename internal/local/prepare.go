@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"slices"
 
 	"troupe/internal/git"
 	"troupe/internal/merge"
@@ -21,12 +22,17 @@ func (w *worktree) Prepare(ctx context.Context, tip string, slot int) (b node.Br
 			return b, err
 		}
 	}
-	if b.Remade, err = w.restore(ctx); err != nil {
+	if b.Remade, err = w.restore(ctx, tip); err != nil {
 		return b, err
+	}
+	if before, err := w.Store.Run(w.run.Previous); err == nil && before.Merge != nil && !sameProvisions(before.Merge.Rules, w.run.Merge.Rules) {
+		w.record.Ready = false
 	}
 	if !w.record.Made {
 		if err = w.make(ctx); err == nil {
 			err = w.copyInstructions(ctx)
+		} else if fresh { // half a checkout is of no use to anyone
+			_ = w.remove(context.WithoutCancel(ctx), w.repo, w.record, w.head) // what cannot go stays, for gc
 		}
 	} else {
 		err = w.commitOrExplain(ctx, "work from before "+run.ShortID(w.run.ID), nil)
@@ -46,7 +52,7 @@ func (w *worktree) Prepare(ctx context.Context, tip string, slot int) (b node.Br
 	}
 	last, err := w.Store.LastMerge(w.run.Worker)
 	if tip != "" && last.Commit != "" {
-		if last.State == store.Dropped {
+		if last.State == store.Dropped && !last.Gone {
 			b.Dropped = last.Commit
 		}
 		b.Moved = b.Moved || fresh
@@ -69,20 +75,56 @@ func (w *worktree) begin(tip string) error {
 	return w.Store.SaveWorktree(w.record, false)
 }
 
+func sameProvisions(a, b run.Rules) bool { return a.Setup == b.Setup && slices.Equal(a.Copy, b.Copy) }
+
 // restore brings back a branch or a directory that is missing. Either has all the committed work.
-func (w *worktree) restore(ctx context.Context) (remade bool, _ error) {
-	repo := w.repo
-	head, err := repo.Resolve(ctx, git.Heads+w.record.Branch)
+func (w *worktree) restore(ctx context.Context, tip string) (remade bool, _ error) {
+	if _, err := w.repo.Worktree(w.run.Worktree); err != nil && w.record.Made {
+		if err := w.setAside(); err != nil {
+			return false, err
+		}
+		w.record.Made, remade = false, true
+		if err := w.Store.SaveWorktree(w.record, true); err != nil {
+			return remade, err
+		}
+	}
+	head, err := w.repo.Resolve(ctx, git.Heads+w.record.Branch)
 	if err == nil && head == "" {
-		head, err = w.record.Base, repo.MoveRef(ctx, git.Heads+w.record.Branch, "", w.record.Base)
+		if err = w.replaceLostBase(ctx, tip); err == nil {
+			head, err = w.record.Base, w.repo.MoveRef(ctx, git.Heads+w.record.Branch, "", w.record.Base)
+		}
 	}
 	w.head = head
-	if _, missing := os.Lstat(w.run.Worktree); missing != nil && w.record.Made {
-		w.record.Made, remade = false, true
-		saveErr := w.Store.SaveWorktree(w.record, true)
-		err = cmp.Or(err, saveErr)
-	}
 	return remade, err
+}
+
+// setAside moves a directory that git no longer knows, as after a new clone. It may have the only copy of the work.
+func (w *worktree) setAside() error {
+	dir := w.run.Worktree
+	if !exists(dir) {
+		return nil
+	}
+	aside := dir + "-before-" + run.ShortID(w.run.ID)
+	if err := os.Rename(dir, aside); err != nil {
+		return err
+	}
+	w.report.Note("the repository no longer knew its worktree, so it got a new one; the old files are in " + aside + ", for you to delete")
+	return nil
+}
+
+// replaceLostBase starts afresh if the repository lacks the commit that the worker stood on.
+func (w *worktree) replaceLostBase(ctx context.Context, tip string) error {
+	base, err := w.repo.Resolve(ctx, w.record.Base+"^{commit}")
+	if err != nil || base != "" {
+		return err
+	}
+	if tip == "" {
+		if tip, err = w.repo.Resolve(ctx, git.Heads+w.run.Merge.Onto); err != nil {
+			return err
+		}
+	}
+	w.record.Base, w.record.Loading, w.record.Joining, w.record.Conflicts = tip, "", false, nil
+	return w.Store.SaveWorktree(w.record, true)
 }
 
 // make checks the branch out. No worker has been in a directory that is not Made, so one may be replaced.
@@ -146,7 +188,7 @@ func (w *worktree) provide(ctx context.Context, slot int) (*run.Fault, error) {
 	if changes, err := w.pending(ctx); err != nil || len(changes) > 0 {
 		return fault, err
 	}
-	return nil, fault.Explain("%s; fix `setup`, and start the run again")
+	return nil, fault.Explain("%s; fix `setup`, and retry the run")
 }
 
 func (w *worktree) loose(ctx context.Context) (map[string]string, error) {

@@ -20,15 +20,16 @@ import (
 func (n *runNode) Sweep(ctx context.Context, worker string) {
 	// What cannot go stays, for gc to list.
 	if worker == "" {
-		_, _ = n.SweepAll(ctx)
+		_, _ = n.SweepAll(ctx, none)
 	} else if repo, err := n.repo(ctx); err == nil {
-		n.sweep(ctx, repo, worker)
+		n.sweep(ctx, repo, worker, false)
 	}
 }
 
 // SweepAll removes those of the project's worktrees that hold nothing, and says why the others stay.
 // It also lists those of projects that have gone, which nothing else would.
-func (e *Environment) SweepAll(ctx context.Context) ([]api.Swept, error) {
+// The workers that are forced lose the files that no commit has.
+func (e *Environment) SweepAll(ctx context.Context, forced func(worker string) bool) ([]api.Swept, error) {
 	repo, err := e.repo(ctx)
 	if err != nil {
 		return nil, run.Errorf(run.InvalidRequest, "%s: %v; run this in the project to clean up", e.project, err)
@@ -42,7 +43,7 @@ func (e *Environment) SweepAll(ctx context.Context) ([]api.Swept, error) {
 		s := api.Swept{Name: record.Name, Dir: record.Dir}
 		switch {
 		case record.Project == repo.Root:
-			s.Kept = e.sweep(ctx, repo, record.Worker)
+			s.Kept = e.sweep(ctx, repo, record.Worker, forced(record.Worker))
 		case exists(record.Project) || !exists(record.Dir):
 			continue
 		default:
@@ -68,7 +69,7 @@ func exists(path string) bool {
 }
 
 // sweep removes a worker's worktree and branch, or says why they stay.
-func (m *Machine) sweep(ctx context.Context, repo *git.Repo, worker string) (kept string) {
+func (m *Machine) sweep(ctx context.Context, repo *git.Repo, worker string, force bool) (kept string) {
 	if first, err := m.Store.Run(worker); err == nil {
 		if newest, err := m.Store.NewestOfSession(first.Session); err != nil || newest.Unfinished() {
 			return "its worker has not finished"
@@ -85,7 +86,7 @@ func (m *Machine) sweep(ctx context.Context, repo *git.Repo, worker string) (kep
 	}
 	var head string
 	if err == nil {
-		head, kept, err = m.reasonToKeep(ctx, repo, record)
+		head, kept, err = m.reasonToKeep(ctx, repo, record, force)
 	}
 	if err == nil && kept == "" {
 		err = m.remove(ctx, repo, record, head)
@@ -97,14 +98,14 @@ func (m *Machine) sweep(ctx context.Context, repo *git.Repo, worker string) (kep
 }
 
 // reasonToKeep says what would be lost with a worktree and its branch.
-func (m *Machine) reasonToKeep(ctx context.Context, repo *git.Repo, record store.Worktree) (head, why string, _ error) {
+func (m *Machine) reasonToKeep(ctx context.Context, repo *git.Repo, record store.Worktree, force bool) (head, why string, _ error) {
 	merges, err := m.Store.MergesOf(record.Worker)
 	if err != nil || slices.ContainsFunc(merges, func(merged store.Merge) bool { return merged.State == store.Waiting }) {
 		return "", "its work is merged, and has not landed", err
 	}
 	head, changes, err := merge.Unmerged(ctx, repo, record)
 	if err != nil || len(changes) > 0 || record.Joining {
-		return "", fmt.Sprintf("it has unmerged work on %s; resume it or drop it", record.Branch), err
+		return "", fmt.Sprintf("it has unmerged work on %s; retry it, resume it or drop it", record.Branch), err
 	}
 	if _, checkedOut, err := repo.Inspect(ctx, record.Branch); err != nil || checkedOut != "" && checkedOut != record.Dir {
 		return "", "its branch is checked out in " + checkedOut, err
@@ -114,7 +115,9 @@ func (m *Machine) reasonToKeep(ctx context.Context, repo *git.Repo, record store
 	}
 	w, err := repo.Worktree(record.Dir)
 	if err != nil {
-		return "", "it is no longer a worktree of this project; delete it by hand", nil
+		return "", "it is no longer a worktree of this project, so this may be the only copy; delete it by hand", nil
+	} else if force {
+		return head, "", nil
 	}
 	staged, err := w.Peek(ctx, none)
 	if err != nil {
@@ -128,7 +131,7 @@ func (m *Machine) reasonToKeep(ctx context.Context, repo *git.Repo, record store
 	maps.DeleteFunc(loose, func(path, _ string) bool { return strays[path] == emptyDir })
 	indexed, err := repo.Changes(ctx, cmp.Or(head, record.Base), staged.Tree)
 	if files := slices.Concat(git.Paths(indexed), changedSince(record.Provided, loose), edited); len(files) > 0 {
-		return "", fmt.Sprintf("no commit has its %s; move or delete that", render.List(files)), err
+		return "", fmt.Sprintf("no commit has its %s; move that, or delete it with `troupe gc --force %s`", render.List(files), run.ShortID(record.Worker)), err
 	}
 	return head, "", err
 }

@@ -153,7 +153,7 @@ func (b *branch) discard(ctx context.Context, why string) error {
 		m := &merges[i]
 		if i < landed {
 			m.State = store.Landed
-		} else if m.State, m.DroppedAs = store.Dropped, why; exists != "" {
+		} else if m.State, m.DroppedAs, m.Gone = store.Dropped, why, exists == ""; !m.Gone {
 			err = b.SetRef(ctx, KeptRef("dropped", m.Name, m.Commit), m.Commit)
 		}
 	}

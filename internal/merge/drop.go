@@ -27,7 +27,7 @@ func (m Merger) Drop(ctx context.Context, by run.Attempt, r run.Run) (refs []str
 	}
 	merges, err := m.Store.MergesOf(r.Worker)
 	for _, merged := range merges {
-		if merged.State == store.Dropped {
+		if merged.State == store.Dropped && !merged.Gone {
 			refs = append(refs, KeptRef("dropped", merged.Name, merged.Commit))
 		} else {
 			refs = nil // only the newest drops count
@@ -95,14 +95,15 @@ func (m Merger) CheckDependencies(ctx context.Context, id, head string) error {
 	return nil
 }
 
-// waitedFor is a run's After, which an answer takes over from the run that asked.
+// waitedFor is a run's After, which an answer or a retry takes over from the run before it.
 func (m Merger) waitedFor(id string) (after []string, _ error) {
 	r, err := m.Store.Run(id)
 	for err == nil {
 		if after = append(after, r.After...); r.Previous == "" {
 			break
 		}
-		if r, err = m.Store.Run(r.Previous); errors.Is(err, store.ErrNotFound) || err == nil && r.State != run.NeedInput {
+		retries := r.Retry != ""
+		if r, err = m.Store.Run(r.Previous); errors.Is(err, store.ErrNotFound) || err == nil && !retries && r.State != run.NeedInput {
 			return after, nil
 		}
 	}

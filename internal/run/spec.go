@@ -46,6 +46,11 @@ type Spec struct {
 	// Model is what ModelSpec resolved to.
 	Model Model `json:"model"`
 
+	// DefaultModel is set if ModelSpec is that of the settings, so that a retry follows them.
+	DefaultModel bool `json:"defaultModel,omitempty"`
+	// Retry is set for a run that picks up where the one before it failed.
+	Retry Retry `json:"retry,omitempty"`
+
 	// Merge is set for a worker with a worktree.
 	Merge *MergeSpec `json:"merge,omitempty"`
 	// Accepts is set for a run that merges the held work of the one before it, and needs no model for that.
@@ -54,6 +59,19 @@ type Spec struct {
 	Landings []Landing `json:"landings,omitempty"`
 	Drop     string    `json:"drop,omitempty"`
 }
+
+// Retry says where a run picks up.
+type Retry string
+
+// Where a retry picks up.
+const (
+	RetryBrief Retry = "brief" // the worker never read its brief
+	RetryGoOn  Retry = "go-on" // it had not finished
+	RetryCheck Retry = "check" // it had, and its work did not merge
+)
+
+// Resubmits reports whether the run begins at merging, with the work of the one before it.
+func (s Spec) Resubmits() bool { return s.Accepts || s.Retry == RetryCheck }
 
 // MergeSpec says where a worker's work goes, and what it must pass on the way.
 type MergeSpec struct {

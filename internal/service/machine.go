@@ -41,12 +41,19 @@ func (s *Service) saveResult(cl *directors.Client, _ context.Context, name strin
 	return s.machine.SaveResult(r.ID, envelope.Body())
 }
 
-func (s *Service) gc(cl *directors.Client, ctx context.Context, _ api.None) ([]api.Swept, error) {
+func (s *Service) gc(cl *directors.Client, ctx context.Context, req api.GCRequest) ([]api.Swept, error) {
+	var only run.Run
+	if req.Run != "" {
+		var err error
+		if only, err = cl.Use(req.Run, run.InvalidRequest); err != nil {
+			return nil, err
+		}
+	}
 	if _, _, err := s.Engine.Unlanded(ctx, cl.Origin); err != nil { // what the user has merged by hand can go too
 		return nil, err
 	}
 	env, _ := s.machine.Environment(cl.Caller, cl.Project) // git needs no settings
-	swept, err := env.SweepAll(ctx)
+	swept, err := env.SweepAll(ctx, func(worker string) bool { return req.Force && (req.Run == "" || worker == only.Worker) })
 	return swept, errors.Join(err, s.machine.Prune(ctx))
 }
 

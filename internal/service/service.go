@@ -104,6 +104,7 @@ func (s *Service) addRoutes() {
 	on(s, api.Kill, (*client).Kill)
 	on(s, api.Quit, (*client).Quit)
 	on(s, api.Land, (*client).Land)
+	on(s, api.Retry, (*client).Retry)
 	on(s, api.Drop, (*client).Drop)
 	on(s, api.Wait, (*client).Wait)
 	on(s, api.WaitAll, (*client).WaitAll)

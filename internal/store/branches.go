@@ -79,6 +79,8 @@ type Merge struct {
 	LandedAt int64 `json:"landedAt,omitempty"`
 	// DroppedAs says why it was dropped, if no drop asked for that.
 	DroppedAs string `json:"droppedAs,omitempty"`
+	// Gone is set if no ref could keep it, as the repository no longer had it.
+	Gone bool `json:"gone,omitempty"`
 }
 
 func (s *Store) merges(clause string, args ...any) ([]Merge, error) {

@@ -13,6 +13,9 @@ import (
 const maxOrphans = 20
 
 func spawn(ctx context.Context, c invocation) (Result, error) {
+	if arg[string](c, "task") == "" {
+		return retry(ctx, c)
+	}
 	started, err := c.start(ctx)
 	return Result{Message: Message{Text: started.Text()}, Card: startedCard("started", started)}, err
 }

@@ -14,9 +14,11 @@ import (
 
 // Param is a parameter of a tool.
 type Param struct {
-	Name        string
-	Kind        Kind
-	Required    bool
+	Name     string
+	Kind     Kind
+	Required bool
+	// Unless names a parameter with which a required one may be left out.
+	Unless      string
 	Description string
 }
 
@@ -67,7 +69,7 @@ func (t Tool) Schema() map[string]any {
 			property["description"] = p.Description
 		}
 		properties[p.Name] = property
-		if p.Required {
+		if p.Required && p.Unless == "" {
 			required = append(required, p.Name)
 		}
 	}
@@ -103,7 +105,7 @@ func (t Tool) parse(raw json.RawMessage) (arguments, error) {
 	args := arguments{}
 	for _, p := range t.Params {
 		value, ok := given[p.Name]
-		if !ok && p.Required {
+		if _, excused := given[p.Unless]; !ok && p.Required && !excused {
 			return nil, run.Errorf(run.InvalidRequest, "%s needs %s, and it must not be empty", t.Name, p.Name)
 		} else if !ok {
 			continue

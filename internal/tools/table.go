@@ -49,7 +49,7 @@ var All = []Tool{
 		Name:        "dsh_spawn",
 		Description: "Start a DSH worker on a brief, and return at once. It can read, edit and run commands in the project.",
 		Params: []Param{
-			taskParam,
+			{Name: "task", Kind: Text, Required: true, Unless: resumeParam.Name, Description: taskParam.Description + " Leave out only to retry resumeFromRunId."},
 			{Name: "label", Kind: Text, Description: "A short name for the worker, usable in place of a run's id."},
 			{Name: "worktree", Kind: Flag, Description: "Work in its own git worktree, from the last commit plus merged work, and merge when done. Default with any check."},
 			{Name: "check", Kind: Text, Description: "A shell command that must pass before the work merges."},
