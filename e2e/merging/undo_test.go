@@ -82,7 +82,7 @@ func TestACommitOfTheUsersFilesIsNamedAndUndoSparesWhatTheUserChanged(t *testing
 	inUse(r)
 	main := r.Git("rev-parse", "main")
 	w := r.Actor(scripted.Bash(asWorker + "echo w | tee a b README.md .env; git add -A; git commit -qm all; git branch theirs; git config a.theirs 1"))
-	r.Spawn("--label", "w", w.Brief)
+	r.Spawn("--label", "w", w.Brief+" Do not touch .troupe.yaml.")
 	turn := w.Next()
 	rig.Contains(t, string(turn.Raw), "do not commit")
 	sh(r, "echo meanwhile >mine; git branch mine wip")
@@ -135,10 +135,11 @@ func TestUndoWorksWithoutARepositoryAndRefusesAWorktree(t *testing.T) {
 	merged(r, "apart", "echo >x")
 	r.Troupe("undo", "apart").Exits(1).Warns("worked in a worktree", "troupe drop")
 
-	r.Troupe("run", does(r, "echo 'check: true' >.troupe.yaml").Brief+" Write .troupe.yaml.").Exits(0).Prints("note: the run changed .troupe.yaml")
+	r.Troupe("run", does(r, "echo 'check: true' >.troupe.yaml").Brief+"\nconfirmed: .troupe.yaml").Exits(0).Prints("note: the run changed .troupe.yaml")
 
 	rig.Must(t, os.Mkdir(r.Dir+"-plain", 0o700))
 	plain := r.In(r.Dir + "-plain")
 	plain.Write("dir/file", "before\n")
+	plain.Write("dir/Cargo.lock", "pinned\n")
 	undone(plain, "rm -r dir; echo >dir; git init -q; git add -A; git commit -qm x", "").Prints("created the repository .git")
 }

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -53,6 +54,8 @@ type Source struct {
 	Index, Format string
 	Outline       Outline
 	WithIndex     bool
+	// IndexTree is the tree of Index, if that is known. It only saves time.
+	IndexTree string
 }
 
 // Take stores the directory as it is: byte for byte, and but for what git ignores or include refuses. It needs nothing of .git.
@@ -76,7 +79,7 @@ func (a Archive) Take(ctx context.Context, from Source, include func(path string
 			s.Index, _ = g.writeTree(ctx) // an index with conflicts has no tree, and its files are what counts
 		}
 	}
-	status, err := g.statusWithNested(ctx, from.Format)
+	status, err := a.statusFrom(ctx, g, cmp.Or(s.Index, from.IndexTree), from.Format)
 	if err != nil {
 		return s, err
 	}
@@ -87,6 +90,23 @@ func (a Archive) Take(ctx context.Context, from Source, include func(path string
 	}
 	s.Staged, err = g.add(ctx, a.dir, status, include)
 	return s, err
+}
+
+// archiveHead is the branch that an archive's HEAD names. It exists only during a snapshot.
+const archiveHead = "refs/heads/none"
+
+// statusFrom points HEAD at the index's tree, or git would list every file as added.
+func (a Archive) statusFrom(ctx context.Context, g Git, tree, format string) (status, error) {
+	head := filepath.Join(a.dir, archiveHead)
+	if tree != "" && a.Mark(archiveHead, tree) == nil {
+		if s, err := g.statusWithNested(ctx, format); err == nil { // the tree may have gone with the checkout's objects
+			return s, os.RemoveAll(head)
+		}
+	}
+	if err := os.RemoveAll(head); err != nil {
+		return status{}, err
+	}
+	return g.statusWithNested(ctx, format)
 }
 
 // Outline is what a snapshot must know of an index. It holds for as long as that is the same.
@@ -127,7 +147,7 @@ var creating sync.Mutex
 // create writes the few files that `git init` would, and those that must follow the checkout's.
 func (a Archive) create(where layout, exclude, held string) error {
 	files := map[string]string{
-		"HEAD":            "ref: refs/heads/none\n",
+		"HEAD":            "ref: " + archiveHead + "\n",
 		"config":          "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = " + where.format + "\n",
 		"info/attributes": "* -text -filter -ident -working-tree-encoding\n",
 		"info/exclude":    exclude,

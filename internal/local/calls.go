@@ -13,6 +13,7 @@ import (
 	"troupe/internal/git"
 	"troupe/internal/node"
 	"troupe/internal/quarantine"
+	"troupe/internal/render"
 	"troupe/internal/run"
 	"troupe/internal/undo"
 )
@@ -40,8 +41,9 @@ type callWatch struct {
 	times *undo.Calls
 	// start is the run's first snapshot, once there is one.
 	start *undo.State
-	// beat is set while a call is running, or a process that one has left.
-	beat *time.Timer
+	// beat is set while a call is running, and background while only a process that one has left is.
+	beat       *time.Timer
+	background *undo.Calls
 }
 
 func (e *Environment) newCallWatch(r run.Run, report node.Reporter) *callWatch {
@@ -50,6 +52,10 @@ func (e *Environment) newCallWatch(r run.Run, report node.Reporter) *callWatch {
 
 func (s snapshots) watch() *quarantine.Watch {
 	return &quarantine.Watch{Watcher: &s.env.watcher, Git: s.git, Root: s.root, Journals: s.env.Home.Join(journalsDir), Aside: s.aside()}
+}
+
+func (s snapshots) since(start *undo.State) undo.Run {
+	return undo.Run{Git: s.git, Dir: s.dir, Root: s.root, Before: start}
 }
 
 func (c *callWatch) begin() error {
@@ -69,10 +75,14 @@ func (c *callWatch) begin() error {
 	}
 	var gitDirs []string
 	if c.start != nil {
-		gitDirs, err = c.start.GitDirs(), c.times.NoteSettings(c.start)
+		ctx, cancel := context.WithTimeout(context.Background(), sweepLimit)
+		defer cancel()
+		gitDirs = c.start.GitDirs()
+		c.noteUnrecorded(c.times.NoteOthers(ctx, s.since(c.start), func(dir string) bool { return dir == string(s.env.Home) || needsNoSnapshot(dir) }))
 	}
+	defer c.endBackground() // once the call's time has begun
 	c.beat = time.AfterFunc(quarantine.BeatEvery, c.keepGoing)
-	return errors.Join(err, c.watch.Begin(gitDirs), c.times.Begin(quarantine.AfterBeat))
+	return errors.Join(c.watch.Begin(gitDirs), c.times.Begin(quarantine.AfterBeat))
 }
 
 // keepGoing lets the next daemon know, if this one is killed, until when the call was running.
@@ -86,13 +96,13 @@ func (c *callWatch) keepGoing() {
 	}
 }
 
-// pause is for when no tool call is running. While a process of the session's still is, the call counts as going on.
+// pause is for when no tool call is running. A process that one has left may run for hours, so what changes then may well be the user's.
 func (c *callWatch) pause(s *session) {
 	c.mu.Lock()
-	running := c.beat != nil
+	running := c.beat != nil || c.background != nil
 	c.mu.Unlock()
-	if running {
-		c.sweep(!s.closed.Load() && s.isIdle())
+	if running && !s.closed.Load() { // otherwise end follows
+		c.finish(!s.isIdle())
 	}
 }
 
@@ -104,25 +114,57 @@ func (s *session) isIdle() bool {
 }
 
 // end is for once the run's processes are gone.
-func (c *callWatch) end() { c.sweep(true) }
+func (c *callWatch) end() { c.finish(false) }
 
-func (c *callWatch) sweep(ended bool) {
+// untilEnded is how long a background process is taken to run, if its end is never recorded.
+const untilEnded = 24 * time.Hour
+
+// finish ends the call, if one is running.
+func (c *callWatch) finish(leavesProcess bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !leavesProcess {
+		c.endBackground()
+	} else if c.background == nil && c.beat != nil {
+		c.background = c.times.Background()
+		c.noteUnrecorded(c.background.Begin(untilEnded))
+	}
 	if c.beat == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), sweepLimit)
 	defer cancel()
-	if !ended {
-		c.noteFailure(c.watch.Sweep(ctx))
-		return
-	}
 	c.beat.Stop()
 	c.beat = nil
-	c.noteFailure(c.watch.End(ctx))
-	if err := c.times.Last(0); err != nil { // after the sweep, whose writes are not the user's
-		c.report.Note("`troupe undo` may take some of the run's changes for yours, and spare them: " + err.Error())
+	noteUnswept(c.report, c.watch.End(ctx))
+	if s, err := c.snapshots(); err == nil && c.start != nil {
+		c.noteUnrecorded(c.times.NoteEnd(ctx, s.since(c.start)))
+	}
+	c.noteUnrecorded(c.times.Last(0)) // after the sweep, whose writes are not the user's
+}
+
+func (c *callWatch) endBackground() {
+	if c.background != nil {
+		c.noteUnrecorded(c.background.Last(0))
+		c.background = nil
+	}
+}
+
+func (c *callWatch) noteUnrecorded(err error) {
+	if err != nil {
+		c.report.Note("`troupe undo` may not tell all of the run's changes from yours: " + err.Error())
+	}
+}
+
+// noteUnsure names what changed while only a background process was running. Git's files have a note of their own, so that none is cut off.
+func noteUnsure(report node.Reporter, names []string) {
+	const when = " while only a background process of the worker's was running, by it or by you: "
+	isGits := func(name string) bool { return strings.Contains(name, ".git/") }
+	if inGit := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isGits(name) }); len(inGit) > 0 {
+		report.Note("changed in .git" + when + render.List(inGit) + "; that was not set aside, so look at it before you use git there")
+	}
+	if rest := slices.DeleteFunc(slices.Clone(names), isGits); len(rest) > 0 {
+		report.Note("changed" + when + render.List(rest) + "; an undo spares that")
 	}
 }
 
@@ -137,13 +179,13 @@ func (c *callWatch) sweepNew(ctx context.Context, gitDirs []string, spans undo.S
 	}
 	err = c.times.Begin(0)
 	found, sweepErr := c.watch.SweepNew(ctx, gitDirs, spans.Has)
-	c.noteFailure(errors.Join(err, sweepErr, c.times.Last(0)))
+	noteUnswept(c.report, errors.Join(err, sweepErr, c.times.Last(0)))
 	return found
 }
 
-func (c *callWatch) noteFailure(err error) {
+func noteUnswept(report node.Reporter, err error) {
 	if err != nil {
-		c.report.Note("your git may run what the worker left in .git, since that could not be set aside (" +
+		report.Note("your git may run what the worker left in .git, since that could not be set aside (" +
 			strings.Join(strings.Fields(err.Error()), " ") + "); look at it before you use git there")
 	}
 }

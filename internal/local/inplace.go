@@ -6,7 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 	"regexp"
-	"strings"
+	"slices"
 	"sync"
 
 	"troupe/internal/config"
@@ -111,7 +111,7 @@ func (w *inPlace) Work(ctx context.Context) (work run.Work, changed []string, _ 
 		return work, nil, nil
 	}
 	states, changes, err := s.after(ctx, w.calls)
-	if err == nil && states.After != nil && states.Changed(ctx, config.ProjectFile) && !w.wasAskedFor(config.ProjectFile) && w.setAside(ctx, s, states) {
+	if err == nil && states.After != nil && states.Changed(ctx, config.ProjectFile) && !w.isConfirmed(config.ProjectFile) && w.setAside(ctx, s, states) {
 		states, changes, err = s.after(ctx, w.calls)
 	}
 	if err == nil && states.After != nil && len(s.calls().Spans()) > 0 {
@@ -124,6 +124,10 @@ func (w *inPlace) Work(ctx context.Context) (work run.Work, changed []string, _ 
 		changed = git.Paths(changes)
 		work.Changed = run.FilesOf(changed)
 		work.SetDeleted(git.Deletions(changes))
+	}
+	noteUnswept(w.report, quarantine.Failure(s.aside()))
+	if states.After != nil {
+		noteUnsure(w.report, states.After.Unsure)
 	}
 	if names := quarantine.Names(s.aside()); len(names) > 0 {
 		for i := range names {
@@ -146,10 +150,11 @@ func (w *inPlace) Work(ctx context.Context) (work run.Work, changed []string, _ 
 	return work, changed, nil
 }
 
-// wasAskedFor reports whether one of the worker's briefs or answers names a file.
-func (w *inPlace) wasAskedFor(file string) bool {
+// isConfirmed reports whether one of the worker's briefs or answers confirms a file. To name it is not enough: that may be to forbid it.
+func (w *inPlace) isConfirmed(file string) bool {
+	isFile := func(path string) bool { return filepath.Clean(path) == file }
 	for r, err := w.run, error(nil); err == nil; r, err = w.Store.Run(r.Previous) {
-		if task, _ := w.Store.Task(r.ID); strings.Contains(task, file) { // one that cannot be read names nothing
+		if task, _ := w.Store.Task(r.ID); slices.ContainsFunc(run.Confirmed(task), isFile) { // one that cannot be read confirms nothing
 			return true
 		}
 	}
@@ -159,8 +164,12 @@ func (w *inPlace) wasAskedFor(file string) bool {
 // setAside takes back the run's change to the project's settings, with which a worker could lift the checks of all later work.
 // If that fails, the outcome tells of the change.
 func (w *inPlace) setAside(ctx context.Context, s snapshots, states undo.Run) bool {
-	return quarantine.Keep(s.aside(), filepath.Join(s.root, config.ProjectFile)) == nil &&
+	done := quarantine.Keep(s.aside(), filepath.Join(s.root, config.ProjectFile)) == nil &&
 		states.UndoFile(ctx, config.ProjectFile, s.file(s.this, "before-the-run")) == nil
+	if done {
+		w.report.Note("a worker's change to " + config.ProjectFile + " stays only if its brief has the line `" + run.ConfirmWord + " " + config.ProjectFile + "`")
+	}
+	return done
 }
 
 // urlUser matches the login in a URL, which the name of a setting can have.
@@ -200,9 +209,12 @@ func (e *Environment) CheckInPlace(ctx context.Context, r run.Run, report node.R
 	if e.cfg.Check != "" && e.untouched(ctx, r) {
 		checks = checks[1:]
 	}
+	if checks = run.UniqueChecks(checks); len(checks) == 0 {
+		return nil, nil
+	}
 	calls := e.newCallWatch(r, report)
 	defer calls.end()
-	for _, check := range run.UniqueChecks(checks) {
+	for _, check := range checks {
 		if err := calls.begin(); err != nil { // a check runs what the Lead wrote
 			return nil, err
 		}
@@ -212,6 +224,7 @@ func (e *Environment) CheckInPlace(ctx context.Context, r run.Run, report node.R
 			return fault, err
 		}
 	}
+	e.noteTestEdits(ctx, r, checks, report)
 	return nil, nil
 }
 

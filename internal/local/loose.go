@@ -21,6 +21,10 @@ var rebuildable = []string{
 	".eslintcache", "*.tsbuildinfo", ".nyc_output", ".coverage",
 	"__pycache__", "*.pyc", "*.egg-info", ".venv", ".tox", ".pytest_cache", ".mypy_cache", ".ruff_cache",
 	".gradle", "*.class", "*.o", ".DS_Store",
+}
+
+// lockFiles are made again too, but perhaps with other versions, so a snapshot keeps them.
+var lockFiles = []string{
 	"Cargo.lock", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "uv.lock", "poetry.lock", "Gemfile.lock", "composer.lock",
 }
 
@@ -33,6 +37,10 @@ var markerFiles = map[string][]string{
 }
 
 func isRebuildable(path string) bool {
+	return slices.Contains(lockFiles, filepath.Base(path)) || needsNoSnapshot(path)
+}
+
+func needsNoSnapshot(path string) bool {
 	name := filepath.Base(path)
 	return matchesAny(rebuildable, name) ||
 		slices.ContainsFunc(markerFiles[name], func(marker string) bool { return exists(filepath.Join(path, marker)) })

@@ -185,7 +185,7 @@ func (s snapshots) restoreCommand(tree string) string {
 
 // take takes a run's first snapshot, or a later one since that. Other runs may share the result.
 func (s snapshots) take(ctx context.Context, since *undo.State) (*undo.State, error) {
-	req := undo.Request{Git: s.git, Rebuildable: isRebuildable, Exclude: strings.Join(rebuildable, "\n")}
+	req := undo.Request{Git: s.git, Rebuildable: needsNoSnapshot, Exclude: strings.Join(rebuildable, "\n")}
 	if since != nil && since.Format != "" {
 		req.Since = since
 	}

@@ -199,12 +199,14 @@ func Recover(ctx context.Context, journals string, newGit func() (git.Git, error
 
 func (j journal) finish(ctx context.Context, ended time.Time, newGit func() (git.Git, error)) error {
 	g, err := newGit()
-	if err != nil {
-		return err
-	}
-	s := sweeper{git: g, root: j.Root, aside: j.Aside, trusted: []scan{j.Before}}
+	s := sweeper{git: g, noGit: err, root: j.Root, aside: j.Aside, trusted: []scan{j.Before}}
 	// The time of a file of settings is that of its last line, and says nothing of the others.
 	s.theirs = func(path string, f file) bool { return f.Kind != settings && changeTime(path).After(ended) }
-	_, err = s.sweep(ctx, j.Top, j.Before)
+	if _, err = s.sweep(ctx, j.Top, j.Before); err != nil {
+		text := []byte(err.Error())
+		for _, dir := range j.Aside {
+			err = errors.Join(err, os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, failureFile), text, 0o600))
+		}
+	}
 	return err
 }

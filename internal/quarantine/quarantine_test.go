@@ -1,6 +1,7 @@
 package quarantine
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -115,6 +116,18 @@ func TestARunThatBeginsDuringAnothersCallTakesNothingForTheUsers(t *testing.T) {
 	if hook := repo.sh("cat .git/hooks/x"); hook != "mine" {
 		t.Errorf("the hook is %q", hook)
 	}
+}
+
+func TestAfterACrashWithoutGitTheHooksGoAndTheSettingsAreNamed(t *testing.T) {
+	repo := newCheckout(t, "")
+	w := repo.begin("run")
+	repo.sh("echo >.git/hooks/x; git config core.pager x")
+	w.Beat()
+	err := Recover(t.Context(), w.Journals, func() (git.Git, error) { return git.Git{}, errors.New("no git") })
+	if failure := Failure(w.Aside); err == nil || failure == nil || !strings.Contains(failure.Error(), ".git/config") {
+		t.Errorf("Recover returned %v, and left the failure %v", err, failure)
+	}
+	repo.sh("test ! -e .git/hooks/x")
 }
 
 func TestAfterACrashOnlyWhatCameDuringTheCallIsSetAside(t *testing.T) {

@@ -19,6 +19,8 @@ import (
 // sweeper takes out of a git directory what has come into it since a scan.
 type sweeper struct {
 	git git.Git
+	// noGit, if set, is why there is none. Only settings need it.
+	noGit error
 	// root is the checkout, from which things are named. aside are the directories that get them, one for each run.
 	root  string
 	aside []string
@@ -68,6 +70,8 @@ func (s sweeper) take(ctx context.Context, path string, f, before file) (bool, e
 	switch {
 	case f.Target != before.Target && f.Target != "" || !f.Mode.IsRegular() && f.Target == "":
 		// What a new link leads to can change unseen.
+	case f.Kind == settings && s.noGit != nil:
+		return false, fmt.Errorf("git is needed to read it: %w", s.noGit)
 	case f.Kind == settings:
 		// A file that git cannot read goes whole.
 		if content, keys, err := s.withoutPrograms(ctx, f.Content, before.Content); err == nil {
@@ -178,7 +182,10 @@ func ignoreMissing(err error) error {
 	return err
 }
 
-const namesFile = "names"
+const (
+	namesFile   = "names"
+	failureFile = "failure"
+)
 
 // keep stores a copy that cannot be run, and adds to the list of what was set aside.
 func keep(dir, path string, f file, names []string) error {
@@ -204,6 +211,14 @@ func keep(dir, path string, f file, names []string) error {
 func Keep(aside, path string) error {
 	f, _ := scan{}.add(path, hook)
 	return keep(aside, path, f, []string{filepath.Base(path)})
+}
+
+// Failure is why Recover could not set everything aside in a directory, or nil.
+func Failure(aside string) error {
+	if text, err := os.ReadFile(filepath.Join(aside, failureFile)); err == nil {
+		return errors.New(string(text))
+	}
+	return nil
 }
 
 // Names lists what has been set aside in a directory.

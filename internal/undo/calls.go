@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"troupe/internal/run"
 )
 
 // Calls is a file with the times during which a run's tools were running. A change at another time is not the run's.
@@ -37,18 +35,8 @@ func (c *Calls) Last(more time.Duration) error {
 	return errors.Join(err, file.Close())
 }
 
-// NoteSettings is for before Begin. It records the git directories whose settings have been changed between calls,
-// since a call that changes them again leaves no sign of that.
-func (c *Calls) NoteSettings(start *State) (err error) {
-	for _, dir := range start.GitDirs() {
-		if at := time.Unix(0, look(filepath.Join(dir, "config")).Stamp.Changed); at.After(start.Taken) && !c.Spans().Has(at) {
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(c.Path), 0o700), os.WriteFile(c.settingsNote(dir), nil, 0o600))
-		}
-	}
-	return err
-}
-
-func (c *Calls) settingsNote(gitDir string) string { return c.Path + "-settings-" + run.Digest(gitDir) }
+// Background has the times during which no call was running, but a process that one had left.
+func (c *Calls) Background() *Calls { return &Calls{Path: c.Path + "-background"} }
 
 // Spans are the times of calls, from and to.
 type Spans [][2]int64

@@ -57,9 +57,22 @@ func (r *Run) changes(ctx context.Context) (changes []change, err error) {
 			inTrees[path] = [2]git.Entry{whole[path], whole[path]}
 		}
 	}
+	for _, theirs := range []map[string]File{r.Before.TheirFiles, r.After.TheirFiles} {
+		for path := range theirs {
+			if paths[path] {
+				continue
+			} else if paths[path] = true; whole == nil {
+				if whole, err = r.archive().TreeEntries(ctx, r.Before.Tree); err != nil {
+					return nil, err
+				}
+			}
+			inTrees[path] = [2]git.Entry{whole[path], whole[path]}
+		}
+	}
 	unknown := setOf(r.Before.Rebuildable, r.Before.TooLarge)
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		c := change{path, r.Before.file(path, inTrees[path][0]), r.After.file(path, inTrees[path][1])}
+		c.from, c.to = cmp.Or(r.After.TheirFiles[path], c.from), cmp.Or(r.Before.TheirFiles[path], c.to) // a redo swaps the states
 		if !c.from.same(c.to) && (c.from.Exists || !under(unknown, path)) {
 			changes = append(changes, c)
 		}
@@ -80,10 +93,13 @@ func (s *State) file(path string, inTree git.Entry) File {
 
 func refKey(common, ref string) string { return common + "\x00" + ref }
 
-// Attribute fills in After.Others, from the times at which things last changed.
+// Attribute fills in After.Others, from the times at which things last changed and from what was noted between the calls.
 // A deletion leaves no time, and counts as the run's. It returns how the two trees differ.
 func (r *Run) Attribute(ctx context.Context, record *Calls) (inTrees []git.Change, _ error) {
-	calls := record.Spans()
+	calls, background := record.Spans(), record.Background().Spans()
+	noted, loadErr := record.load(r.Before)
+	noted.noteReplaced(r.Root)
+	noted.noteRefs(r.Root, r.After.Repositories, background)
 	changes, err := r.changes(ctx)
 	for _, path := range slices.Sorted(maps.Keys(r.differences)) {
 		inTrees = append(inTrees, git.Change{Path: path, Old: r.differences[path][0].ID, New: r.differences[path][1].ID})
@@ -93,12 +109,18 @@ func (r *Run) Attribute(ctx context.Context, record *Calls) (inTrees []git.Chang
 		at := time.Unix(0, f.Stamp.Changed)
 		return f.Exists && at.After(r.Before.Taken) && !calls.Has(at) // what is older came with a directory that was moved
 	}
+	noteIfUnsure := func(path string) {
+		if background.Has(time.Unix(0, look(path).Stamp.Changed)) {
+			noted.Unsure[nameIn(r.Root, path)] = true
+		}
+	}
 	after := r.After
 	after.Others = map[string]bool{}
 	for _, c := range changes {
 		whole := filepath.Join(r.Root, c.path)
 		if c.to.Exists && !c.to.Mode.IsDir() && isOthers(whole) {
 			after.Others[c.path] = true
+			noteIfUnsure(whole)
 		}
 	}
 	for common, now := range after.Repositories {
@@ -112,10 +134,10 @@ func (r *Run) Attribute(ctx context.Context, record *Calls) (inTrees []git.Chang
 			// An editor's `git status` rewrites the index at any time.
 			if !was.Files[path].same(f) && path != now.own("index") && isOthers(filepath.Join(common, path)) {
 				after.Others[refKey(common, path)] = true
+				if !now.isRecord(path) {
+					noteIfUnsure(filepath.Join(common, path))
+				}
 			}
-		}
-		if look(record.settingsNote(common)).Exists {
-			after.Others[refKey(common, "config")] = true
 		}
 		for i, line := range now.Stash {
 			isTop := i == len(now.Stash)-1
@@ -125,7 +147,8 @@ func (r *Run) Attribute(ctx context.Context, record *Calls) (inTrees []git.Chang
 			}
 		}
 	}
-	return inTrees, err
+	r.adopt(noted, isOthers)
+	return inTrees, cmp.Or(err, loadErr)
 }
 
 // Changed reports whether the run changed a file.
@@ -152,11 +175,17 @@ func (r *Repository) replaces(was *Repository) bool { return !r.Intact || r.Made
 // refChanges are the refs that differ, as from and to.
 func (r *Run) refChanges(common string, was, now *Repository) map[string][2]string {
 	changed := map[string][2]string{}
-	for _, refs := range []map[string]string{was.Refs, now.Refs} {
-		for ref := range refs {
-			if was.Refs[ref] != now.Refs[ref] && (!isTroupes(ref) || now.replaces(was) || was.replaces(now)) && !r.isOthers(refKey(common, ref)) {
-				changed[ref] = [2]string{was.Refs[ref], now.Refs[ref]}
-			}
+	refs := setOf(slices.Collect(maps.Keys(was.Refs)), slices.Collect(maps.Keys(now.Refs)))
+	for key := range setOf(slices.Collect(maps.Keys(r.Before.TheirRefs)), slices.Collect(maps.Keys(r.After.TheirRefs))) {
+		if dir, ref, _ := cutKey(key); dir == common {
+			refs[ref] = true
+		}
+	}
+	for ref := range refs {
+		key := refKey(common, ref)
+		from, to := cmp.Or(r.After.TheirRefs[key], was.Refs[ref]), cmp.Or(r.Before.TheirRefs[key], now.Refs[ref])
+		if from != to && (!isTroupes(ref) || now.replaces(was) || was.replaces(now)) && !r.isOthers(key) {
+			changed[ref] = [2]string{from, to}
 		}
 	}
 	return changed
@@ -164,6 +193,11 @@ func (r *Run) refChanges(common string, was, now *Repository) map[string][2]stri
 
 // isOthers looks in both states, since a redo swaps them.
 func (r *Run) isOthers(key string) bool { return r.After.Others[key] || r.Before.Others[key] }
+
+// isTheirs reports whether others changed a file before the run last did.
+func (r *Run) isTheirs(path string) bool {
+	return r.After.TheirFiles[path].Exists || r.Before.TheirFiles[path].Exists
+}
 
 // stashChanges are the entries that have gone, and those that are new.
 func (r *Run) stashChanges(common string, was, now *Repository) (gone, added []string) {

@@ -48,7 +48,7 @@ func (u *undoing) removeFiles(changes []change) (rest []change) {
 			u.removeEmpty(filepath.Dir(c.path))
 		case now.Mode.IsDir():
 			u.removeEmpty(c.path)
-		case !now.same(c.to) || u.isOthers(c.path):
+		case !now.same(c.to) || u.isOthers(c.path) || u.inDatabase[c.path]:
 			u.Spared = append(u.Spared, c.path)
 		case c.to.unkept():
 			u.Spared = append(u.Spared, c.path+" (too large to keep a copy)")
@@ -127,14 +127,13 @@ func (u *undoing) isConverted(path string, f File) bool {
 // write writes a file's content. loose files, which have a stamp, are plain copies.
 func (u *undoing) write(ctx context.Context, to io.Writer, path string, f File) error {
 	if f.Stamp != (Stamp{}) {
-		kept, err := os.Open(filepath.Join(u.Dir, keptDir, f.ID))
+		kept := filepath.Join(u.Dir, keptDir, f.ID)
+		id, err := identify(kept, look(kept), formatOf(f.ID), to)
 		if errors.Is(err, fs.ErrNotExist) {
 			return errors.New("its copy has been pruned, to bound the size of the snapshots")
-		} else if err != nil {
-			return err
+		} else if err == nil && id != f.ID {
+			return errors.New("its copy is damaged, as by a power cut, so it was left as it is")
 		}
-		defer kept.Close()
-		_, err = io.Copy(to, kept)
 		return err
 	}
 	if gitDir, _ := git.Dirs(u.Root); gitDir != "" && u.isConverted(path, f) {
@@ -165,7 +164,7 @@ func (u *undoing) restoreFile(ctx context.Context, c change) error {
 	case u.is(ctx, c.path, now, c.from):
 	case c.from.unkept():
 		u.Lost = append(u.Lost, c.path)
-	case !asLeft || c.to.unkept() || u.isOthers(c.path) || u.blocked(c.path):
+	case !asLeft || c.to.unkept() || u.isOthers(c.path) || u.inDatabase[c.path] || u.blocked(c.path):
 		u.Spared = append(u.Spared, c.path)
 		return u.putSpare(ctx, c.path, c.from)
 	case c.from.Mode.IsDir():
@@ -178,6 +177,9 @@ func (u *undoing) restoreFile(ctx context.Context, c change) error {
 	default:
 		if err := u.put(ctx, whole, c.path, c.from); err != nil {
 			return err
+		}
+		if u.After.TheirFiles[c.path].Exists {
+			c.path += " (as you or another run saved it during the run)"
 		}
 		u.Restored = append(u.Restored, c.path)
 	}
@@ -238,7 +240,7 @@ func (u *undoing) writeFile(ctx context.Context, next, path string, f, replaced 
 	} else if replaced.Exists && replaced.Mode.IsRegular() && replaced.Mode&0o100 == f.Mode&0o100 {
 		err = file.Chmod(replaced.Mode.Perm())
 	}
-	err = errors.Join(err, u.write(ctx, file, path, f), file.Close())
+	err = errors.Join(err, u.write(ctx, file, path, f), file.Sync(), file.Close())
 	if err == nil && filepath.Base(path) == "index" && f.Stamp != (Stamp{}) { // by its time git knows which entries it cannot trust
 		err = os.Chtimes(next, time.Time{}, time.Unix(0, f.Stamp.Modified))
 	}

@@ -14,7 +14,7 @@ func (u *undoing) restoreIndex(ctx context.Context, r gitIn, headSpared bool) er
 	path := r.was.own("index")
 	whole, from, to := filepath.Join(r.common, path), r.was.Files[path], r.left.Files[path]
 	now := current(whole, u.format())
-	if from.same(to) || now.same(from) {
+	if (from.same(to) || now.same(from)) && len(u.Before.TheirRefs)+len(u.After.TheirRefs) == 0 {
 		return nil
 	}
 	name := u.inRepository(r.common, "the index")
@@ -24,6 +24,11 @@ func (u *undoing) restoreIndex(ctx context.Context, r gitIn, headSpared bool) er
 	}
 	// One that git cannot read counts as empty.
 	left, _ := u.entries(ctx, r.Git, to)
+	_, _ = r.withTheirCommits(ctx, left, r.left, u.Before.TheirRefs)
+	hasTheirs, err := r.withTheirCommits(ctx, was, r.was, u.After.TheirRefs)
+	if err != nil {
+		return err
+	}
 	is, _ := r.IndexEntries(ctx, whole)
 	var committed map[string]git.Entry
 	if commit := r.now.commit(); headSpared && commit != "" {
@@ -49,7 +54,7 @@ func (u *undoing) restoreIndex(ctx context.Context, r gitIn, headSpared bool) er
 		return err
 	}
 	switch {
-	case len(back) < len(differing(was, is)):
+	case hasTheirs || len(back) < len(differing(was, is)):
 		err = r.SetIndexEntries(ctx, strings.Repeat("0", anyIDLength(was, is)), back)
 	case from.Exists: // the file itself also has the flags, such as skip-worktree
 		err = u.put(ctx, whole, path, from)

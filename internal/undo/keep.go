@@ -120,8 +120,11 @@ func (k *Keeper) keep(path string, f File) (File, error) {
 // has reports whether the archive has some content, and takes it over from an earlier day's if it can.
 func (k *Keeper) has(id string, f File) bool {
 	if !k.kept[id] || f.Stamp.Size > largeCopySize { // which Trim may have removed
-		_, err := os.Lstat(k.keptPath(id))
-		k.kept[id] = err == nil || k.Earlier != "" && os.Link(filepath.Join(k.Earlier, keptDir, id), k.keptPath(id)) == nil
+		if k.Earlier != "" {
+			_ = os.Link(filepath.Join(k.Earlier, keptDir, id), k.keptPath(id)) // one or the other is mostly missing
+		}
+		kept := look(k.keptPath(id))
+		k.kept[id] = kept.Exists && kept.Stamp.Size == f.Stamp.Size // a power cut can leave it empty
 	}
 	return k.kept[id]
 }

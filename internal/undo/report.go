@@ -25,7 +25,7 @@ func (r *Run) Report(ctx context.Context) (report run.InPlace, _ error) {
 		_, isLoose := r.After.Loose[c.path]
 		now := look(filepath.Join(r.Root, c.path))
 		switch {
-		case !c.from.Exists || c.from.Mode.IsDir() || !wasLoose && !isLoose || r.isOthers(c.path):
+		case !c.from.Exists || c.from.Mode.IsDir() || !wasLoose && !isLoose && !r.isTheirs(c.path) || r.isOthers(c.path):
 		case now.Exists && now.Stamp == c.from.Stamp: // its directory has grown too large to look into
 		case c.from.unkept():
 			lost = append(lost, c.path)

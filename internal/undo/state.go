@@ -42,6 +42,11 @@ type State struct {
 
 	// Others is what changed while none of the run's tools was running, by path or by refKey. Only a run's last state has it.
 	Others map[string]bool
+	// TheirFiles and TheirRefs are what others made of something before the run changed it again. An undo goes back to those.
+	TheirFiles map[string]File
+	TheirRefs  map[string]string
+	// Unsure names the changes, counted as others', that a background process of the run may have made.
+	Unsure []string
 }
 
 // File is what a path holds. The zero one is nothing.
@@ -112,7 +117,9 @@ func (r *Repository) commit() string {
 }
 
 // Save writes a state whole, or not at all.
-func (s *State) Save(path string) error {
+func (s *State) Save(path string) error { return save(path, s) }
+
+func save(path string, s any) error {
 	var encoded bytes.Buffer
 	if err := errors.Join(gob.NewEncoder(&encoded).Encode(s), os.MkdirAll(filepath.Dir(path), 0o700),
 		os.WriteFile(path+".new", encoded.Bytes(), 0o600)); err != nil {
@@ -123,18 +130,25 @@ func (s *State) Save(path string) error {
 
 // Load reads a state. It is nil if there is none.
 func Load(path string) (*State, error) {
-	encoded, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
 	s := &State{}
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(s)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the snapshot %s: %w", path, err)
+	if found, err := load(path, s); !found || err != nil {
+		return nil, err
 	}
 	return s, nil
+}
+
+func load(path string, into any) (found bool, _ error) {
+	encoded, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(into)
+	}
+	if err != nil {
+		return false, fmt.Errorf("read the snapshot %s: %w", path, err)
+	}
+	return true, nil
 }
 
 // under reports whether a path is one of a set, or lies below one.

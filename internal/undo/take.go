@@ -159,6 +159,7 @@ func (k *Keeper) addFiles(ctx context.Context, req Request, archive git.Archive,
 		k.outlined, from.Outline = s.Start.ID, k.outline
 	}
 	since := cmp.Or(req.Since, &State{})
+	from.IndexTree = since.Index
 	ignored, secrets := setOf(since.Ignored), since.ignoredBySize()
 	var snapshot git.Snapshot
 	// Another worker in the directory may delete a file while git reads it.

@@ -33,6 +33,8 @@ type undoing struct {
 	start map[string][]git.IndexEntry
 	sizes map[string]int64
 	blobs *git.Blobs
+	// inDatabase are the files that are spared along with another of their database.
+	inDatabase map[string]bool
 }
 
 // Undo takes the directory from After to Before, as far as it is still as in After. The directory spare gets the
@@ -74,6 +76,7 @@ func (r *Run) Undo(ctx context.Context, spare string) (Result, error) {
 		dir := slices.IndexFunc(unmade, func(dir string) bool { return dir != r.Root && under(setOf([]string{nameIn(r.Root, dir)}), c.path) })
 		return dir >= 0 && !c.from.Exists
 	})
+	u.spareDatabases(changes)
 	rest := u.removeFiles(changes)
 	for _, common := range u.repositories() {
 		if was, now := u.pair(common); was.Files != nil {
@@ -83,7 +86,7 @@ func (r *Run) Undo(ctx context.Context, spare string) (Result, error) {
 	u.restoreFiles(ctx, rest)
 	u.Lost = append(u.Lost, r.gone(r.Before.TooLarge)...)
 	for _, path := range slices.Sorted(maps.Keys(r.After.Others)) {
-		if common, name, inRepository := cutKey(path); inRepository && r.After.Repositories[common].Refs[name] != "" && !isTroupes(name) {
+		if common, name, inRepository := cutKey(path); inRepository && cmp.Or(r.After.Repositories[common], &Repository{}).Refs[name] != "" && !isTroupes(name) {
 			u.Spared = append(u.Spared, u.inRepository(common, refName(name)))
 		}
 	}
