@@ -15,6 +15,7 @@ import (
 	"troupe/internal/git"
 	"troupe/internal/home"
 	"troupe/internal/run"
+	"troupe/internal/secrets"
 	"troupe/internal/store"
 )
 
@@ -181,7 +182,7 @@ func (s *screen) judge(ctx context.Context, u git.Unstaged, path string) (reason
 			return dump, err
 		}
 	}
-	return secretIn(path, readStart(whole, maxNewFile), s.keys), nil
+	return secretIn(path, secrets.ReadStart(whole, maxNewFile), s.keys), nil
 }
 
 // leadsOut is true of a link that would lead elsewhere, or nowhere, in another checkout.

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"path/filepath"
 	"strings"
+
+	"troupe/internal/secrets"
 )
 
 // leftoverFiles are what nohup, patch, a merge tool, an editor or a crashed JVM leaves behind.
@@ -16,7 +18,7 @@ func isLeftover(root, path string) bool {
 	case isFixture(path) || name == "Cargo.toml.orig": // a vendored crate's checksums need it
 		return false
 	case strings.HasPrefix(name, "core") || strings.HasSuffix(name, ".core"):
-		if isCoreDump(readStart(filepath.Join(root, path), 18)) {
+		if isCoreDump(secrets.ReadStart(filepath.Join(root, path), 18)) {
 			return true
 		}
 	}

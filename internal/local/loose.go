@@ -12,6 +12,7 @@ import (
 
 	"troupe/internal/git"
 	"troupe/internal/run"
+	"troupe/internal/secrets"
 )
 
 // rebuildable names the dependencies and caches that a tool makes again. Directories such as dist and build
@@ -117,7 +118,7 @@ func looseFiles(dir string, staged git.Staged) (loose map[string]string, strays 
 
 // isGitPointer is true of the .git file of a submodule or a worktree.
 func isGitPointer(path string) bool {
-	return bytes.HasPrefix(readStart(path, 16), []byte("gitdir: "))
+	return bytes.HasPrefix(secrets.ReadStart(path, 16), []byte("gitdir: "))
 }
 
 // hasHistory is true of a .git directory, which git neither adds nor lists, unless `git init` is all that happened there.

@@ -3,6 +3,7 @@ package secrets
 import (
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -17,15 +18,15 @@ var (
 	startsLine = lazy(`^[\s#;-]*((export|set)\s+)?(//\S*:)?$`)
 	quoted     = lazy(`^(?s)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|` + "`([^`]*)`)")
 	comment    = lazy(`\s+#.*`)
-	// labelled matches a secret in Maven's XML, a .netrc, a .yarnrc and an HTTP header.
-	labelled = lazy(`(?im)(<(?:password|passphrase)>\s*|</name>\s*<value>|(?:^|\s)password[ \t]+"?|_auth(?:Token)?"[ \t]+"|\b(?:basic|bearer) )([^\s<"=:][^\s<"]*)`)
-	userInfo = lazy(`://([^\s:/@"']*)(?::([^\s/"']*))?@`)
-	webhook  = lazy(`https://\S*hook[^\s"']*/([\w-]{20,})`)
-	// token matches the forms that services give their tokens so that scanners find them.
-	token = lazy(`\b(?:(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-|hf_|xox[abprs]-|[sr]k_(?:live|test)_|whsec_|sk-|AIza)[\w-]{20,}|` +
-		`A[KS]IA[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})`)
-	privateKey = lazy(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(.*?)-----END `)
-	lineBreak  = lazy(`\r?\n|(?:\\r)?\\n`)
+	// labelled matches a secret in Maven's XML, a .yarnrc and an HTTP header.
+	labelled = lazy(`(?i)(<(?:password|passphrase)>\s*|</name>\s*<value>(?:(?:basic|bearer) )?|_auth(?:Token)?"[ \t]+"|` +
+		`authorization["']?[ \t]*[:=][ \t]*["']?(?:basic|bearer) )([^\s<"'=:][^\s<"]*)`)
+	// netrcEntry tells a .netrc under another name.
+	netrcEntry    = lazy(`(?m)^[ \t]*machine[ \t]+\S+\s+(login|password)\s`)
+	netrcPassword = lazy(`((?:^|\s)password[ \t]+"?)([^\s"]+)`)
+	fishSet       = lazy(`\bset(?:[ \t]+-[\w-]+)*[ \t]+((\w+)[ \t]+["']?)([^\s"'(][^\s"']*)`)
+	userInfo      = lazy(`://([^\s:/@"']*)(?::([^\s/"']*))?@`)
+	webhook       = lazy(`https://\S*hook[^\s"']*/([\w-]{20,})`)
 )
 
 type finder []found
@@ -49,7 +50,11 @@ func inFile(path, text string) []found {
 	f.assignments(text, IsEnvFile(name))
 	f.anywhere(text)
 	if !IsEnvFile(name) {
-		for _, m := range labelled().FindAllStringSubmatch(text, -1) {
+		matches := labelled().FindAllStringSubmatch(text, -1)
+		if strings.Contains(name, "netrc") || netrcEntry().MatchString(text) {
+			matches = append(matches, netrcPassword().FindAllStringSubmatch(text, -1)...)
+		}
+		for _, m := range matches {
 			f.add(rankOfPassword(m[2]), found{before: strings.TrimLeft(m[1], " \t\r\n"), value: m[2]})
 		}
 	}
@@ -63,7 +68,19 @@ func inFile(path, text string) []found {
 			}
 		}
 	}
+	if strings.HasSuffix(name, ".fish") {
+		for _, m := range fishSet().FindAllStringSubmatch(text, -1) {
+			f.named(m[2], m[1], m[3])
+		}
+	}
+	if isShellFile(name) { // these values are code
+		f = slices.DeleteFunc(f, func(secret found) bool { return strings.HasPrefix(secret.value, "$") })
+	}
 	return f
+}
+
+func isShellFile(name string) bool {
+	return name == ".envrc" || slices.ContainsFunc(shellFiles, func(path string) bool { return filepath.Base(path) == name })
 }
 
 func (f *finder) add(r rank, secret found) {
@@ -137,19 +154,7 @@ func (f *finder) anywhere(text string) {
 	for _, m := range webhook().FindAllStringSubmatch(text, -1) {
 		f.add(distinct, found{value: m[1]})
 	}
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'/:=,", r) }) {
-		if len(word) < 20 {
-			continue
-		}
-		if value := token().FindString(word); has(value, unicode.IsDigit) || has(value, unicode.IsUpper) {
-			f.add(distinct, found{value: value})
-		}
-	}
-	for _, m := range privateKey().FindAllStringSubmatch(text, -1) {
-		for line := range strings.FieldsSeq(lineBreak().ReplaceAllString(m[1], " ")) {
-			if len(line) >= 8 && !strings.HasSuffix(line, ":") {
-				f.add(distinct, found{value: line})
-			}
-		}
+	for _, value := range slices.Concat(tokens(text), keyLines(text)) {
+		f.add(distinct, found{value: value})
 	}
 }

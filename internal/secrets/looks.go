@@ -71,6 +71,8 @@ func rankOfPassword(value string) rank {
 	case value == "" || placeholder().MatchString(value) || isPath(value) || strings.Contains(value, "://") ||
 		strings.Contains(value, maskStart) || !letters && len(value) < 6:
 		return ordinary
+	case strings.Trim(value, "abcdefghijklmnopqrstuvwxyz_-") == "": // such as myapp_development
+		return wordlike
 	case len(value) >= 12 || len(value) >= 6 && letters && (digits || symbols):
 		return distinct
 	}

@@ -14,7 +14,7 @@ var (
 	// ownMask also matches a mask whose brackets are escaped for sed.
 	ownMask     = lazy(`redacted:[0-9a-f]{8}`)
 	keyMask     = lazy(`\[redacted\\?\]`)
-	assignedKey = lazy(`(API_?KEY|AUTH_TOKEN)=["']?\[redacted\]`)
+	assignedKey = lazy(`(?i)(api[_-]?key|auth[_-]?token)["']?[ \t]*[:=][ \t]*["']?\[redacted\]`)
 	punctuation = strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "", "#", "", "\ufeff", "", "export ", "")
 )
 
@@ -25,7 +25,7 @@ func (s *Set) Restore(path, text string) (_ string, ok bool) {
 	if masks == nil {
 		return text, true
 	}
-	present := string(readStart(path, maxEdited))
+	present := string(ReadTarget(path, maxEdited))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	held := map[string][]string{}
@@ -81,6 +81,11 @@ func (s *Set) HasMask(command string) bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, at := range keyMask().FindAllStringIndex(command, -1) {
+		if m := setsName().FindStringSubmatch(lastLine(command[:at[0]])); m != nil && s.keyNames[m[1]] {
+			return true
+		}
+	}
 	for path, f := range s.files {
 		// Many files are called config, and so is much else.
 		if name := filepath.Base(path); f.hasSecret && strings.Contains(name, ".") && strings.Contains(command, name) {

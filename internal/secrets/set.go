@@ -28,19 +28,29 @@ type Set struct {
 	// secrets are sorted longest first, since one may hold another.
 	secrets []found
 	known   map[found]bool
-	files   map[string]*file
-	trees   []*tree
+	// exempt texts look like secrets in output, and are none.
+	exempt map[string]bool
+	// keyNames are the settings that output has shown with a provider's key.
+	keyNames map[string]bool
+	files    map[string]*file
+	trees    []*tree
 }
 
 // NewSet has the provider keys, and the secrets in an environment and in its user's settings for builds.
 // Under one salt a secret always has the same mask, which tells nothing of it.
 func NewSet(salt string, providerKeys []string, env map[string]string) *Set {
-	s := &Set{salt: salt, keys: providerKeys, known: map[found]bool{}, files: map[string]*file{}}
+	s := &Set{
+		salt: salt, keys: providerKeys,
+		known: map[found]bool{}, exempt: map[string]bool{}, keyNames: map[string]bool{}, files: map[string]*file{},
+	}
 	for _, key := range providerKeys {
 		s.add(found{value: key})
 	}
 	for name, value := range env {
 		s.add(inVariable(name, value)...)
+	}
+	for _, path := range expand(env, shellFiles...) {
+		s.files[path] = &file{} // left to Refresh, since they are long, and what they export is in env
 	}
 	s.WatchFiles(buildSettings(env)...)
 	return s

@@ -40,6 +40,10 @@ var stores = []string{
 	"~/.var/app/com.google.Chrome", "~/.var/app/org.chromium.Chromium", "~/.var/app/com.brave.Browser",
 	// Coding agents
 	"~/.claude.json", "~/.claude/.credentials.json", "$CLAUDE_CONFIG_DIR/.claude.json", "$CLAUDE_CONFIG_DIR/.credentials.json",
+	"~/.claude.json.backup", "~/.claude/backups", "~/.claude/settings.json", "~/.claude/settings.local.json", "~/.claude/projects",
+	"~/.claude/history.jsonl", "$CLAUDE_CONFIG_DIR/.claude.json.backup", "$CLAUDE_CONFIG_DIR/backups", "$CLAUDE_CONFIG_DIR/settings.json",
+	"$CLAUDE_CONFIG_DIR/projects", "$CLAUDE_CONFIG_DIR/history.jsonl",
+	"~/.codex/config.toml", "~/.codex/sessions", "$CODEX_HOME/config.toml", "$CODEX_HOME/sessions", "~/.cursor/mcp.json",
 	"~/.codex/auth.json", "$CODEX_HOME/auth.json", "~/.gemini/oauth_creds.json", "~/.gemini/.env", "~/.qwen/oauth_creds.json",
 	"$XDG_CONFIG_HOME/github-copilot", "~/.copilot/config.json", "$XDG_DATA_HOME/opencode/auth.json", "$XDG_CONFIG_HOME/cursor/auth.json",
 	"$XDG_CONFIG_HOME/Cursor/User/globalStorage", "$XDG_CONFIG_HOME/Code/User/globalStorage", "~/.aider.conf.yml",
@@ -58,6 +62,12 @@ var macOSStores = []string{
 	"Application Support/Claude", "Application Support/Cursor/User/globalStorage", "Application Support/Code/User/globalStorage",
 	"Application Support/sops/age", "Application Support/doctl", "Application Support/com.vercel.cli",
 	"Preferences/.wrangler/config", "Preferences/netlify", "Preferences/helm/registry",
+}
+
+// shellFiles stay readable, and their secrets are masked.
+var shellFiles = []string{
+	"~/.profile", "~/.bashrc", "~/.bash_profile", "~/.bash_login", "~/.bash_aliases", "~/.zshrc", "~/.zshenv", "~/.zprofile", "~/.zlogin",
+	"~/.zshrc.local", "$ZDOTDIR/.zshrc", "$ZDOTDIR/.zshenv", "$ZDOTDIR/.zprofile", "$XDG_CONFIG_HOME/fish/config.fish",
 }
 
 var netrcFiles = []string{"~/.netrc", "$NETRC"}

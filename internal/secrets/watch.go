@@ -179,7 +179,7 @@ func (s *Set) read(path string, f *file) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !f.renew(info) {
 		return
 	}
-	content := readStart(path, maxFileSize)
+	content := ReadTarget(path, maxFileSize)
 	if bytes.IndexByte(content, 0) >= 0 {
 		return
 	}
@@ -189,9 +189,14 @@ func (s *Set) read(path string, f *file) {
 	s.add(secrets...)
 }
 
-// readStart is up to limit bytes of a file, or none if it cannot be read. It waits for no pipe.
-func readStart(path string, limit int64) []byte {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// ReadStart is up to limit bytes of a file, or none if it cannot be read. It follows no link, and waits for no pipe.
+func ReadStart(path string, limit int64) []byte { return readStart(path, limit, syscall.O_NOFOLLOW) }
+
+// ReadTarget is ReadStart for the file that path leads to.
+func ReadTarget(path string, limit int64) []byte { return readStart(path, limit, 0) }
+
+func readStart(path string, limit int64, flags int) []byte {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|flags, 0)
 	if err != nil {
 		return nil
 	}

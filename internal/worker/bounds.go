@@ -61,7 +61,8 @@ func (p Place) Confine(leashes *leash.Manager, id string, slot int) (*leash.Leas
 	if err != nil {
 		return nil, dsh.Bounds{}, err
 	}
-	policy := p.reads()
+	ownStores := p.ownStores()
+	policy := p.reads(ownStores)
 	temp, err := p.tempDirs(chosen, policy)
 	if err != nil {
 		return nil, dsh.Bounds{}, err
@@ -79,7 +80,7 @@ func (p Place) Confine(leashes *leash.Manager, id string, slot int) (*leash.Leas
 	if err := p.checkUnobstructed(chosen, policy); err != nil {
 		return nil, b, err
 	}
-	p.watchSecrets()
+	p.watchSecrets(ownStores)
 	b.Guard, b.Masks = p.guard(policy), p.Secrets.Replacements()
 	held := leashes.New(id, leash.Confinement{Sandbox: chosen, Policy: policy, Off: !b.Sandbox})
 	b.Prefix, b.ReadOnlyPrefix, b.Refusal = held.Prefix(), held.ReadOnlyPrefix(), chosen.Refusal()
@@ -123,7 +124,7 @@ func (p Place) bounds(slot int, temp []string) (dsh.Bounds, error) {
 		if toolchain.Replaces(dir, user.List()) {
 			continue
 		}
-		if dir, err = p.grantable(dir); err != nil {
+		if dir, err = p.grantable(dir, temp); err != nil {
 			return b, err
 		}
 		b.Writable = append(b.Writable, dir)
@@ -165,8 +166,8 @@ func (p Place) root() string {
 }
 
 // grantable creates a missing directory from `writable`, which could not be written otherwise. A socket is its server's to make.
-func (p Place) grantable(dir string) (string, error) {
-	if !exists(dir) && !strings.HasSuffix(dir, ".sock") {
+func (p Place) grantable(dir string, temp []string) (string, error) {
+	if !exists(dir) && !p.mayBeSocket(dir, temp) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return "", fmt.Errorf("`writable` in %s: %w", p.Home.Settings(), err)
 		}

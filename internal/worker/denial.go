@@ -59,7 +59,7 @@ func (p Place) FindDenial(exitCode int, output string, writable []string) (found
 	}
 	lines := strings.Split(output, "\n")
 	rules := sync.OnceValue(func() readRules {
-		policy := p.reads()
+		policy := p.reads(p.ownStores())
 		policy.Writable = writable
 		return rulesOf(policy)
 	})

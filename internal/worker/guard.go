@@ -52,6 +52,7 @@ func (g *guard) answer(q dsh.GuardQuestion) (a dsh.GuardAnswer) {
 		g.Secrets.Refresh()
 		text := strings.Join(slices.Concat(q.Texts, q.Paths), "\n")
 		g.Secrets.WatchNamed(text, g.Dir, g.Launch.Env["HOME"])
+		g.Secrets.Learn(text, g.tracked)
 		if a.Closed = g.closedAmong(q.Paths); g.Secrets.Mask(text) != text && !g.noted.Swap(true) {
 			a.Note = maskNote
 		}
@@ -82,6 +83,9 @@ func (g *guard) call(tool string, args map[string]any) dsh.GuardAnswer {
 		g.Secrets.WatchNamed(command, g.absolute(workdir), g.Launch.Env["HOME"])
 	}
 	for name, value := range args {
+		if text, ok := value.(string); ok {
+			g.Secrets.Exempt(text)
+		}
 		if name = strings.ToLower(name); !strings.Contains(name, "path") && !strings.HasPrefix(name, "file") {
 			continue
 		}

@@ -50,7 +50,9 @@ func (p Place) limitLogins(env dsh.Env) (sockets []string) {
 	} else {
 		blank(agentVariable)
 	}
-	var settings, closed []string
+	// The keys to sign with are hidden, so the user's wish to sign would fail each commit in a test's repository.
+	settings := []string{"commit.gpgsign=false", "tag.gpgsign=false", "tag.forceSignAnnotated=false"}
+	var closed []string
 	if hasHelpers || p.Setup {
 		sockets = append(sockets, secrets.HelperSockets(user)...)
 	} else {
@@ -68,7 +70,13 @@ func (p Place) limitLogins(env dsh.Env) (sockets []string) {
 		}
 	}
 	if !hasAgent && p.Setup {
-		closed = append(closed, "ssh://", "git@")
+		// An address for ssh may start with any alias, so all are closed, and a longer prefix opens the other kinds again.
+		closed = append(closed, "")
+		for _, prefix := range []string{"/", ".", "file://", "http://", "https://"} {
+			if !slices.Contains(closed, prefix) {
+				settings = append(settings, "url."+prefix+".pushInsteadOf="+prefix)
+			}
+		}
 	}
 	for _, prefix := range closed {
 		settings = append(settings, "url."+noPush+"://.pushInsteadOf="+prefix)
@@ -77,8 +85,6 @@ func (p Place) limitLogins(env dsh.Env) (sockets []string) {
 	for _, setting := range settings {
 		parameters = append(parameters, render.ShellWord(setting))
 	}
-	if len(settings) > 0 {
-		env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(strings.Join(parameters, " "))
-	}
+	env["GIT_CONFIG_PARAMETERS"] = strings.TrimSpace(strings.Join(parameters, " "))
 	return sockets
 }

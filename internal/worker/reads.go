@@ -15,12 +15,12 @@ import (
 var openInDSHHome = []string{"AGENTS.md", "skills"}
 
 // reads is the part of a policy that hides credential stores and troupe's state.
-func (p Place) reads() (policy sandbox.Policy) {
+func (p Place) reads(ownStores []string) (policy sandbox.Policy) {
 	if !p.Config.Sandbox {
 		return policy
 	}
 	env := p.Launch.Env
-	open := slices.Concat(p.Config.Readable, p.ownStores())
+	open := slices.Concat(p.Config.Readable, ownStores)
 	if p.Setup {
 		open = slices.Concat(open, secrets.GitLogins(env), sshSettings(env["HOME"]))
 	}
@@ -28,13 +28,20 @@ func (p Place) reads() (policy sandbox.Policy) {
 	if p.Launch.Home != "" && !slices.Contains(dshHomes, p.Launch.Home) && !home.Contains(p.Launch.Home, env["HOME"]) {
 		dshHomes = append(dshHomes, p.Launch.Home)
 	}
+	for _, dir := range dshHomes {
+		for _, name := range openInDSHHome {
+			if path := filepath.Join(dir, name); exists(path) {
+				open = append(open, path)
+			}
+		}
+	}
 	for _, store := range slices.Concat(secrets.Stores(env), dshHomes) {
 		// Each hidden path costs every command some time, so the stores of programs that the user lacks are left out.
 		if !exists(filepath.Dir(store)) || within(open, store) {
 			continue
 		}
 		policy.Hidden = append(policy.Hidden, store)
-		for _, link := range linksIn(store) {
+		for _, link := range p.linksIn(store) {
 			if !within(open, link) {
 				policy.Hidden = append(policy.Hidden, link)
 			}
@@ -43,13 +50,6 @@ func (p Place) reads() (policy sandbox.Policy) {
 	policy.Hidden = append(policy.Hidden, string(p.Home))
 
 	open = slices.Concat(open, p.AlsoReadable, []string{p.pythonDir()})
-	for _, dir := range dshHomes {
-		for _, name := range openInDSHHome {
-			if path := filepath.Join(dir, name); exists(path) {
-				open = append(open, path)
-			}
-		}
-	}
 	if p.Worktree != nil {
 		open = append(open, p.Worktree.Checkout, p.Worktree.GitDir)
 	} else {
@@ -77,7 +77,7 @@ func (p Place) ownStores() (own []string) {
 		if p.Worktree != nil {
 			continue // no link leads into one
 		}
-		for _, link := range linksIn(store) {
+		for _, link := range p.linksIn(store) {
 			if target := followLinks(link); home.Contains(p.root(), target) {
 				own = append(own, target)
 			}
@@ -100,19 +100,36 @@ func sshSettings(userHome string) (paths []string) {
 	return paths
 }
 
-// linksIn are the links to files in a directory, as a manager of dotfiles makes them. Programs are no secret.
-func linksIn(dir string) (links []string) {
+// linksIn are the links in a directory, as a manager of dotfiles makes them, but for those to what no worker can do without.
+func (p Place) linksIn(dir string) (links []string) {
 	entries, _ := os.ReadDir(dir) // it may be a file, or missing
 	for _, entry := range entries {
 		if entry.Type()&os.ModeSymlink == 0 {
 			continue
 		}
 		path := filepath.Join(dir, entry.Name())
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 == 0 {
+		info, err := os.Stat(path)
+		if err == nil && (info.Mode().IsRegular() && !isProgram(path) || info.IsDir() && !p.needs(followLinks(path))) {
 			links = append(links, path)
 		}
 	}
 	return links
+}
+
+// needs reports whether a directory holds the user's home, the project, temporary files, troupe's caches or programs.
+func (p Place) needs(dir string) bool {
+	env := p.Launch.Env
+	needed := slices.Concat([]string{env["HOME"], p.root(), p.CacheDir, env["TMPDIR"]}, systemTempDirs(), filepath.SplitList(env["PATH"]))
+	if p.Worktree != nil {
+		needed = append(needed, p.Worktree.Checkout, p.Worktree.GitDir)
+	}
+	return slices.ContainsFunc(needed, func(path string) bool { return filepath.IsAbs(path) && home.Contains(dir, followLinks(path)) })
+}
+
+// isProgram goes by the start of a script, ELF and Mach-O, since on a Windows drive every file is executable.
+func isProgram(path string) bool {
+	start := string(secrets.ReadTarget(path, 4))
+	return strings.HasPrefix(start, "#!") || slices.Contains([]string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00"}, start)
 }
 
 // within reports whether one of dirs holds path, by that name or by another.

@@ -49,6 +49,7 @@ func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script
 	printed := render.Uncoloured(output.String())
 	p.Secrets.Refresh()
 	p.Secrets.WatchNamed(script+"\n"+printed, p.Dir, p.Launch.Env["HOME"])
+	p.Secrets.Learn(printed, p.tracked)
 	result := run.CommandResult{Output: p.Launch.Redactor()(p.Secrets.Mask(printed))}
 	switch {
 	case ctx.Err() != nil:

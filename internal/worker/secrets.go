@@ -1,14 +1,17 @@
 package worker
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"troupe/internal/config"
 	"troupe/internal/dsh"
+	"troupe/internal/git"
 	"troupe/internal/secrets"
 )
 
@@ -53,11 +56,19 @@ func copied(globs []string) func(path string) bool {
 	}
 }
 
+// tracked returns those of texts that the project's tracked files have. Without git's answer there are none, and so all are masked.
+func (p Place) tracked(texts []string) []string {
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	found, _ := git.New("git", p.Launch.Env.List(), nil).TrackedTexts(ctx, p.root(), texts)
+	return found
+}
+
 // watchSecrets adds the files of the place itself.
-func (p Place) watchSecrets() {
+func (p Place) watchSecrets(ownStores []string) {
 	if p.Worktree != nil {
 		p.Secrets.WatchFiles(filepath.Join(p.Worktree.GitDir, "config"))
 	}
-	watchStores(p.Secrets, p.ownStores())
+	watchStores(p.Secrets, ownStores)
 	p.Secrets.WatchTree(p.root(), copied(p.Config.Copy))
 }

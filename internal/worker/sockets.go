@@ -14,6 +14,27 @@ import (
 	"troupe/internal/render"
 )
 
+// socketNames are parts of the paths that servers give their sockets.
+var socketNames = []string{"sock", "tmux-", "/.s.", "/S.", "agent", "/bus", "dbus", "ssh", "wayland-", "-unix/", "pipewire", "pulse/", "/systemd/", ".ipc"}
+
+// mayBeSocket judges a missing entry of `writable`. In a temp directory a worker can make a directory by itself.
+func (p Place) mayBeSocket(path string, temp []string) bool {
+	if ext := filepath.Ext(path); ext == ".sock" || ext == ".socket" || strings.HasPrefix(filepath.Base(path), "S.") {
+		return true
+	}
+	path = followLinks(path)
+	if slices.ContainsFunc(temp, func(dir string) bool { return home.Contains(dir, path) }) {
+		return true
+	}
+	return slices.ContainsFunc([]string{"/tmp", "/run", "/var/run", p.Launch.Env["TMPDIR"], p.Launch.Env["XDG_RUNTIME_DIR"]}, func(dir string) bool {
+		if !filepath.IsAbs(dir) {
+			return false
+		}
+		below, ok := strings.CutPrefix(path, followLinks(dir)+"/")
+		return ok && slices.ContainsFunc(socketNames, func(name string) bool { return strings.Contains("/"+below, name) })
+	})
+}
+
 // deniedSocket finds in a complaint a socket that the user may connect to, and the worker may not.
 func (p Place) deniedSocket(line string, writable []string) Denial {
 	words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" "+aroundPath, r) })
