@@ -5,9 +5,10 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"troupe/internal/lazy"
 )
 
 // Env is a client's environment. It holds provider keys, so it stays in memory.
@@ -42,12 +43,12 @@ func (e Env) Only(keep func(name string) bool) Env {
 }
 
 // shellNoise matches variables that differ between two terminals of one user and mean nothing to a worker.
-var shellNoise = regexp.MustCompile(`^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|TERM|COLORTERM|TERM_\w+|TMUX_PANE|STY|WINDOW|WINDOWID|` +
+var shellNoise = lazy.Regexp(`^(_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|TERM|COLORTERM|TERM_\w+|TMUX_PANE|STY|WINDOW|WINDOWID|` +
 	`GPG_TTY|SSH_(TTY|CLIENT|CONNECTION)|XDG_SESSION_ID|ITERM_SESSION_ID|KITTY_WINDOW_ID|WEZTERM_PANE|ZELLIJ_PANE_ID|` +
 	`GNOME_TERMINAL_SCREEN|WT_SESSION|STARSHIP_SESSION_KEY|ATUIN_(SESSION|HISTORY_ID))$`)
 
 // providerSetting matches the variables that decide whose account a request goes to.
-var providerSetting = regexp.MustCompile(`^DEEPSEEK_|_API_KEY$|_BASE_URL$`)
+var providerSetting = lazy.Regexp(`^DEEPSEEK_|_API_KEY$|_BASE_URL$`)
 
 // UsersHome is the home of the user's own DSH, for a shell in dir.
 func (e Env) UsersHome(dir string) string {

@@ -42,7 +42,7 @@ type Launch struct {
 
 // Locate picks a client's DSH: DSH_BINARY, else dsh on PATH, else the pinned runtime, which private forces.
 func Locate(env Env, dir string, troupeHome home.Dir, cacheDir string, private bool) (Launch, error) {
-	launch := Launch{Env: env.Only(func(name string) bool { return !shellNoise.MatchString(name) })}
+	launch := Launch{Env: env.Only(func(name string) bool { return !shellNoise().MatchString(name) })}
 	if !private {
 		named := env["DSH_BINARY"]
 		if program := env.LookPath(cmp.Or(named, "dsh"), dir); program != "" {
@@ -69,7 +69,7 @@ func (l Launch) Fingerprint(salt string) string {
 	if !l.Private {
 		program = l.Command[0]
 	}
-	return run.Digest(append([]string{salt, program, l.Home}, l.Env.Only(providerSetting.MatchString).List()...)...)
+	return run.Digest(append([]string{salt, program, l.Home}, l.Env.Only(providerSetting().MatchString).List()...)...)
 }
 
 // Key is the same for launches that share a host. A host reads the settings file once, so an edit calls for a new one.

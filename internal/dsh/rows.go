@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"regexp"
 	"slices"
 	"strings"
 
+	"troupe/internal/lazy"
 	"troupe/internal/render"
 )
 
@@ -28,13 +28,13 @@ type failedRow struct {
 }
 
 // essentialRows are those of DSH's that decide a worker's provider, instructions, tools and context.
-var essentialRows = regexp.MustCompile(`^(llm|llm-(deepseek|pi-ai|retry)|agent-default-model|settings|credentials|agent-instructions|` +
+var essentialRows = lazy.Regexp(`^(llm|llm-(deepseek|pi-ai|retry)|agent-default-model|settings|credentials|agent-instructions|` +
 	`system-prompt|tool-(bash|fs|fs-search|jobs)|tool-(executor|registry)-native|compaction-basic|token-meter|session-persistence-.*)$`)
 
 // blocks reports whether workers must not run without the row. A plugin that the user added may be a provider or a guard.
 func (r failedRow) blocks() bool {
 	usersOwn := !strings.HasPrefix(r.Name, "@deepseek-ai/")
-	return essentialRows.MatchString(r.ID) || !r.Waiting && (usersOwn || strings.HasPrefix(r.ID, "llm-"))
+	return essentialRows().MatchString(r.ID) || !r.Waiting && (usersOwn || strings.HasPrefix(r.ID, "llm-"))
 }
 
 // check refuses a DSH that lacks a row which matters, and logs what any other lacks.

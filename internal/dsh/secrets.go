@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"troupe/internal/lazy"
 	"troupe/internal/run"
 	"troupe/internal/secrets"
 )
@@ -16,10 +16,10 @@ import (
 const Mask = secrets.KeyMask
 
 var (
-	keyName    = regexp.MustCompile(`(?i)(API_?KEY|AUTH_TOKEN)$`)
-	secretName = regexp.MustCompile(`(?i)(_KEY|TOKEN|SECRET|PASSWORD)$`)
+	keyName    = lazy.Regexp(`(?i)(API_?KEY|AUTH_TOKEN)$`)
+	secretName = lazy.Regexp(`(?i)(_KEY|TOKEN|SECRET|PASSWORD)$`)
 	// assignment matches a line of DSH's credentials file or of a .env.
-	assignment = regexp.MustCompile(`(?m)(\w+)["']?[ \t]*[:=][ \t]*["']?([^\s"',}]+)`)
+	assignment = lazy.Regexp(`(?m)(\w+)["']?[ \t]*[:=][ \t]*["']?([^\s"',}]+)`)
 )
 
 // A shorter value, such as the password "postgres", is too likely to be an ordinary word as well.
@@ -32,7 +32,7 @@ const (
 func (l Launch) ProviderKeys() []string {
 	var keys []string
 	for name, value := range l.Env {
-		if keyName.MatchString(name) {
+		if keyName().MatchString(name) {
 			keys = append(keys, strings.TrimSpace(value))
 		}
 	}
@@ -41,8 +41,8 @@ func (l Launch) ProviderKeys() []string {
 			break
 		}
 		text, _ := os.ReadFile(filepath.Join(l.Home, file)) // what we cannot read, a worker cannot either
-		for _, match := range assignment.FindAllStringSubmatch(string(text), -1) {
-			if allAreKeys && len(match[2]) >= minSecret || keyName.MatchString(match[1]) {
+		for _, match := range assignment().FindAllStringSubmatch(string(text), -1) {
+			if allAreKeys && len(match[2]) >= minSecret || keyName().MatchString(match[1]) {
 				keys = append(keys, match[2])
 			}
 		}
@@ -54,7 +54,7 @@ func (l Launch) ProviderKeys() []string {
 func (l Launch) Redactor() func(string) string {
 	all := l.ProviderKeys()
 	for name, value := range l.Env {
-		if secretName.MatchString(name) && len(value) >= minSecret && !filepath.IsAbs(value) {
+		if secretName().MatchString(name) && len(value) >= minSecret && !filepath.IsAbs(value) {
 			all = append(all, strings.TrimSpace(value))
 		}
 	}

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"troupe/internal/home"
+	"troupe/internal/lazy"
 )
 
 // idleRows do nothing for any session of troupe's on DeepSeek with a key from the environment, and leanIdleRows nothing
@@ -30,7 +30,7 @@ var (
 )
 
 // emptyPatch matches what DSH writes. Every spawn looks, and parsing the YAML would take longer.
-var emptyPatch = regexp.MustCompile(`^(\s|#.*\n|\[\])*$`)
+var emptyPatch = lazy.Regexp(`^(\s|#.*\n|\[\])*$`)
 
 // bare reports whether a host can do without idleRows. Only in the pinned DSH, with nothing of the user's
 // in it, is it certain that no provider or plugin needs one.
@@ -45,7 +45,7 @@ func (l Launch) bare() bool {
 	}
 	patches, _ := fs.Glob(os.DirFS(l.Home), "profiles/*/"+PatchFile) // the pattern is sound
 	for _, name := range append(patches, PatchFile) {
-		if text, _ := os.ReadFile(filepath.Join(l.Home, name)); !emptyPatch.Match(text) {
+		if text, _ := os.ReadFile(filepath.Join(l.Home, name)); !emptyPatch().Match(text) {
 			return false
 		}
 	}

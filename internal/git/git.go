@@ -10,11 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"troupe/internal/lazy"
 )
 
 // Git is the program, with an environment and a place to run it.
@@ -30,10 +31,10 @@ type Git struct {
 
 var (
 	// locating matches the variables that tie git to one repository or one command, as git sets them for a hook or an alias.
-	locating = regexp.MustCompile(`^GIT_(DIR|(IMPLICIT_)?WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|` +
+	locating = lazy.Regexp(`^GIT_(DIR|(IMPLICIT_)?WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|` +
 		`QUARANTINE_PATH|GRAFT_FILE|SHALLOW_FILE|NAMESPACE|PREFIX|INTERNAL_SUPER_PREFIX|REFLOG_ACTION|\w+_PATHSPECS)$`)
 	// distorting matches those that would change what git reads or prints.
-	distorting = regexp.MustCompile(`^GIT_(CONFIG|DIFF_OPTS|ATTR_SOURCE|TRACE\w*)$`)
+	distorting = lazy.Regexp(`^GIT_(CONFIG|DIFF_OPTS|ATTR_SOURCE|TRACE\w*)$`)
 )
 
 // OutsideHook is an environment without what git adds for a hook, with which git in a worktree would use the user's index.
@@ -42,7 +43,7 @@ func OutsideHook(env []string) []string {
 	committing := slices.ContainsFunc(env, func(pair string) bool { return strings.HasPrefix(pair, "GIT_INDEX_FILE=") })
 	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return locating.MatchString(name) || committing && strings.HasPrefix(name, "GIT_AUTHOR_")
+		return locating().MatchString(name) || committing && strings.HasPrefix(name, "GIT_AUTHOR_")
 	})
 }
 
@@ -54,7 +55,7 @@ func New(program string, env []string, hold *os.File) Git {
 		if name == "PATH" { // a relative entry would find programs in a worktree
 			pair = "PATH=" + strings.Join(slices.DeleteFunc(filepath.SplitList(value), isRelative), ":")
 		}
-		if !distorting.MatchString(name) {
+		if !distorting().MatchString(name) {
 			g.env = append(g.env, pair)
 		}
 	}

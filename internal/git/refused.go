@@ -6,11 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"troupe/internal/lazy"
 )
 
 // Refusal is why git will not take a file.
@@ -25,7 +26,7 @@ const (
 )
 
 // encodingComplaint is how git gives up on one file's working-tree-encoding.
-var encodingComplaint = regexp.MustCompile(`fatal: (BOM is|failed to encode|encoding ')`)
+var encodingComplaint = lazy.Regexp(`fatal: (BOM is|failed to encode|encoding ')`)
 
 // addFiles adds all that git will take, and puts the others in refused. What is no one file's fault is an error.
 func (g Git) addFiles(ctx context.Context, gitDir string, paths []string, refused map[string]Refusal) error {
@@ -70,7 +71,7 @@ func (g Git) addHalving(ctx context.Context, gitDir string, paths []string, refu
 			}
 		}
 		return nil
-	case !encodingComplaint.MatchString(complaints):
+	case !encodingComplaint().MatchString(complaints):
 		return err
 	case len(paths) == 1:
 		refused[paths[0]] = BadEncoding

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"unicode/utf8"
+
+	"troupe/internal/lazy"
 )
 
 // ErrNoRepository means that a directory is not the root of a checkout.
@@ -58,9 +59,9 @@ func (g Git) CheckVersion(ctx context.Context) error {
 }
 
 var (
-	filterKey = regexp.MustCompile(`^filter\..+\.(clean|smudge|process)$`)
-	driverKey = regexp.MustCompile(`^merge\..+\.driver$`)
-	hookKey   = regexp.MustCompile(`^(hook\..+)\.command$`)
+	filterKey = lazy.Regexp(`^filter\..+\.(clean|smudge|process)$`)
+	driverKey = lazy.Regexp(`^merge\..+\.driver$`)
+	hookKey   = lazy.Regexp(`^(hook\..+)\.command$`)
 )
 
 // Open opens the checkout whose root is given.
@@ -95,14 +96,14 @@ func (g Git) Open(ctx context.Context, root string) (*Repo, error) {
 	own = own.withConfig("i18n.commitEncoding=UTF-8", "i18n.logOutputEncoding=UTF-8") // as all of troupe's text is
 	var filters, withoutDrivers []string
 	for key, command := range config {
-		if hook := hookKey.FindStringSubmatch(key); hook != nil {
+		if hook := hookKey().FindStringSubmatch(key); hook != nil {
 			own = own.withConfig(hook[1] + ".enabled=false")
 		}
-		if driverKey.MatchString(key) {
+		if driverKey().MatchString(key) {
 			withoutDrivers = append(withoutDrivers, key+"=git merge-file --quiet %A %O %B || exit 1")
 		}
 		// A filter may be a script in the repository, and a worker chooses both that and the files it applies to.
-		if filterKey.MatchString(key) && command != "" && !strings.HasPrefix(key, "filter.lfs.") {
+		if filterKey().MatchString(key) && command != "" && !strings.HasPrefix(key, "filter.lfs.") {
 			filters = append(filters, key+`=unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; cd "$TROUPE_CHECKOUT" || exit; `+command)
 		}
 	}

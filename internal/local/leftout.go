@@ -7,13 +7,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"troupe/internal/git"
 	"troupe/internal/home"
+	"troupe/internal/lazy"
 	"troupe/internal/run"
 	"troupe/internal/secrets"
 	"troupe/internal/store"
@@ -213,9 +213,9 @@ func parents(path string) (dirs []string) {
 	return dirs
 }
 
-var fixtureDir = regexp.MustCompile(`(?i)(^|[/_.-])(test[_-]?data|fixtures?|test/resources)_*$`)
+var fixtureDir = lazy.Regexp(`(?i)(^|[/_.-])(test[_-]?data|fixtures?|test/resources)_*$`)
 
 // isFixture is true in the directories where tests keep their data, which may look like anything.
 func isFixture(path string) bool {
-	return slices.ContainsFunc(parents(path), func(dir string) bool { return fixtureDir.MatchString(dir) })
+	return slices.ContainsFunc(parents(path), func(dir string) bool { return fixtureDir().MatchString(dir) })
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"regexp"
 	"slices"
+
+	"troupe/internal/lazy"
 )
 
 // anyMarker is for git to find the files worth a look.
@@ -12,10 +14,10 @@ const anyMarker = `^(<{7,}|>{7,}|={7})`
 
 var (
 	// ownMarker is as troupe's merges write them. No file has one for a good reason.
-	ownMarker  = regexp.MustCompile(`(?m)^(<{7,}|>{7,}) [0-9a-f]{40}`)
-	edgeMarker = regexp.MustCompile(`(?m)^(<{7}|>{7})( |\r?$)`)
+	ownMarker  = lazy.Regexp(`(?m)^(<{7,}|>{7,}) [0-9a-f]{40}`)
+	edgeMarker = lazy.Regexp(`(?m)^(<{7}|>{7})( |\r?$)`)
 	// middleMarker is also how some documents underline a heading.
-	middleMarker = regexp.MustCompile(`(?m)^={7}\r?$`)
+	middleMarker = lazy.Regexp(`(?m)^={7}\r?$`)
 )
 
 // settled stands for a blob in Conflicts, once the worker has changed or confirmed the path.
@@ -51,7 +53,7 @@ func (w *worktree) findUnresolved(ctx context.Context, tree string, confirmed []
 			return len(marker.FindAllStringIndex(after, -1)) > len(marker.FindAllStringIndex(before, -1))
 		}
 		_, conflicted := w.record.Conflicts[c.Path]
-		if gained(ownMarker) || !slices.Contains(confirmed, c.Path) && (gained(edgeMarker) || conflicted && gained(middleMarker)) {
+		if gained(ownMarker()) || !slices.Contains(confirmed, c.Path) && (gained(edgeMarker()) || conflicted && gained(middleMarker())) {
 			paths = append(paths, c.Path)
 		}
 	}

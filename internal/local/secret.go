@@ -3,17 +3,17 @@ package local
 import (
 	"bytes"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"troupe/internal/lazy"
 	"troupe/internal/secrets"
 )
 
 var (
-	credentialFile = regexp.MustCompile(`(^|/)([._]netrc|\.pgpass|\.git-credentials|\.aws/credentials|\.credentials\.yaml)$`)
-	keyStore       = regexp.MustCompile(`(?i)\.(p12|pfx|jks|keystore|ppk)$`)
-	testFile       = regexp.MustCompile(`(?i)(^|/)(tests?|specs?|__tests__|e2e)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$`)
+	credentialFile = lazy.Regexp(`(^|/)([._]netrc|\.pgpass|\.git-credentials|\.aws/credentials|\.credentials\.yaml)$`)
+	keyStore       = lazy.Regexp(`(?i)\.(p12|pfx|jks|keystore|ppk)$`)
+	testFile       = lazy.Regexp(`(?i)(^|/)(tests?|specs?|__tests__|e2e)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$`)
 )
 
 // secretIn gives the reason, if any, to take a file for a secret. Tests may have secrets of their own, but not the user's keys.
@@ -24,10 +24,10 @@ func secretIn(path string, content []byte, keys []string) reason {
 		return providerKey
 	case isFixture(path):
 		return ""
-	case secrets.IsEnvFile(name), credentialFile.MatchString(path),
+	case secrets.IsEnvFile(name), credentialFile().MatchString(path),
 		secrets.HasToolToken(path, string(content)):
 		return secret
-	case !testFile.MatchString(path) && (keyStore.MatchString(name) || secrets.HasPrivateKey(string(content))):
+	case !testFile().MatchString(path) && (keyStore().MatchString(name) || secrets.HasPrivateKey(string(content))):
 		return secret
 	}
 	return ""

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"troupe/internal/lazy"
 )
 
 // found is a secret. One that could be an ordinary word is masked only between before and after.
@@ -13,20 +15,20 @@ type found struct{ before, value, after string }
 
 var (
 	// assignment matches up to the value in a .env, in INI, TOML, YAML or JSON, in a connection string and in a query.
-	assignment = lazy(`([A-Za-z_][\w.-]*)(?:["']?[ \t]*=>?|["'][ \t]*:|:[ \t]|" value=)[ \t]*`)
+	assignment = lazy.Regexp(`([A-Za-z_][\w.-]*)(?:["']?[ \t]*=>?|["'][ \t]*:|:[ \t]|" value=)[ \t]*`)
 	// startsLine matches what may come before a name whose value is the rest of the line.
-	startsLine = lazy(`^[\s#;-]*((export|set)\s+)?(//\S*:)?$`)
-	quoted     = lazy(`^(?s)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|` + "`([^`]*)`)")
-	comment    = lazy(`\s+#.*`)
+	startsLine = lazy.Regexp(`^[\s#;-]*((export|set)\s+)?(//\S*:)?$`)
+	quoted     = lazy.Regexp(`^(?s)(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|` + "`([^`]*)`)")
+	comment    = lazy.Regexp(`\s+#.*`)
 	// labelled matches a secret in Maven's XML, a .yarnrc and an HTTP header.
-	labelled = lazy(`(?i)(<(?:password|passphrase)>\s*|</name>\s*<value>(?:(?:basic|bearer) )?|_auth(?:Token)?"[ \t]+"|` +
+	labelled = lazy.Regexp(`(?i)(<(?:password|passphrase)>\s*|</name>\s*<value>(?:(?:basic|bearer) )?|_auth(?:Token)?"[ \t]+"|` +
 		`authorization["']?[ \t]*[:=][ \t]*["']?(?:basic|bearer) )([^\s<"'=:][^\s<"]*)`)
 	// netrcEntry tells a .netrc under another name.
-	netrcEntry    = lazy(`(?m)^[ \t]*machine[ \t]+\S+\s+(login|password)\s`)
-	netrcPassword = lazy(`((?:^|\s)password[ \t]+"?)([^\s"]+)`)
-	fishSet       = lazy(`\bset(?:[ \t]+-[\w-]+)*[ \t]+((\w+)[ \t]+["']?)([^\s"'(][^\s"']*)`)
-	userInfo      = lazy(`://([^\s:/@"']*)(?::([^\s/"']*))?@`)
-	webhook       = lazy(`https://\S*hook[^\s"']*/([\w-]{20,})`)
+	netrcEntry    = lazy.Regexp(`(?m)^[ \t]*machine[ \t]+\S+\s+(login|password)\s`)
+	netrcPassword = lazy.Regexp(`((?:^|\s)password[ \t]+"?)([^\s"]+)`)
+	fishSet       = lazy.Regexp(`\bset(?:[ \t]+-[\w-]+)*[ \t]+((\w+)[ \t]+["']?)([^\s"'(][^\s"']*)`)
+	userInfo      = lazy.Regexp(`://([^\s:/@"']*)(?::([^\s/"']*))?@`)
+	webhook       = lazy.Regexp(`https://\S*hook[^\s"']*/([\w-]{20,})`)
 )
 
 type finder []found

@@ -5,18 +5,20 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"troupe/internal/lazy"
 )
 
 var (
 	// token matches the forms that services give their tokens so that scanners find them.
-	token = lazy(`\b(?:(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-|hf_|xox[abprs]-|[sr]k_(?:live|test)_|whsec_|sk-|AIza)[\w-]{20,}|` +
+	token = lazy.Regexp(`\b(?:(?:gh[pousr]_|github_pat_|glpat-|npm_|pypi-|hf_|xox[abprs]-|[sr]k_(?:live|test)_|whsec_|sk-|AIza)[\w-]{20,}|` +
 		`A[KS]IA[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})`)
 	// tokenPart matches what a token has, and a name such as npm_package_devDependencies_vue3 lacks.
-	tokenPart = lazy(`\d[A-Za-z]*\d[A-Za-z]*\d|(?:[A-Z][a-z\d]*){6}|[a-z]\d[A-Za-z]{2}`)
-	keyHeader = lazy(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`)
+	tokenPart = lazy.Regexp(`\d[A-Za-z]*\d[A-Za-z]*\d|(?:[A-Z][a-z\d]*){6}|[a-z]\d[A-Za-z]{2}`)
+	keyHeader = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`)
 	// keyLine allows for a tool's prefix, and for the quotes of a key in source code.
-	keyLine   = lazy(`([A-Za-z0-9/][A-Za-z0-9+/]{7,}=*)[\s"'` + "`" + `,;+\\$]*$`)
-	lineBreak = lazy(`\r?\n|(?:\\r)?\\n`)
+	keyLine   = lazy.Regexp(`([A-Za-z0-9/][A-Za-z0-9+/]{7,}=*)[\s"'` + "`" + `,;+\\$]*$`)
+	lineBreak = lazy.Regexp(`\r?\n|(?:\\r)?\\n`)
 )
 
 // tokens finds the tokens of well-known services.

@@ -2,34 +2,30 @@ package secrets
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
+
+	"troupe/internal/lazy"
 )
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	secretName = lazy(`(?i)passw(or)?d|passphrase|^bundle_\w+__(com|org|net|io|dev)$|` +
+	secretName = lazy.Regexp(`(?i)passw(or)?d|passphrase|^bundle_\w+__(com|org|net|io|dev)$|` +
 		`(secret|token|(api|access|secret|private|master|signing|encryption)[_.-]?key|(^|[_.-])(pass|pw|pwd|pat|auth|salt|credentials?))` +
 		`([_.-]?(\d+|base|value|old|new|prod|production|staging|dev|test|live|ro|rw))?$`)
 	// keyName matches names that may be a secret's, if the value is long and has digits.
-	keyName = lazy(`(?i)key|secret|token([^i]|$)|webhook`)
+	keyName = lazy.Regexp(`(?i)key|secret|token([^i]|$)|webhook`)
 	// describesSecret matches the names of settings about a secret, such as TOKEN_TTL or PASSWORD_FILE.
-	describesSecret = lazy(`(?i)[_.-](file|path|dir|ttl|name|length|size|limit|type|header|prefix|expiry|expires(_in)?|expiration|lifetime|` +
+	describesSecret = lazy.Regexp(`(?i)[_.-](file|path|dir|ttl|name|length|size|limit|type|header|prefix|expiry|expires(_in)?|expiration|lifetime|` +
 		`region|issuer|audience|version|hasher|rounds|regex|pattern|timeout|` +
 		`endpoint|ur[il]|host|field|algorithm|provider|backend|method|mode|policy|env|cmd|command|user|username)$|public|publishable`)
 	// placeholder matches defaults that everybody knows, settings' words, and what stands for a value to come.
-	placeholder = lazy(`(?i)^((test|admin|root|pass|password|passwd|secret|token|user|guest|dev|local|localhost|default|example|postgres|` +
+	placeholder = lazy.Regexp(`(?i)^((test|admin|root|pass|password|passwd|secret|token|user|guest|dev|local|localhost|default|example|postgres|` +
 		`postgresql|mysql|mariadb|mongo|mongodb|redis|rabbitmq|minio|minioadmin|true|false|yes|no|on|off|none|null|nil|enabled|disabled|` +
 		`required|optional|basic|development|production|todo|x-oauth-basic)(1|123|1234)?|change.?(me|it|this).*|(your|replace)[_ -].*|` +
 		`x+|\*+|\.+|<.*>|\$\{.*\}|\$\(.*|(?-i:\$[A-Z_][A-Z0-9_]*)|\{\{.*|%\w+%)$`)
-	base64Text   = lazy(`^[\w+/-]{20,}=*$`)
-	relativePath = lazy(`^(~|\.\.?|\$\w+|\$\{\w+\})/`)
+	base64Text   = lazy.Regexp(`^[\w+/-]{20,}=*$`)
+	relativePath = lazy.Regexp(`^(~|\.\.?|\$\w+|\$\{\w+\})/`)
 )
 
 // nameParts spare most names the patterns, which every spawn would pay for.

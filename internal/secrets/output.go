@@ -4,13 +4,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"troupe/internal/lazy"
 )
 
 var (
 	// foundInEnv matches a line of a search's output: a path, perhaps a line's number, and that line.
-	foundInEnv = lazy(`^([^:=]*?\.env[\w.-]*?)(?::(?:\d+:)?|-\d+-)(.*)`)
+	foundInEnv = lazy.Regexp(`^([^:=]*?\.env[\w.-]*?)(?::(?:\d+:)?|-\d+-)(.*)`)
 	// setsName matches the name of a setting, at the end of what comes before its value.
-	setsName = lazy(`([A-Za-z_][\w.-]*)["']?[ \t]*[:=][ \t]*["']?$`)
+	setsName = lazy.Regexp(`([A-Za-z_][\w.-]*)["']?[ \t]*[:=][ \t]*["']?$`)
 )
 
 // Exempt keeps Learn from masking what the model has itself written, such as a dummy token for a test.

@@ -4,17 +4,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"troupe/internal/lazy"
 )
 
 // maxEdited is more than a model can have read of a file.
 const maxEdited = 64 << 20
 
 var (
-	anyMask = lazy(`\[redacted(:[0-9a-f]{8})?\]`)
+	anyMask = lazy.Regexp(`\[redacted(:[0-9a-f]{8})?\]`)
 	// ownMask also matches a mask whose brackets are escaped for sed.
-	ownMask     = lazy(`redacted:[0-9a-f]{8}`)
-	keyMask     = lazy(`\[redacted\\?\]`)
-	assignedKey = lazy(`(?i)(api[_-]?key|auth[_-]?token)["']?[ \t]*[:=][ \t]*["']?\[redacted\]`)
+	ownMask     = lazy.Regexp(`redacted:[0-9a-f]{8}`)
+	keyMask     = lazy.Regexp(`\[redacted\\?\]`)
+	assignedKey = lazy.Regexp(`(?i)(api[_-]?key|auth[_-]?token)["']?[ \t]*[:=][ \t]*["']?\[redacted\]`)
 	punctuation = strings.NewReplacer(" ", "", "\t", "", `"`, "", "'", "", "#", "", "\ufeff", "", "export ", "")
 )
 

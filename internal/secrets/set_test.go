@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"troupe/internal/lazy"
 )
 
 const providerKey = "sk-dummy-0123456789"
@@ -33,7 +35,7 @@ var marks = strings.NewReplacer("«", "", "»", "")
 
 func checkMasks(t *testing.T, s *Set, marked string) {
 	t.Helper()
-	want := lazy(`«[^»]*»`)().ReplaceAllString(marked, "#")
+	want := lazy.Regexp(`«[^»]*»`)().ReplaceAllString(marked, "#")
 	masked := s.Mask(marks.Replace(marked))
 	if got := anyMask().ReplaceAllString(masked, "#"); got != want || s.Mask(masked) != masked {
 		t.Errorf("got\n%s\nwant\n%s", got, want)

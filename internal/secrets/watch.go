@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"troupe/internal/lazy"
 )
 
 // Limits on the search of a tree, which is repeated after each tool call.
@@ -21,13 +23,13 @@ const (
 )
 
 var (
-	envName = lazy(`(?i)^\.env([._-].*)?$|\.env$|^\.dev\.vars$`)
+	envName = lazy.Regexp(`(?i)^\.env([._-].*)?$|\.env$|^\.dev\.vars$`)
 	// notEnv matches the templates that are meant to be committed, and source or documents with such a name.
-	notEnv = lazy(`(?i)(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)|\.([cm]?[jt]s|py|rb|go|md)$`)
+	notEnv = lazy.Regexp(`(?i)(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)|\.([cm]?[jt]s|py|rb|go|md)$`)
 	// toolSettings are a project's files that may have a token.
 	toolSettings = []string{".envrc", ".npmrc", ".yarnrc.yml", ".pypirc", ".netrc"}
 	skippedDirs  = []string{".git", "node_modules", "vendor", "target", ".venv", "venv", "__pycache__", "testdata", "fixtures", "__fixtures__"}
-	changesDir   = lazy(`\bcd\s+["']?([^\s"';&|]+)`)
+	changesDir   = lazy.Regexp(`\bcd\s+["']?([^\s"';&|]+)`)
 )
 
 // IsEnvFile reports whether a file's name is that of a .env with real values.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"troupe/internal/home"
+	"troupe/internal/lazy"
 )
 
 // checkout finds the paths in a text that lead into the user's checkout, and their counterparts in a worktree.
@@ -36,11 +37,11 @@ func (p Place) checkout() *checkout {
 	}
 }
 
-var homeSpelling = regexp.MustCompile(`^(~|\$HOME|\$\{HOME\})`)
+var homeSpelling = lazy.Regexp(`^(~|\$HOME|\$\{HOME\})`)
 
 // counterpart is the worktree's path for one in the checkout, however that is spelled, and otherwise empty.
 func (c *checkout) counterpart(path string) string {
-	path = homeSpelling.ReplaceAllLiteralString(strings.ReplaceAll(path, `\ `, " "), c.userHome)
+	path = homeSpelling().ReplaceAllLiteralString(strings.ReplaceAll(path, `\ `, " "), c.userHome)
 	if !filepath.IsAbs(path) {
 		return ""
 	}

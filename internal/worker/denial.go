@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,15 +12,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"troupe/internal/home"
+	"troupe/internal/lazy"
 	"troupe/internal/render"
 	"troupe/internal/toolchain"
 )
 
 var (
 	// refusal is how the sandboxes' errors read: EROFS from bubblewrap, EACCES from Landlock, EPERM from Seatbelt.
-	refusal = regexp.MustCompile(`(?i)read-only file system|permission denied|operation not permitted`)
+	refusal = lazy.Regexp(`(?i)read-only file system|permission denied|operation not permitted`)
 	// leavesDir matches a path that may lead out of the working directory.
-	leavesDir = regexp.MustCompile(`(?:^|[^\w./:])((?:\.\.|~)?/[\w.][^\s'"’:,]*)`)
+	leavesDir = lazy.Regexp(`(?:^|[^\w./:])((?:\.\.|~)?/[\w.][^\s'"’:,]*)`)
 )
 
 // notExecutable is how a shell exits when its "permission denied" is about running a file.
@@ -68,7 +68,7 @@ func (p Place) FindDenial(exitCode int, output string, writable []string) (found
 			return login
 		}
 		// Under bubblewrap a hidden directory is an empty one.
-		refused, missing := refusal.MatchString(line), strings.Contains(strings.ToLower(line), "no such file")
+		refused, missing := refusal().MatchString(line), strings.Contains(strings.ToLower(line), "no such file")
 		if refused || missing || strings.Contains(line, "connect EACCES") {
 			if socket := p.deniedSocket(line, writable); socket.Line != "" {
 				return socket
@@ -84,7 +84,7 @@ func (p Place) FindDenial(exitCode int, output string, writable []string) (found
 		if read := p.deniedRead(near, rules()); read.Line != "" && !strings.Contains(strings.ToLower(line), "read-only") {
 			return read
 		}
-		at := slices.IndexFunc(near, leavesDir.MatchString)
+		at := slices.IndexFunc(near, leavesDir().MatchString)
 		if at < 0 || !refused {
 			continue
 		}
@@ -110,7 +110,7 @@ func (p Place) FindDenial(exitCode int, output string, writable []string) (found
 
 // onlySandboxRefuses reports whether the last path in a line is one that the user may write, and the worker may not.
 func (p Place) onlySandboxRefuses(line string, writable []string) bool {
-	paths := leavesDir.FindAllStringSubmatch(line, -1)
+	paths := leavesDir().FindAllStringSubmatch(line, -1)
 	path := paths[len(paths)-1][1]
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(p.Dir, path)

@@ -3,9 +3,9 @@ package worker
 
 import (
 	"fmt"
-	"regexp"
 
 	"troupe/internal/dsh"
+	"troupe/internal/lazy"
 )
 
 // persona is the same for every worker, so that providers can cache it.
@@ -23,19 +23,19 @@ const bashDescription = "Run a command with `bash -c` and return its output. Eac
 	"For a server or a long job set `run_in_background`, then use job_output and job_kill."
 
 // delegating matches tools that start other agents or wait for a user, whichever row of the profile adds them.
-var delegating = regexp.MustCompile(`^(.*subagent.*|workflow|ralph|send_message|interrupt_agent|list_agents|` +
+var delegating = lazy.Regexp(`^(.*subagent.*|workflow|ralph|send_message|interrupt_agent|list_agents|` +
 	`.*teammate.*|create_goal|ask_user_question|auto_team_score|(mcp__.*)?dsh_\w+)$`)
 
 // escaping matches tools that move a session, start it again later, or run code in the host, outside the sandbox.
-var escaping = regexp.MustCompile(`^(working_directory|schedule_\w+|plugin_manager|cordis_\w+|load_workspace_dependencies)$`)
+var escaping = lazy.Regexp(`^(working_directory|schedule_\w+|plugin_manager|cordis_\w+|load_workspace_dependencies)$`)
 
-var lean = regexp.MustCompile(`^(bash|read|write|edit|glob|grep|job_output|job_kill)$`)
+var lean = lazy.Regexp(`^(bash|read|write|edit|glob|grep|job_output|job_kill)$`)
 
 // Prompt shapes DSH's prompt and tools for a worker in a place.
 func Prompt(place Place, hostTools []string) dsh.Prompt {
 	denied := []string{}
 	for _, tool := range hostTools {
-		if delegating.MatchString(tool) || escaping.MatchString(tool) || !place.Config.FullTools && !lean.MatchString(tool) {
+		if delegating().MatchString(tool) || escaping().MatchString(tool) || !place.Config.FullTools && !lean().MatchString(tool) {
 			denied = append(denied, tool)
 		}
 	}

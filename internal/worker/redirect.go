@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 
 	"troupe/internal/dsh"
 	"troupe/internal/home"
+	"troupe/internal/lazy"
 	"troupe/internal/render"
 )
 
@@ -26,10 +26,10 @@ var siteCustomize []byte
 
 var (
 	// searchPath matches the variables that list where code is found.
-	searchPath = regexp.MustCompile(`^(PATH|PYTHONPATH|MYPYPATH|NODE_PATH|CLASSPATH|PERL5?LIB|RUBYLIB|CPATH|\w*(LIBRARY|INCLUDE)_PATH)$`)
+	searchPath = lazy.Regexp(`^(PATH|PYTHONPATH|MYPYPATH|NODE_PATH|CLASSPATH|PERL5?LIB|RUBYLIB|CPATH|\w*(LIBRARY|INCLUDE)_PATH)$`)
 	// loadsCode matches those that could load a worker's code into the programs that start the sandbox.
-	loadsCode = regexp.MustCompile(`^(LD_|DYLD_|GCONV_PATH$|LOCPATH$|NODE_OPTIONS$)`)
-	plainPath = regexp.MustCompile(`^[\pL\pN_./@+-]+$`)
+	loadsCode = lazy.Regexp(`^(LD_|DYLD_|GCONV_PATH$|LOCPATH$|NODE_OPTIONS$)`)
+	plainPath = lazy.Regexp(`^[\pL\pN_./@+-]+$`)
 )
 
 // redirect adds to env the variables that lead to the worktree where the user's lead to their checkout.
@@ -38,7 +38,7 @@ func (p Place) redirect(env dsh.Env) error {
 	if c == nil {
 		return nil
 	}
-	maps.Copy(env, p.redirected(c).Only(func(name string) bool { return !loadsCode.MatchString(name) }))
+	maps.Copy(env, p.redirected(c).Only(func(name string) bool { return !loadsCode().MatchString(name) }))
 	if err := p.writeSiteCustomize(); err != nil {
 		return fmt.Errorf("prepare Python for the worktree: %w", err)
 	}
@@ -55,12 +55,12 @@ func (p Place) redirect(env dsh.Env) error {
 func (p Place) redirected(c *checkout) dsh.Env {
 	env := dsh.Env{}
 	for name, value := range p.Launch.Env {
-		if !strings.Contains(value, "/") || hiddenName.MatchString(name) && !p.passes(name) ||
+		if !strings.Contains(value, "/") || hiddenName().MatchString(name) && !p.passes(name) ||
 			strings.HasPrefix(name, "GIT_") || slices.Contains([]string{"PWD", "OLDPWD", "TMPDIR", "_"}, name) {
 			continue
 		}
 		var redirected string
-		if searchPath.MatchString(name) {
+		if searchPath().MatchString(name) {
 			redirected = c.searchPath(value)
 		} else {
 			// What only the checkout has, such as a certificate that git ignores, is still read there.
@@ -121,7 +121,7 @@ func (p Place) redirectScript(script string) (command, problem string) {
 		// The user's own tools and settings are no part of the work, and only the checkout may have them.
 		return exists(counterpart) || !c.isInstalled(counterpart) && !strings.HasPrefix(filepath.Base(counterpart), ".env")
 	})
-	if redirected != script && !plainPath.MatchString(c.worktree) {
+	if redirected != script && !plainPath().MatchString(c.worktree) {
 		return "", "it names " + c.dir + " (write the path relative to the repository)"
 	}
 	if file, err := syntax.NewParser().Parse(strings.NewReader(redirected), ""); err == nil { // or else the shell says what is wrong
@@ -131,7 +131,7 @@ func (p Place) redirectScript(script string) (command, problem string) {
 		redirected = p.keepPythonPath(redirected, file)
 	}
 	var exports strings.Builder
-	for name, value := range p.redirected(c).Only(loadsCode.MatchString) {
+	for name, value := range p.redirected(c).Only(loadsCode().MatchString) {
 		fmt.Fprintf(&exports, "export %s; ", render.ShellWord(name+"="+value))
 	}
 	return exports.String() + Strict(redirected), ""
@@ -188,7 +188,7 @@ func (p Place) leadsBack(c *checkout, file *syntax.File) (problem string) {
 }
 
 // changesDir matches a line, other than a comment, from where it changes directory.
-var changesDir = regexp.MustCompile(`(?m)^[^#\n]*?(?:\bcd|\bpushd|\s-C|--prefix)( +[^\n;&|]+)`)
+var changesDir = lazy.Regexp(`(?m)^[^#\n]*?(?:\bcd|\bpushd|\s-C|--prefix)( +[^\n;&|]+)`)
 
 func (c *checkout) isEnteredBy(script string) bool {
 	if info, err := os.Stat(script); err != nil || !info.Mode().IsRegular() {
@@ -200,7 +200,7 @@ func (c *checkout) isEnteredBy(script string) bool {
 	}
 	defer file.Close()
 	text, _ := io.ReadAll(io.LimitReader(file, 256<<10))
-	return slices.ContainsFunc(changesDir.FindAllStringSubmatch(string(text), -1), func(match []string) bool {
+	return slices.ContainsFunc(changesDir().FindAllStringSubmatch(string(text), -1), func(match []string) bool {
 		return c.replace(match[1], func(counterpart string) bool { return !c.isInstalled(counterpart) }) != match[1]
 	})
 }

@@ -31,7 +31,7 @@ func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script
 	if err != nil {
 		return run.CommandResult{}, err
 	}
-	env := p.Launch.Environment().Only(func(name string) bool { return !hiddenName.MatchString(name) })
+	env := p.Launch.Environment().Only(func(name string) bool { return !hiddenName().MatchString(name) })
 	maps.Copy(env, plainOutput)
 	maps.Copy(env, bounds.Env)
 	if p.Queue {

@@ -60,7 +60,7 @@ func copied(globs []string) func(path string) bool {
 func (p Place) tracked(texts []string) []string {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
-	found, _ := git.New("git", p.Launch.Env.List(), nil).TrackedTexts(ctx, p.root(), texts)
+	found, _ := git.New(p.Launch.Env.LookPath("git", "/"), p.Launch.Env.List(), nil).TrackedTexts(ctx, p.root(), texts)
 	return found
 }
 
