@@ -48,11 +48,12 @@ func dial(ctx context.Context, troupeHome home.Dir) (*link, error) {
 	}
 	defer release()
 	conn, err := (&net.Dialer{}).DialContext(ctx, "unix", filepath.Join(sockets, socket.DaemonSocket))
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
 		return nil, ErrNotRunning
-	} else if sandboxed(err) {
+	case sandboxed(err):
 		return nil, workerError(troupeHome)
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("%w: %w", errDisconnected, err)
 	}
 	l := &link{}
