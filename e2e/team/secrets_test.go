@@ -15,7 +15,7 @@ func TestNoKeyReachesALeadOrItsReporter(t *testing.T) {
 	r.Write("AGENTS.md", "Call the API with "+rig.Key+"\n")
 	r.Commit("Configure")
 	// The test's worker knows the key, as a real one would if it had got round the mask.
-	worker := r.Actor(scripted.Bash("cp config.txt copy.txt"), rig.Ask("Is it "+rig.Key+"?"), scripted.Say("Copied "+rig.Key+"\nconfirmed: copy.txt"))
+	worker := r.Actor(scripted.Bash("cp config.txt copy.txt"), rig.Ask("Is it "+rig.Key+"?"), scripted.Say("Copied "+rig.Key))
 	l := newLead(r)
 	p := r.Background("team", "--check", "cat config.txt", l.Brief+" with "+rig.Key)
 	const masked = "key=[redacted]"
@@ -27,7 +27,7 @@ func TestNoKeyReachesALeadOrItsReporter(t *testing.T) {
 	login := r.Write(r.Home+"/.aws/credentials", "dummy")
 	l.does(scripted.Tool("read", args{"file_path": login}), "only the user can open")
 	l.does(scripted.Bash("cat "+login), "only the user can open")
-	l.does(spawn("w", worker), "started")
+	l.does(scripted.Tool("dsh_spawn", args{"label": "w", "task": worker.Brief + "\nconfirmed: copy.txt"}), "started")
 	l.until("⟨w⟩ asks: Is it [redacted]?")
 	l.does(scripted.Tool("dsh_answer", args{"label": "w", "answer": "Yes."}), "answered")
 	l.until("⟨w⟩ finished: Copied [redacted]")
