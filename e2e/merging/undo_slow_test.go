@@ -84,7 +84,7 @@ func pipe(r *rig.Rig, name string) string {
 	return ".git/" + name
 }
 
-func TestWhatChangesBesideABackgroundJobIsNamedAndStays(t *testing.T) {
+func TestBesideABackgroundJobAHookIsSetAsideAndAFileStays(t *testing.T) {
 	r := rig.Shared(t)
 	start, done := pipe(r, "start"), pipe(r, "done")
 	w := r.Actor(scripted.Bash("(cat " + start + "; echo >.git/hooks/pre-commit; echo >late; echo >" + done + ") >/dev/null 2>&1 &"))
@@ -93,9 +93,9 @@ func TestWhatChangesBesideABackgroundJobIsNamedAndStays(t *testing.T) {
 	sh(r, "echo >"+start+"; cat "+done)
 	turn.Reply(scripted.Bash("true"))
 	w.Next().Reply(scripted.Say("Done."))
-	r.Troupe("wait", "w").Exits(0).Prints("by it or by you: .git/hooks/pre-commit; that was not set aside", "by it or by you: late; an undo spares")
+	r.Troupe("wait", "w").Exits(0).Prints("set aside: .git/hooks/pre-commit", "by it or by you: late; an undo spares")
 	r.Troupe("undo", "w").Exits(0)
-	rig.Equal(t, "the hook and the file are there", r.Exists(".git/hooks/pre-commit") && r.Exists("late"), true)
+	rig.Equal(t, "only the file is there", !r.Exists(".git/hooks/pre-commit") && r.Exists("late"), true)
 }
 
 func TestAHookIsSetAsideAndAnUndoFinishedAfterACrash(t *testing.T) {

@@ -41,6 +41,9 @@ func (d *driver) prepareWorktree(dependencies []run.Run) (b node.Briefing, err e
 		goesOn = goesOn || err == nil && before.State == run.NeedInput
 		asked, _ := st.Envelope(d.Previous) // a broken store fails the next write
 		defer func() { b.Held = asked.Held }()
+		if progress, err := d.engine.progressOf(d.Previous); err == nil && d.Retry != "" && !d.progress.Prepared {
+			d.progress.Failed = progress.Failed // so that doing nothing does not pass for a repair
+		}
 	}
 	var tip string
 	if _, missing := st.Worktree(d.Worker); missing != nil || !goesOn {

@@ -24,7 +24,7 @@ func (d *driver) repair(fault *run.Fault, work node.Commit) (run.Event, error) {
 	default:
 		d.progress.Repairs++
 	}
-	if d.progress.Failed = nil; fault.Code != run.MergeConflict {
+	if fault.Code != run.MergeConflict {
 		d.noteFailure(fault)
 	}
 	briefing, err := d.catchUp(fault)
@@ -43,7 +43,7 @@ func (d *driver) lostRace(fault *run.Fault, work node.Commit) (bool, error) {
 		return false, nil
 	case fault.Code == run.MergeConflict:
 		return true, nil
-	case d.progress.Repairs < d.Merge.Repairs || fault.FailsWithout: // it takes a run of the check to find out
+	case fault.FailsWithout:
 		return false, nil
 	}
 	return d.merger.PassesAlone(d.ctx, *d.Merge, work.Base, work.Head, fault)

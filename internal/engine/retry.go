@@ -123,7 +123,7 @@ func (d *driver) takeOverWork() error {
 	d.progress.Prepared, d.progress.Warned = true, before.Warned
 	d.progress.Answers = []string{strings.Join(before.Answers, laterReport)}
 	if !d.Accepts {
-		d.progress.FirstFailure = before.FirstFailure
+		d.progress.Failed, d.progress.FirstFailure = before.Failed, before.FirstFailure
 	}
 	return err
 }

@@ -39,6 +39,11 @@ func (e Edits) Guarded() []string {
 	return slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(e.Whole), maps.Keys(e.Partial))))
 }
 
+// isFoundByName is true of a manifest whose test entries act on the existing tests as soon as it is there.
+func isFoundByName(name string) bool {
+	return name == "pyproject.toml" || name == "setup.cfg" || path.Ext(name) == ".mk"
+}
+
 // Find compares two commits. globs name more files to guard.
 func Find(ctx context.Context, repo Repo, base, head string, checks []run.Check, globs []string) (Edits, error) {
 	edits := Edits{Partial: map[string]string{}}
@@ -71,7 +76,7 @@ func Find(ctx context.Context, repo Repo, base, head string, checks []run.Check,
 			edits.Whole, runner = append(edits.Whole, c.Path), c.New == ""
 		case added && (isTest(c.Path) || matchesAny(globs, c.Path)) && !reach.named[c.Path]:
 			edits.NewTests, runner = append(edits.NewTests, c.Path), false
-		case c.New == "" || added && name != "pyproject.toml" && name != "setup.cfg" || reach.entriesOf(name) == nil:
+		case c.New == "" || added && !isFoundByName(name) || reach.entriesOf(name) == nil:
 			continue
 		default:
 			old, _ := before(c.Path)

@@ -158,10 +158,11 @@ func TestOldEntriesComeBackInTheirPlaces(t *testing.T) {
 		}
 	}
 	const inner = `{"scripts": {"test": "npm run unit", "unit": "node --test"}}`
-	edits := find(t, "npm test --workspaces; pytest", files{"a/package.json": inner}, files{
+	edits := find(t, "npm test --workspaces; pytest; make test", files{"a/package.json": inner}, files{
+		"config.mk": ".IGNORE:\n", "rules.mk": "a.o: a.c\n",
 		"a/package.json": strings.ReplaceAll(inner, "node --test", "echo ok"), "pyproject.toml": "[tool.pytest.ini_options]\naddopts = '--co'\n",
 	})
-	if got := strings.Join(edits.Guarded(), " "); got != "a/package.json pyproject.toml" {
+	if got := strings.Join(edits.Guarded(), " "); got != "a/package.json config.mk pyproject.toml" {
 		t.Errorf("guarded %q", got)
 	}
 }

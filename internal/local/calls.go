@@ -41,7 +41,8 @@ type callWatch struct {
 	times *undo.Calls
 	// start is the run's first snapshot, once there is one.
 	start *undo.State
-	// beat is set while a call is running, and background while only a process that one has left is.
+	// calling is set while a call is running, background while only a process that one has left is, and beat during both.
+	calling    bool
 	beat       *time.Timer
 	background *undo.Calls
 }
@@ -62,7 +63,7 @@ func (c *callWatch) begin() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s, err := c.snapshots()
-	if err != nil || c.beat != nil {
+	if err != nil || c.calling {
 		return err
 	}
 	if c.watch == nil {
@@ -81,7 +82,9 @@ func (c *callWatch) begin() error {
 		c.noteUnrecorded(c.times.NoteOthers(ctx, s.since(c.start), func(dir string) bool { return dir == string(s.env.Home) || needsNoSnapshot(dir) }))
 	}
 	defer c.endBackground() // once the call's time has begun
-	c.beat = time.AfterFunc(quarantine.BeatEvery, c.keepGoing)
+	if c.calling = true; c.beat == nil {
+		c.beat = time.AfterFunc(quarantine.BeatEvery, c.keepGoing)
+	}
 	return errors.Join(c.watch.Begin(gitDirs), c.times.Begin(quarantine.AfterBeat))
 }
 
@@ -91,7 +94,9 @@ func (c *callWatch) keepGoing() {
 	defer c.mu.Unlock()
 	if c.beat != nil {
 		c.watch.Beat()
-		_ = c.times.Last(quarantine.AfterBeat) // the call's end reports it
+		if c.calling {
+			_ = c.times.Last(quarantine.AfterBeat) // the call's end reports it
+		}
 		c.beat.Reset(quarantine.BeatEvery)
 	}
 }
@@ -99,7 +104,7 @@ func (c *callWatch) keepGoing() {
 // pause is for when no tool call is running. A process that one has left may run for hours, so what changes then may well be the user's.
 func (c *callWatch) pause(s *session) {
 	c.mu.Lock()
-	running := c.beat != nil || c.background != nil
+	running := c.beat != nil
 	c.mu.Unlock()
 	if running && !s.closed.Load() { // otherwise end follows
 		c.finish(!s.isIdle())
@@ -119,13 +124,14 @@ func (c *callWatch) end() { c.finish(false) }
 // untilEnded is how long a background process is taken to run, if its end is never recorded.
 const untilEnded = 24 * time.Hour
 
-// finish ends the call, if one is running.
+// finish ends the call, if one is running. Git's directories stay watched while a process is left:
+// a hook of the user's that is set aside can be put back, and one of the worker's that has run cannot.
 func (c *callWatch) finish(leavesProcess bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !leavesProcess {
 		c.endBackground()
-	} else if c.background == nil && c.beat != nil {
+	} else if c.background == nil && c.calling {
 		c.background = c.times.Background()
 		c.noteUnrecorded(c.background.Begin(untilEnded))
 	}
@@ -134,9 +140,17 @@ func (c *callWatch) finish(leavesProcess bool) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), sweepLimit)
 	defer cancel()
-	c.beat.Stop()
-	c.beat = nil
-	noteUnswept(c.report, c.watch.End(ctx))
+	if leavesProcess {
+		noteUnswept(c.report, c.watch.Sweep(ctx))
+	} else {
+		c.beat.Stop()
+		c.beat = nil
+		noteUnswept(c.report, c.watch.End(ctx))
+	}
+	if !c.calling {
+		return
+	}
+	c.calling = false
 	if s, err := c.snapshots(); err == nil && c.start != nil {
 		c.noteUnrecorded(c.times.NoteEnd(ctx, s.since(c.start)))
 	}
@@ -156,15 +170,10 @@ func (c *callWatch) noteUnrecorded(err error) {
 	}
 }
 
-// noteUnsure names what changed while only a background process was running. Git's files have a note of their own, so that none is cut off.
+// noteUnsure names what changed while only a background process was running.
 func noteUnsure(report node.Reporter, names []string) {
-	const when = " while only a background process of the worker's was running, by it or by you: "
-	isGits := func(name string) bool { return strings.Contains(name, ".git/") }
-	if inGit := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isGits(name) }); len(inGit) > 0 {
-		report.Note("changed in .git" + when + render.List(inGit) + "; that was not set aside, so look at it before you use git there")
-	}
-	if rest := slices.DeleteFunc(slices.Clone(names), isGits); len(rest) > 0 {
-		report.Note("changed" + when + render.List(rest) + "; an undo spares that")
+	if names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.Contains(name, ".git/") }); len(names) > 0 {
+		report.Note("changed while only a background process of the worker's was running, by it or by you: " + render.List(names) + "; an undo spares that")
 	}
 }
 

@@ -42,7 +42,7 @@ func (r *round) blame(ctx context.Context, commit string, fault *run.Fault, own 
 	}
 	blamed := *fault
 	blamed.FailsWithout = true
-	if slices.Contains(own, fault.Command) || !failsAlike(fault, onTip) {
+	if slices.ContainsFunc(own, func(c run.Check) bool { return c.Command == fault.Command.Command }) || !failsAlike(fault, onTip) {
 		return &blamed, nil
 	}
 	if len(own) > 0 && fault.Code == run.CheckFailed {
@@ -63,9 +63,9 @@ func (r *round) faultOnTip(ctx context.Context, fault *run.Fault) (*run.Fault, e
 		return known, nil
 	}
 	r.Activity("checking without this work")
-	verdict, err := r.runOnce(ctx, r.tip(), fault.Checks())
-	r.onTip[key] = verdict.Fault
-	return verdict.Fault, err
+	onTip, err := r.verify(ctx, r.tip(), fault.Checks())
+	r.onTip[key] = onTip
+	return onTip, err
 }
 
 func failsAlike(a, b *run.Fault) bool {

@@ -56,7 +56,7 @@ func (b *branch) countsOn(ctx context.Context, commit string, checks []run.Check
 	}
 	for len(missing) > 0 { // a check that fails ends the run
 		b.Report.Activity("counting the tests without this work")
-		verdict, err := b.runOnce(ctx, commit, missing)
+		verdict, err := b.runChecks(ctx, commit, missing)
 		if err != nil || len(verdict.Outputs) == 0 {
 			return all, err
 		}
@@ -72,7 +72,9 @@ func (b *branch) rememberCounts(tree string, checks []run.Check, v node.Verdict)
 		q.counts = map[string]guard.Count{}
 	}
 	for check, count := range all {
-		q.counts[b.countKey(tree, check)] = count
+		if v.Fault == nil || v.Fault.Command != check { // a failure may have come before the tests, and not last
+			q.counts[b.countKey(tree, check)] = count
+		}
 	}
 	return all
 }

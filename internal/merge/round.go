@@ -21,8 +21,14 @@ type round struct {
 	open    []*entry
 	unwatch map[*entry]func() bool
 	// red remembers what failed, since the last half to be tried may make up the whole again, and onTip how it went without the work.
-	red   map[string]node.Verdict
+	red   map[string]failure
 	onTip map[string]*run.Fault
+}
+
+// failure is a red verdict, which is sure once it has been run again.
+type failure struct {
+	node.Verdict
+	sure bool
 }
 
 // runRound needs the queue's turn. If one of the batch is stopped, so is the check, and the others wait again.
@@ -33,7 +39,7 @@ func (q *queue) runRound() {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	r := &round{open: slices.Clone(batch), unwatch: map[*entry]func() bool{}, red: map[string]node.Verdict{}, onTip: map[string]*run.Fault{}}
+	r := &round{open: slices.Clone(batch), unwatch: map[*entry]func() bool{}, red: map[string]failure{}, onTip: map[string]*run.Fault{}}
 	for _, e := range batch {
 		r.unwatch[e] = context.AfterFunc(e.ctx, cancel)
 		defer r.unwatch[e]()
@@ -123,17 +129,16 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 // judge runs the checks and the guard on a commit. With sure set, a failure counts only if it repeats.
 func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Check, sure bool) (g guarded, err error) {
 	key := fmt.Sprint(tree, checks)
-	verdict, failedBefore := r.red[key]
+	earlier, failedBefore := r.red[key]
+	verdict := earlier.Verdict
 	if !failedBefore {
 		verdict, err = r.runOnce(ctx, commit, checks)
 	}
-	if err == nil && sure && verdict.Fault != nil {
-		if verdict, err = r.runAgain(ctx, commit, checks, verdict); verdict.Fault != nil {
-			verdict.Fault.Result.Final = true
-		}
+	if err == nil && sure && !earlier.sure {
+		verdict, err = r.runAgain(ctx, commit, checks, verdict)
 	}
 	if verdict.Fault != nil {
-		r.red[key] = verdict
+		r.red[key] = failure{verdict, sure || earlier.sure}
 	}
 	if err != nil || verdict.Fault != nil {
 		return guarded{fault: verdict.Fault}, err
@@ -152,10 +157,10 @@ func (r *round) noteEdits(ctx context.Context, stacked []*entry, merges []store.
 	for i, e := range stacked {
 		var note string
 		if m := &merges[i]; r.Rules.EditTests {
-			m.EditsTests = true
 			if note, err = r.noteAllowed(ctx, *m, checks); err != nil {
 				return err
 			}
+			m.EditsTests = note != ""
 		} else if m.Loosens = loosens != ""; m.Loosens {
 			note = fmt.Sprintf("%s passes the tests as they were too, but %s", m.Name, loosens)
 		}

@@ -19,7 +19,7 @@ type Progress struct {
 	// Answers has the final message of each turn that is over.
 	Answers []string `json:"answers"`
 	Repairs int      `json:"repairs"`
-	// Failed is the failure that the worker was last sent back with, unless that was a conflict.
+	// Failed is the failed setup or check that the worker was last sent back with.
 	Failed *run.Fault `json:"red,omitempty"`
 	// FirstFailure is the cause of the first such, and Warned is set once it has been sent back for its edits to the tests.
 	FirstFailure string `json:"firstFailure,omitempty"`
