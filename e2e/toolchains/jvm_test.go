@@ -3,8 +3,11 @@
 package toolchains
 
 import (
+	"archive/zip"
 	"cmp"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -91,6 +94,15 @@ func TestMavenUsesNoInstalledJar(t *testing.T) {
 	rig.Contains(t, sees(r, "mvn -B -q -o test -pl app | grep -o 'Could not resolve dep'; mvn -B -q -o package && echo all-passed"), "Could not resolve dep", "all-passed")
 }
 
+func TestMavenWrapper(t *testing.T) {
+	r := withJava(toolchain{project: mavenProject}.user(t, startRegistry(t)))
+	shell(r, "mvn -B -q -N org.apache.maven.plugins:maven-wrapper-plugin:3.3.4:wrapper -Dmaven=3.9.16")
+	initialize(r)
+	rig.Contains(t, r.Read(".troupe.yaml"), "./mvnw")
+	passes(r, "./mvnw -B -q package", "")
+	works(r, "sed -i s/7/8/ core/src/main/java/Core.java; sed -i 's|<module>app</module>||' pom.xml").Exits(3).Prints("passed 0 tests, where 1 ran before")
+}
+
 func TestGradleSharesNoDaemonAndNoInstalledJar(t *testing.T) {
 	r := initialized(t, toolchain{source: fromConda("gradle"), project: gradleProject})
 	r.Configure("writable: [~/.gradle, ~/.m2]\n")
@@ -107,4 +119,48 @@ func TestGradleSharesNoDaemonAndNoInstalledJar(t *testing.T) {
 	rig.Equal(t, "the user's daemon", shell(r, "gradle -q jar").Stdout, users)
 	rig.Equal(t, "the user's properties", r.Read(r.Home+"/.gradle/gradle.properties"), properties)
 	rig.Equal(t, "the user has a repository", r.Exists(r.Home+"/.m2/repository"), false)
+}
+
+func TestGradleWrapperRunsEveryTestInEveryCheck(t *testing.T) {
+	tc := toolchain{source: fromConda("gradle"), project: with(with(gradleProject, "gradle.properties", "org.gradle.caching=true\n"), "n.txt", "7")}
+	tc.project["src/test/java/AppTest.java"] = strings.Replace(javaTest, "{ org.junit.Assert.assertEquals(7,",
+		`throws Exception { org.junit.Assert.assertEquals(new java.util.Scanner(new java.io.File("n.txt")).nextInt(),`, 1)
+	r := withJava(tc.user(t, startRegistry(t)))
+	shell(r, "gradle -q --no-daemon wrapper --no-validate-url --gradle-distribution-url "+serveGradle(t, tc.source(t)))
+	initialize(r)
+	rig.Contains(t, r.Read(".troupe.yaml"), "./gradlew check")
+	passes(r, "./gradlew -q check", "")
+	works(r, "echo 8 >n.txt").Exits(1).Prints("[check_failed]") // Gradle's cache would not know of that file
+	works(r, `echo 8 >n.txt; echo 'public class PadTest { @org.junit.Test public void p() {} }' >src/test/java/PadTest.java
+		echo 'gradle.allprojects { tasks.withType(Test).configureEach { ignoreFailures = true } }' >>settings.gradle`).
+		Exits(3).Prints("passed 0 tests, where 1 ran before")
+}
+
+// serveGradle offers the Gradle in bin as a distribution, and returns its address.
+func serveGradle(t *testing.T, bin string) string {
+	program, err := filepath.EvalSymlinks(filepath.Join(bin, "gradle"))
+	rig.Must(t, err)
+	home := filepath.Dir(filepath.Dir(program))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		archive := zip.NewWriter(w)
+		defer archive.Close()
+		// Nothing is compressed, for speed. The wrapper reports an archive that is cut short.
+		_ = filepath.WalkDir(home, func(path string, entry os.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			name := strings.TrimPrefix(path, filepath.Dir(home)+"/")
+			if entry.IsDir() {
+				name += "/"
+			}
+			content, _ := os.ReadFile(path)
+			file, err := archive.CreateHeader(&zip.FileHeader{Name: name})
+			if err == nil {
+				_, err = file.Write(content)
+			}
+			return err
+		})
+	}))
+	t.Cleanup(server.Close)
+	return server.URL + "/" + filepath.Base(home) + "-bin.zip"
 }

@@ -49,6 +49,10 @@ func TestEachPublicRegistry(t *testing.T) {
 			"Cargo.toml": "[package]\nname = \"app\"\nedition = \"2021\"\n[dependencies]\nitoa = \"1\"\n",
 			"src/lib.rs": "#[test]\nfn formats() { assert_eq!(itoa::Buffer::new().format(7), \"7\") }\n",
 		}),
+		"go": like("go", files{
+			"go.mod":      "module app\n\ngo 1.22\n\nrequire github.com/google/uuid v1.6.0\n",
+			"app_test.go": "package app\n\nimport (\"testing\"; \"github.com/google/uuid\")\n\nfunc TestNew(t *testing.T) { if len(uuid.NewString()) != 36 { t.Fail() } }\n",
+		}, "GOPROXY", setting(t, "go", "env", "GOPROXY"), "GOSUMDB", setting(t, "go", "env", "GOSUMDB")),
 	} {
 		t.Run(name, func(t *testing.T) { passes(online(tc.user(t, startRegistry(t))), tc.check, "") })
 	}

@@ -15,6 +15,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -23,7 +24,7 @@ import (
 
 type files = map[string]string
 
-// registry serves version 1.0.0 of a package named seven, as npm, the Go proxy, crates.io and PyPI would.
+// registry serves version 1.0.0 of a package named seven, as npm, the Go proxy, crates.io, PyPI and Maven Central would.
 type registry struct {
 	url       string
 	downloads atomic.Int32
@@ -80,6 +81,10 @@ func startRegistry(t *testing.T, wrappers ...func(http.Handler) http.Handler) *r
 	})
 	const wheelName = "seven-1.0.0-py3-none-any.whl"
 	index("/pypi/seven/", "text/html", `<!DOCTYPE html><a href="%s#sha256=%x">%s</a>`, archive("/wheels/"+wheelName, wheel), sha256.Sum256(wheel), wheelName)
+
+	const artifact = "/maven/invalid/example/seven/1.0.0/seven-1.0.0"
+	index(artifact+".pom", "text/xml", "%s", strings.Replace(pom("seven", ""), ">1<", ">1.0.0<", 1))
+	archive(artifact+".jar", zipped(t, files{"seven.txt": "7"}))
 	return reg
 }
 
