@@ -35,7 +35,8 @@ func TestTheDirectorsWordsAndTheInstructionsSurviveCompaction(t *testing.T) {
 	r.Write("sub/file", "text\n")
 	w := r.Actor(rig.Ask("which colour?"))
 	brief := w.Brief + " paint {{it}}\n\n  <all> of it"
-	r.Troupe("run", "--label", "w", brief)
+	r.Troupe("run", "--label", "first", r.Actor(scripted.Say("the wall is brick")).Brief).Exits(0)
+	r.Troupe("run", "--label", "w", "--after", "first", brief)
 	r.Troupe("answer", "w", "the answer is green").Exits(0)
 	turn := w.Next()
 	r.Troupe("send", "w", "mind the edges").Exits(0)
@@ -49,7 +50,7 @@ func TestTheDirectorsWordsAndTheInstructionsSurviveCompaction(t *testing.T) {
 		rig.Contains(t, turn.Since(), "compaction engine")
 		turn.Reply(scripted.Say("terse"))
 		turn = w.Next()
-		for _, text := range []string{"terse", brief, "which colour?", "the answer is green", "mind the edges", "the root's rule", "the directory's rule"} {
+		for _, text := range []string{"terse", brief, "the wall is brick", "which colour?", "the answer is green", "mind the edges", "the root's rule", "the directory's rule"} {
 			rig.Equal(t, "copies of "+text, turn.Count(text), 1)
 		}
 		rig.Equal(t, "the thoughts are left", turn.Has("a thought"), false)

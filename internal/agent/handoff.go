@@ -11,6 +11,9 @@ import (
 // handOffID is the id of the hand-off, which every session of a worker but its first has.
 const handOffID = "troupe-hand-off"
 
+// handOffNote marks in the transcript where a fresh session begins.
+const handOffNote = "starting from the hand-off"
+
 // history is all that the worker must never lose, oldest first: what the director has told it in any of its runs, the questions
 // and reports that this replied to, and the opening of this turn. The director's messages keep their ids.
 func (c *Conversation) history() (messages []Message, _ error) {
@@ -19,7 +22,7 @@ func (c *Conversation) history() (messages []Message, _ error) {
 		return nil, run.AsError(err, run.Internal)
 	}
 	for _, r := range runs {
-		brief := Message{ID: r.ID, Text: r.Task}
+		brief := Message{ID: r.ID, Text: r.Task + r.Results}
 		if r.ID == c.first.ID {
 			brief = c.first
 		}

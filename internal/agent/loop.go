@@ -24,7 +24,8 @@ const (
 type digest = [sha256.Size]byte
 
 // loopDetector finds a worker that goes round. A step is one reply's tool calls with their results, and it is progress
-// if any call, or what that returned, is new. It reads transcript entries, so a later attempt can rebuild it.
+// if any call, or what that returned, is new. A step that waits does not count either way.
+// It reads transcript entries, so a later attempt can rebuild it.
 type loopDetector struct {
 	// calls await their results, which come in the same order. done are the current step's that have one.
 	calls []run.Entry
@@ -35,6 +36,8 @@ type loopDetector struct {
 	// to read each file once more, or run each test, is no loop.
 	stale, repeats int
 	sinceProgress  map[digest]bool
+	// sinceWait has what was done since the last wait, and is nil if progress came after that. The first look after a wait is part of it.
+	sinceWait map[digest]bool
 	// repeated describes the first few calls since the last progress.
 	repeated []string
 	warned   bool
@@ -62,21 +65,23 @@ func (l *loopDetector) endStep(hasJobs func() bool) {
 		l.seen = map[digest]bool{}
 	}
 	var digests []digest
-	progress := false
+	var progress, waited, looked bool
 	for _, x := range step {
-		switch {
-		case x.waits(hasJobs):
-			progress = true
-		case !x.findsJobRunning():
-			d := x.digest()
-			digests, progress = append(digests, d), progress || !l.seen[d]
-			l.seen[d] = true
+		d := x.digest()
+		digests, progress, waited = append(digests, d), progress || !l.seen[d], waited || x.waits(hasJobs)
+		if l.seen[d] = true; l.sinceWait != nil {
+			looked, l.sinceWait[d] = looked || !l.sinceWait[d], true
 		}
+	}
+	if waited {
+		l.sinceWait = map[digest]bool{}
+	} else if progress {
+		l.sinceWait = nil
 	}
 	if progress || l.sinceProgress == nil {
 		l.stale, l.repeats, l.sinceProgress, l.repeated = 0, 0, map[digest]bool{}, nil
 	}
-	if progress || len(digests) == 0 {
+	if progress || waited || looked || len(digests) == 0 {
 		return
 	}
 	l.stale++
@@ -112,7 +117,7 @@ func (x exchange) waits(hasJobs func() bool) bool {
 			return true
 		}
 	}
-	return patterns().polls.MatchString(command) && hasJobs()
+	return patterns().blocks.MatchString(command) && hasJobs()
 }
 
 // digest is the same for two exchanges that differ only in noise, or in what the model says of its call.
@@ -141,7 +146,7 @@ func withoutNoise(result string) string {
 	return patterns().noise.ReplaceAllLiteralString(result, "#")
 }
 
-type loopPatterns struct{ noise, running, sleep, polls *regexp.Regexp }
+type loopPatterns struct{ noise, running, sleep, blocks *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() loopPatterns {
 	noise := []string{
@@ -163,6 +168,6 @@ var patterns = sync.OnceValue(func() loopPatterns {
 		noise:   regexp.MustCompile(`(?i)` + strings.Join(noise, "|")),
 		running: regexp.MustCompile(`\[status: (running|stopping)[^\n]*\s*$`),
 		sleep:   regexp.MustCompile(`\bsleep +(\d+(?:\.\d+)?)([mh]?)`),
-		polls:   regexp.MustCompile(`\b(sleep|wait|ps|pgrep|kill -0)\b|--pid\b|/proc/\d`),
+		blocks:  regexp.MustCompile(`(?s)(^|[;&|(\n])\s*wait\b|\btail\b.*--pid\b|\b(while|until|for)\b.*\bdo\b.*\bsleep\b`),
 	}
 })

@@ -34,7 +34,15 @@ func TestLoopsAreToldFromProgress(t *testing.T) {
 		"an edit and its undoing": {step: func(i int) exchange {
 			return []exchange{edit("a"), bash("make", "a fails"), edit("b"), bash("make", "b fails")}[i%4]
 		}, told: 12, stuck: 20},
-		"short sleeps with no job": {step: func(int) exchange { return bash("sleep 1; ls x", "No such file") }, told: 9, stuck: 17},
+		"short sleeps with no job":     {step: func(int) exchange { return bash("sleep 1; ls x", "No such file") }, told: 9, stuck: 17},
+		"looking at a silent job":      {step: func(int) exchange { return called("job_output", nil, running) }, jobs: true, told: 9, stuck: 17},
+		"short sleeps beside a server": {step: func(int) exchange { return bash("sleep 1; curl x", "500") }, jobs: true, told: 9, stuck: 17},
+		"a loop with a wait now and then": {step: func(i int) exchange {
+			if i%6 == 0 {
+				return bash("sleep 10", "")
+			}
+			return bash("curl x", "500")
+		}, told: 12, stuck: 24},
 		"a job that has ended": {step: func(int) exchange {
 			return called("job_output", map[string]any{"wait": true}, "[status: completed]")
 		}, told: 9, stuck: 17},
@@ -48,11 +56,17 @@ func TestLoopsAreToldFromProgress(t *testing.T) {
 			}
 			return bash(fmt.Sprint("test ", i%21), "ok")
 		}},
-		"a count that changes":  {step: func(i int) exchange { return bash("make", fmt.Sprint(900-i, " tests failed in 2s")) }},
-		"a number that changes": {step: func(i int) exchange { return bash("date +%s", fmt.Sprintln(1800000000+i)) }},
-		"waiting on a job":      {step: func(int) exchange { return called("job_output", map[string]any{"wait": true}, running) }},
-		"looking at a job":      {step: func(int) exchange { return called("job_output", nil, running) }},
-		"polling a process":     {step: func(int) exchange { return bash("sleep 1; kill -0 77", "") }, jobs: true},
+		"a count that changes":         {step: func(i int) exchange { return bash("make", fmt.Sprint(900-i, " tests failed in 2s")) }},
+		"a number that changes":        {step: func(i int) exchange { return bash("date +%s", fmt.Sprintln(1800000000+i)) }},
+		"waiting on a job":             {step: func(int) exchange { return called("job_output", map[string]any{"wait": true}, running) }},
+		"looking at a job that prints": {step: func(i int) exchange { return called("job_output", nil, fmt.Sprint("built ", i, "\n[status: running]")) }},
+		"waiting for a process":        {step: func(int) exchange { return bash("while kill -0 77; do sleep 1; done", "") }, jobs: true},
+		"waiting once told to": {step: func(i int) exchange {
+			return called("job_output", map[string]any{"wait": i >= 9}, running)
+		}, told: 9},
+		"looking around between waits": {step: func(i int) exchange {
+			return []exchange{called("job_output", map[string]any{"wait": true}, running), bash("tail log", "linking"), bash("ps", "ld")}[i%3]
+		}},
 		"polling a service": {step: func(i int) exchange {
 			return []exchange{bash("sleep 30", ""), bash("ci status", "queued")}[i%2]
 		}},

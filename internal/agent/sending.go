@@ -28,6 +28,8 @@ func (c *Conversation) begin(opening Message) error {
 			return err
 		}
 		messages, c.context.grown = slices.DeleteFunc(messages, func(m Message) bool { return c.Session.Has(m.ID) }), false
+		c.forgetWarnings()
+		c.Transcript.Note(handOffNote)
 	case opening.Text == "" && len(steers) > 0: // all that a Lead is told is a steer
 		messages = nil
 	case opening.Text == "" || c.Session.Has(opening.ID):

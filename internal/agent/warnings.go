@@ -40,7 +40,8 @@ func (c *Conversation) betweenSteps(e dsh.Event) {
 	case c.loop.looping() && !c.loop.warned:
 		c.loop.warned = true
 		warnings = append(warnings, fmt.Sprintf("%s: your last %d steps only repeated %s, with the same results. "+
-			"Do something else, or call ask_director or give_up. If you go on like this, your run ends as stuck.",
+			"If you are waiting for something, call job_output with `wait`, or sleep 30 seconds or more between looks. "+
+			"Otherwise do something else, or call ask_director or give_up. If you go on like this, your run ends as stuck.",
 			loopWarning, c.loop.stale, c.repeatedCalls()))
 	}
 	if left := nearLimit(c.Meter.Left(), c.lastCost); left != "" && !c.toldToWrapUp {
@@ -73,31 +74,44 @@ func nearLimit(left Left, lastCost int64) string {
 	return ""
 }
 
+// forgetWarnings is for a fresh session, which has seen none of them, and has to read its files again.
+func (c *Conversation) forgetWarnings() { c.loop, c.toldToWrapUp = loopDetector{}, false }
+
 // replay reads what the run's earlier attempts and turns did, so that a crash neither hides a loop nor repeats a warning.
 func (c *Conversation) replay() error {
 	const page = 200
-	hadJobs := func() bool { return true } // nothing records it
 	for after := int64(0); ; {
 		entries, err := c.Store.Entries(c.Run.ID, after, page)
 		if err != nil {
 			return run.AsError(err, run.Internal)
 		}
 		for _, e := range entries {
-			switch after = e.Seq; e.Kind {
-			case run.EntrySteer, run.EntryOpening:
-				c.loop = loopDetector{}
-			case run.EntryUsage, run.EntryText:
-				c.loop.endStep(hadJobs)
-			case run.EntryNote:
-				c.loop.warned = c.loop.warned || strings.HasPrefix(e.Text, loopWarning)
-				c.toldToWrapUp = c.toldToWrapUp || strings.HasPrefix(e.Text, wrapUpWarning)
-			default:
-				c.loop.add(e)
-			}
+			after = e.Seq
+			c.replayEntry(e)
 		}
 		if len(entries) < page {
 			c.loop.endStep(hadJobs)
 			return nil
 		}
+	}
+}
+
+// hadJobs is taken for granted, since nothing records it.
+func hadJobs() bool { return true }
+
+func (c *Conversation) replayEntry(e run.Entry) {
+	switch e.Kind {
+	case run.EntrySteer, run.EntryOpening:
+		c.loop = loopDetector{}
+	case run.EntryUsage, run.EntryText:
+		c.loop.endStep(hadJobs)
+	case run.EntryNote:
+		if e.Text == handOffNote {
+			c.forgetWarnings()
+		}
+		c.loop.warned = c.loop.warned || strings.HasPrefix(e.Text, loopWarning)
+		c.toldToWrapUp = c.toldToWrapUp || strings.HasPrefix(e.Text, wrapUpWarning)
+	default:
+		c.loop.add(e)
 	}
 }

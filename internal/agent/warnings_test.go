@@ -3,6 +3,8 @@ package agent
 import (
 	"testing"
 	"time"
+
+	"troupe/internal/run"
 )
 
 func TestOnlyALimitThatIsNearIsNamed(t *testing.T) {
@@ -19,5 +21,17 @@ func TestOnlyALimitThatIsNearIsNamed(t *testing.T) {
 		if got := nearLimit(left, 1000); got != want {
 			t.Errorf("%+v gives %q", left, got)
 		}
+	}
+}
+
+func TestOnlyTheWarningsOfThisSessionCountAsGiven(t *testing.T) {
+	var c Conversation
+	note := func(text string) { c.replayEntry(run.Entry{Kind: run.EntryNote, Text: text}) }
+	note(loopWarning)
+	if note(wrapUpWarning); !c.loop.warned || !c.toldToWrapUp {
+		t.Error("a warning would be repeated")
+	}
+	if note(handOffNote); c.loop.warned || c.toldToWrapUp {
+		t.Error("a fresh session would not be warned")
 	}
 }

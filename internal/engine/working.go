@@ -39,7 +39,7 @@ func (d *driver) prepare() (run.Event, error) {
 		}
 	}
 	if !d.progress.Prepared {
-		d.progress.Prepared, d.progress.Opening = true, results+briefingMessage(briefing)
+		d.progress.Prepared, d.progress.Results, d.progress.Opening = true, results, results+briefingMessage(briefing)
 	}
 	return run.EventStart, nil
 }

@@ -4,16 +4,18 @@ import "troupe/internal/run"
 
 // Exchange is what a director and its worker said to each other in one run. Steers are those that were read.
 type Exchange struct {
-	ID, Task         string
+	ID, Task string
+	// Results followed the task, from the runs that this one waited for.
+	Results          string
 	Steers           []Steer
 	Question, Result string
 }
 
 // Dialogue is the exchange of each of a worker's runs up to this one, oldest first.
 func (s *Store) Dialogue(r run.Run) ([]Exchange, error) {
-	runs, err := all(s.readers, func(e *Exchange) []any { return []any{&e.ID, &e.Task, &e.Question, &e.Result} },
-		`SELECT id, task, coalesce(envelope ->> 'question', ''), coalesce(envelope ->> 'result', '') FROM runs JOIN texts ON run = id
-		WHERE session = ? AND seq <= (SELECT seq FROM runs WHERE id = ?) ORDER BY seq`, r.Session, r.ID)
+	runs, err := all(s.readers, func(e *Exchange) []any { return []any{&e.ID, &e.Task, &e.Results, &e.Question, &e.Result} },
+		`SELECT id, task, coalesce(progress ->> 'results', ''), coalesce(envelope ->> 'question', ''), coalesce(envelope ->> 'result', '')
+		FROM runs JOIN texts ON run = id WHERE session = ? AND seq <= (SELECT seq FROM runs WHERE id = ?) ORDER BY seq`, r.Session, r.ID)
 	for i := 0; i < len(runs) && err == nil; i++ {
 		runs[i].Steers, err = all(s.readers, steerFields, selectSteers+`WHERE run = ? AND read ORDER BY rowid`, runs[i].ID)
 	}

@@ -16,6 +16,8 @@ type Progress struct {
 	Turn     int  `json:"turn"`
 	// Opening follows the brief in the first turn, and is all that opens a later one.
 	Opening string `json:"opening"`
+	// Results is the part of the first opening that tells of the runs that it waited for.
+	Results string `json:"results,omitempty"`
 	// Answers has the final message of each turn that is over.
 	Answers []string `json:"answers"`
 	Repairs int      `json:"repairs"`
