@@ -23,7 +23,7 @@ func (s *Service) report(cl *directors.Client, ctx context.Context, since time.T
 	if r.Yesterday, err = st.SpentOn(store.Day(now.AddDate(0, 0, -1))); err != nil {
 		return r, err
 	}
-	flakes, err := st.Flakes()
+	flakes, err := st.Flakes(since)
 	if err != nil {
 		return r, err
 	}

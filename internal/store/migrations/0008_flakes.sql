@@ -1,6 +1,5 @@
 CREATE TABLE flakes (
     project TEXT NOT NULL,
     command TEXT NOT NULL,
-    count   INTEGER NOT NULL,
-    PRIMARY KEY (project, command)
+    at      INTEGER NOT NULL
 ) STRICT;
