@@ -145,7 +145,7 @@ func TestAnOutcomeThatCannotBeStoredIsThereAsSoonAsItCan(t *testing.T) {
 	id := r.Spawn(w.Brief)
 	tamper(r, `CREATE TRIGGER refuse BEFORE UPDATE OF ended_ms ON runs WHEN NEW.ended_ms BEGIN SELECT raise(ABORT, 'no room'); END`)
 	w.Next().Reply(scripted.Say("precious"))
-	r.Troupe("wait", id).Exits(1).Warns("held until it can be stored", "no room")
+	r.Troupe("wait", id).Exits(1).Warns("unsaved until it can be stored", "no room")
 	tamper(r, `DROP TRIGGER refuse`)
 	r.Troupe("wait", id).Exits(0).Prints("precious")
 }

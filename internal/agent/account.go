@@ -30,7 +30,7 @@ type Account struct {
 
 // Throttle is that of the model's provider.
 func (a Account) Throttle(model run.Model) *throttle.Throttle {
-	return a.Providers.Of(a.Fingerprint + model.Provider)
+	return a.Providers.Of(a.Fingerprint, model.Provider)
 }
 
 // Pinger finds out whether the provider serves the model. Its tokens count for the day, and not for the run.

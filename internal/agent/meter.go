@@ -96,6 +96,8 @@ func (m *Meter) Admit(e dsh.Event) {
 		var reply any
 		if err == nil && r.InDoubt() {
 			reply = dsh.Admitted{Watch: true}
+			outlasted := m.explain(r, throttle.ErrOutlasted)
+			r.Watch(func() { m.limits.Fail(outlasted) })
 		} else {
 			r.count()
 		}
@@ -204,6 +206,17 @@ func (m *Meter) end(r *request, failure dsh.Failure, result throttle.Result) {
 
 // giveUp tells of the end of a request's tries, and returns the error that it made of that.
 func (m *Meter) giveUp(r *request, why error) error {
+	err := m.explain(r, why)
+	if err == nil {
+		m.account.Transcript.Stop(run.AsError(why, run.Internal))
+		return why
+	}
+	m.limits.Fail(err)
+	return errors.New(m.account.Transcript.Redact(err.Message))
+}
+
+// explain is nil unless why is one of the throttle's reasons.
+func (m *Meter) explain(r *request, why error) *run.Error {
 	what, remedy := r.failure.Diagnose()
 	if r.failure.Code == "" { // others met the failures
 		what = cmp.Or(r.shown, "the provider is failing")
@@ -219,12 +232,9 @@ func (m *Meter) giveUp(r *request, why error) error {
 	case errors.Is(why, throttle.ErrCostly):
 		remedy = "each try was paid for, so no more are made; " + remedy
 	case !errors.Is(why, throttle.ErrFinal):
-		m.account.Transcript.Stop(run.AsError(why, run.Internal))
-		return why
+		return nil
 	}
-	err := run.Errorf(run.ModelError, "%s; %s", what, remedy)
-	m.limits.Fail(err)
-	return errors.New(m.account.Transcript.Redact(err.Message))
+	return run.Errorf(run.ModelError, "%s; %s", what, remedy)
 }
 
 // takeAdmitted takes the request that has ended. If none is admitted, DSH has dropped one that was still waiting.

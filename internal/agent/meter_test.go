@@ -79,3 +79,17 @@ func TestARequestThatIsDroppedWhileItWaitsNeverBecomesTheProbe(t *testing.T) {
 		}
 	})
 }
+
+func TestARetryThatIsNeverAnsweredEndsTheRunAfterTheOutageSetting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, _ := meters(t)()
+		failed, began := make(chan error), time.Now()
+		m.limits.Fail = func(err error) { failed <- err }
+		<-ask(m)
+		m.Spent(busy)
+		<-ask(m)
+		if err := <-failed; !run.HasCode(err, run.ModelError) || time.Since(began) != time.Hour {
+			t.Errorf("%v after %s", err, time.Since(began))
+		}
+	})
+}

@@ -72,3 +72,6 @@ type WaitedAll struct {
 	// Receipts are those of the unread outcomes, once no run is live or asking.
 	Receipts []run.Receipt `json:"receipts,omitempty"`
 }
+
+// PausedUntil starts the text of an item in Going whose provider is failing.
+const PausedUntil = "paused until"

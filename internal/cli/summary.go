@@ -62,6 +62,7 @@ func (p *summaryPage) addSummary(s api.Summary) {
 	p.addSection("Waits to land", s.ToLand)
 	p.addSection("Notes", s.Notes)
 	p.addNames("Live", s.Going)
+	p.addPauses(s.Going)
 	p.addNames("Landed", s.Landed)
 	p.addNames("Done, with nothing to land", s.Done)
 	p.addNames("Killed", s.Killed)
@@ -92,6 +93,15 @@ func (p *summaryPage) addSection(title string, items []api.Item) {
 	}
 	if left > 0 {
 		p.add("  and %d more: troupe status --all", left)
+	}
+}
+
+// addPauses says why live runs are not getting on.
+func (p *summaryPage) addPauses(going []api.Item) {
+	groups := groupBy(going, func(item api.Item) string { return item.Project + "\x00" + item.Text })
+	groups = slices.DeleteFunc(groups, func(group []api.Item) bool { return !strings.HasPrefix(group[0].Text, api.PausedUntil) })
+	for _, group := range groups[:min(len(groups), p.rows)] {
+		p.add("  %s: %s", p.names(group), group[0].Text)
 	}
 }
 

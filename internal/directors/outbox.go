@@ -150,7 +150,7 @@ func (cl *Client) envelope(r run.Run) (run.Envelope, error) {
 // checkProgress explains why waiting for these runs would never end.
 func (cl *Client) checkProgress(going []run.Run) error {
 	for _, r := range going {
-		if err := cl.reg.engine.SaveHeld(r.ID); err != nil { // the user may have made room just now
+		if err := cl.reg.engine.SaveUnsaved(r.ID); err != nil { // the user may have made room just now
 			return err
 		}
 	}

@@ -111,7 +111,7 @@ func (s *summary) addLive(l api.Listed) {
 		item.Together = item.Command
 		s.NeedsYou = append(s.NeedsYou, item)
 	case outage != "":
-		s.NeedsYou = append(s.NeedsYou, s.item(l.Run, fmt.Sprintf("paused until %s is back: %s", l.Model.Provider, outage), ""))
+		s.Going = append(s.Going, s.item(l.Run, fmt.Sprintf("%s %s is back: %s", api.PausedUntil, l.Model.Provider, outage), ""))
 	default:
 		s.Going = append(s.Going, s.item(l.Run, cmp.Or(l.Doing(), string(l.State)), ""))
 	}

@@ -252,11 +252,11 @@ func (d *driver) end(envelope run.Envelope) error {
 	return err
 }
 
-// SaveHeld tries again to store the envelope of a run that has ended, and says why it is still held.
-func (e *Engine) SaveHeld(id string) error {
+// SaveUnsaved tries again to store the envelope of a run that has ended, and says why it is still unsaved.
+func (e *Engine) SaveUnsaved(id string) error {
 	if d := e.driver(id); d != nil && d.unsaved.Load() != nil {
 		if err := d.end(*d.unsaved.Load()); err != nil {
-			return run.Errorf(run.Internal, "run %s has ended, and its outcome is held until it can be stored: %v", id, err)
+			return run.Errorf(run.Internal, "run %s has ended, and its outcome is unsaved until it can be stored: %v", id, err)
 		}
 	}
 	return nil

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"troupe/internal/api"
 	"troupe/internal/node"
@@ -75,4 +78,43 @@ func withKeysOf(from, caller api.Caller) api.Caller {
 	}
 	caller.Env = env
 	return caller
+}
+
+// offerKeys follows a run's first success with a provider. If that was refusing the same director's
+// earlier runs when this one was spawned, this one's keys are the director's answer.
+func (e *Engine) offerKeys(from *driver, model run.Model) {
+	e.mu.Lock()
+	drivers := slices.Collect(maps.Values(e.drivers))
+	e.mu.Unlock()
+	for _, d := range drivers {
+		if d.admitted.Model.Provider != model.Provider {
+			continue
+		}
+		if refusal, refused := d.throttle().Refusal(); !refused || from.admitted.Created.Before(refusal.Since.Truncate(time.Millisecond)) {
+			continue
+		}
+		if r, err := e.Store.Run(d.admitted.ID); err == nil && r.Director == from.admitted.Director { // it may have been adopted
+			d.keys.offer(from.caller)
+		}
+	}
+}
+
+// errNewKeys ends an attempt, so that the next has a node with the new keys.
+var errNewKeys = errors.New("its director has shown a key that works")
+
+// takeKeys returns errNewKeys if it has taken a caller's. It does so only if they are all that sets the two accounts apart,
+// or the run's code would go to a provider that nobody chose for it.
+func (d *driver) takeKeys(from api.Caller) error {
+	theirs, theirErr := d.engine.Environment(from, d.Project)
+	env, err := d.engine.Environment(withKeysOf(from, d.caller), d.Project)
+	if usable := theirErr == nil && err == nil && env.Fingerprint() == theirs.Fingerprint(); !usable {
+		return nil
+	}
+	if err := d.engine.Store.SetFingerprint(d.Current(), env.Fingerprint()); err != nil {
+		return run.AsError(err, run.Internal)
+	}
+	d.keys.current.Store(&newKeys{env, env.Fingerprint(), withKeysOf(from, d.caller)})
+	d.engine.slots.reassign(d.ticket, d.throttle())
+	d.engine.Changed.Fire()
+	return errNewKeys
 }

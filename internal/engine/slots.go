@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
 
+	"troupe/internal/api"
 	"troupe/internal/run"
 	"troupe/internal/throttle"
 )
@@ -28,11 +30,17 @@ type ticket struct {
 	// provider's refusal keeps the ticket waiting, unless it is exempt.
 	provider *throttle.Throttle
 	exempt   bool
+	// endTrial is set if it was granted to find out whether the refusal is over.
+	endTrial func()
 }
 
-func (t *ticket) mayGo() bool {
-	_, refused := t.provider.Refusal()
-	return t.exempt || !refused
+// getsThrough takes the provider's trial if it needs that, so a ticket for which it is true must be granted.
+func (t *ticket) getsThrough() bool {
+	if _, refused := t.provider.Refusal(); t.exempt || !refused {
+		return true
+	}
+	t.endTrial = t.provider.TakeTrial()
+	return t.endTrial != nil
 }
 
 // enter joins the queue. The limit is the newest setting, and applies to everyone.
@@ -48,7 +56,7 @@ func (s *slots) enter(t *ticket, limit int) {
 	t.exempt = false
 }
 
-// regrant follows the end of a refusal.
+// regrant follows a change in a refusal.
 func (s *slots) regrant() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -67,6 +75,9 @@ func (s *slots) reassign(t *ticket, provider *throttle.Throttle) {
 func (s *slots) leave(t *ticket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if t.endTrial != nil {
+		t.endTrial()
+	}
 	delete(s.held, t.number)
 	s.waiting = slices.DeleteFunc(s.waiting, func(other *ticket) bool { return other == t })
 	s.grant()
@@ -77,7 +88,7 @@ func (s *slots) grant() {
 		s.held = map[int]bool{}
 	}
 	for len(s.held) < s.limit {
-		i := slices.IndexFunc(s.waiting, (*ticket).mayGo)
+		i := slices.IndexFunc(s.waiting, (*ticket).getsThrough)
 		if i < 0 {
 			return
 		}
@@ -122,7 +133,7 @@ func (d *driver) requestSlot() <-chan struct{} {
 		// A new run that finds a free slot is exempt: its director is there, and may have cured the refusal.
 		d.ticket = &ticket{
 			granted: make(chan struct{}), repair: d.Phase == run.PhaseRequeued, exempt: d.Phase == "",
-			provider: d.engine.providers.Of(d.Fingerprint + d.Model.Provider),
+			provider: d.engine.providers.Of(d.Fingerprint, d.Model.Provider),
 		}
 		d.engine.slots.enter(d.ticket, d.env.Config().Workers)
 	}
@@ -133,5 +144,48 @@ func (d *driver) leaveSlot() {
 	if d.ticket != nil {
 		d.engine.slots.leave(d.ticket)
 		d.ticket = nil
+	}
+}
+
+// awaitSlot is PhaseQueued and PhaseRequeued.
+func (d *driver) awaitSlot() error {
+	if d.ctx.Err() != nil {
+		return context.Cause(d.ctx)
+	}
+	provider, granted, wasRefused := d.throttle(), d.requestSlot(), false
+	for {
+		changed := provider.RefusalChanged()
+		select {
+		case <-granted:
+			return context.Cause(d.ctx)
+		default:
+		}
+		var offers <-chan api.Caller
+		refusal, refused := provider.Refusal()
+		if refused {
+			offers = d.keys.offers
+			d.endRepair() // the others of its files would wait for a repair that cannot begin
+		}
+		d.engine.slots.regrant() // a trial may be on offer, or a refusal have come and gone unseen
+		if refused != wasRefused {
+			if wasRefused = refused; refused {
+				d.transcript.Note("waits in the queue: " + refusal.Cause)
+			}
+			d.engine.Changed.Fire()
+		}
+		select {
+		case <-granted:
+		case <-changed:
+		case <-provider.PingDue():
+			if provider.PingAccount(d.ctx, d.account(d.Worker, d.spender()).Pinger(d.Model)) {
+				d.engine.Changed.Fire()
+			}
+		case from := <-offers:
+			if err := d.takeKeys(from); err != nil {
+				return err
+			}
+		case <-d.ctx.Done():
+			return context.Cause(d.ctx)
+		}
 	}
 }

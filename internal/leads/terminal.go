@@ -88,7 +88,7 @@ func (t Teams) Follow(_ *directors.Client, ctx context.Context, req api.FollowTe
 			page.Summary, err = t.summarize(lead)
 			return page, err
 		}
-		if err := t.SaveHeld(page.Lead.ID); err != nil {
+		if err := t.SaveUnsaved(page.Lead.ID); err != nil {
 			return page, err
 		}
 		select {

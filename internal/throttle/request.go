@@ -17,6 +17,8 @@ const (
 	maxLimited = 3
 	// maxUnreached is how often an address is tried that has never answered.
 	maxUnreached = 3
+	// maxSilence is how long a try that is in doubt keeps others waiting before its answer begins.
+	maxSilence = 3 * time.Minute
 )
 
 // Kind says how a request ended, as far as that bears on the next.
@@ -49,6 +51,8 @@ type Result struct {
 	// Paid is set if the try cost tokens.
 	Paid  bool
 	Cause string
+	// ofPing is set if a ping failed in the try's place, so that nothing was paid this time.
+	ofPing bool
 }
 
 // Ping sends the provider a tiny request that belongs to no conversation.
@@ -82,11 +86,12 @@ type Request struct {
 	// expired closes once it has waited for patience. It is nil until it first has to wait.
 	expired   chan struct{}
 	stopTimer func()
+	unwatch   func()
 }
 
 // NewRequest makes a request that waits up to patience for the provider.
 func (t *Throttle) NewRequest(model string, patience time.Duration, ping Ping) *Request {
-	return &Request{throttle: t, model: model, patience: patience, ping: ping, stopTimer: func() {}}
+	return &Request{throttle: t, model: model, patience: patience, ping: ping, stopTimer: func() {}, unwatch: func() {}}
 }
 
 // Admit waits until the request may be sent, and calls held before each wait. It fails with ErrOutlasted, or when ctx ends.
@@ -106,7 +111,7 @@ func (r *Request) Admit(ctx context.Context, held func(Pause)) error {
 			r.throttle.update(func() { r.throttle.succeed(r.throttle.nextNumber(), r.model) })
 		case result.Kind.MayPass() && r.last.Paid:
 			// The ping stands in for a try that would have been paid for.
-			if err := r.End(Result{Kind: Down, RetryAfter: result.RetryAfter, Paid: true, Cause: r.last.Cause}); err != nil {
+			if err := r.End(Result{Kind: Down, RetryAfter: result.RetryAfter, Paid: true, Cause: r.last.Cause, ofPing: true}); err != nil {
 				return err
 			}
 			continue
@@ -180,14 +185,35 @@ func (r *Request) startTimer() {
 	}
 }
 
-// InDoubt reports whether the admitted try is a retry or a probe. Answering should then be called.
+// InDoubt reports whether the admitted try is a retry or a probe. Watch and Answering should then be called.
 func (r *Request) InDoubt() (doubt bool) {
 	r.throttle.update(func() { doubt = r.failures > 0 || r.throttle.probe == r.permit })
 	return doubt
 }
 
+// Watch bounds the admitted try until its answer begins, since keep-alives can hold a stream open for ever.
+// After maxSilence others go ahead of it. Once the request's patience is over, outlasted is called on another goroutine.
+func (r *Request) Watch(outlasted func()) {
+	r.startTimer()
+	t, p, expired := r.throttle, r.permit, r.expired
+	ctx, unwatch := context.WithCancel(context.Background())
+	r.unwatch = unwatch
+	go func() {
+		defer awake.AfterFunc(maxSilence, func() { t.update(func() { t.release(p) }) })()
+		select {
+		case <-ctx.Done():
+		case <-expired:
+			if ctx.Err() == nil {
+				t.update(func() { t.release(p) })
+				outlasted()
+			}
+		}
+	}()
+}
+
 // Answering says that the answer has begun. Others need not wait for its end, unless answers have been breaking off.
 func (r *Request) Answering() {
+	r.unwatch()
 	t := r.throttle
 	t.update(func() {
 		if t.probe == r.permit && t.outage != nil && (t.outage.Kind != Broken || !t.outage.Paid) {
@@ -198,6 +224,7 @@ func (r *Request) Answering() {
 
 // End takes the result of a try. After a failure it returns nil if another should follow, and otherwise why not.
 func (r *Request) End(result Result) (err error) {
+	r.unwatch()
 	t, p := r.throttle, r.permit
 	r.permit, r.last, r.delay = nil, result, 0
 	t.update(func() {
@@ -227,7 +254,7 @@ func (r *Request) fail(number int, result Result) error {
 	if result.Kind == Broken && r.failures > 0 && t.servedByModel[r.model] > r.failedAt {
 		r.blamed++
 	}
-	if result.Kind == Broken && result.Paid {
+	if result.Paid && !result.ofPing {
 		r.paid++
 	}
 	if result.Kind == Limited && own {
@@ -270,6 +297,7 @@ func (r *Request) fail(number int, result Result) error {
 // Close gives up the request's place, if it has one.
 func (r *Request) Close() {
 	r.stopTimer()
+	r.unwatch()
 	t := r.throttle
 	t.update(func() {
 		if r.permit != nil {

@@ -25,8 +25,9 @@ type Providers struct {
 	throttles map[string]*Throttle
 }
 
-// Of is the account's throttle.
-func (p *Providers) Of(account string) *Throttle {
+// Of is the throttle of a provider, for the runs whose settings and keys have this fingerprint.
+func (p *Providers) Of(fingerprint, provider string) *Throttle {
+	account := fingerprint + provider
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.throttles == nil {
@@ -62,7 +63,7 @@ type Throttle struct {
 	lone *Request
 
 	refusal *refusal
-	// refusalChanged fires when a refusal begins or ends, or a ping is asked for or over.
+	// refusalChanged fires when a refusal begins or ends, a ping is asked for or over, or a trial ends.
 	refusalChanged notify.Signal
 }
 
@@ -70,7 +71,8 @@ type Throttle struct {
 type permit struct {
 	granted chan struct{}
 	// number is zero until then.
-	number int
+	number   int
+	released bool
 }
 
 // Pause is why a request has to wait.
@@ -120,13 +122,13 @@ func (t *Throttle) nextNumber() int {
 	return t.granted
 }
 
-// release ends a permit, granted or not.
+// release ends a permit, granted or not. It may be repeated.
 func (t *Throttle) release(p *permit) {
 	t.waiting = slices.DeleteFunc(t.waiting, func(other *permit) bool { return other == p })
-	if p.number != 0 {
+	if p.number != 0 && !p.released {
 		t.running--
 	}
-	if t.probe == p {
+	if p.released = true; t.probe == p {
 		t.probe = nil
 	}
 }

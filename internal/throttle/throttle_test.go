@@ -50,7 +50,7 @@ func failingFor(d time.Duration, failure Result) Ping {
 }
 
 func TestAnOutageIsWaitedOutWithOneProbe(t *testing.T) {
-	for _, failure := range []Result{down, broken, {Kind: Limited}, {Kind: Broken, Paid: true, Cause: "cut"}} {
+	for _, failure := range []Result{down, broken, {Kind: Limited}, {Kind: Broken, Paid: true, Cause: "cut"}, {Kind: Down, Paid: true, Cause: "overloaded"}} {
 		synctest.Test(t, func(t *testing.T) {
 			const workers, outage = 16, 8 * time.Minute
 			var throttle Throttle
@@ -125,10 +125,11 @@ func TestARequestThatFailsForItsOwnReasonPausesNobodyAndEnds(t *testing.T) {
 		others        bool
 		want          error
 	}{
-		"among others":           {broken, Result{}, true, ErrOwnFault},
-		"alone":                  {broken, served, false, ErrOwnFault},
-		"paid, with no evidence": {Result{Kind: Broken, Paid: true}, Result{}, false, ErrCostly},
-		"at a wrong address":     {Result{Kind: Unreached}, Result{}, true, ErrFinal},
+		"among others":             {broken, Result{}, true, ErrOwnFault},
+		"alone":                    {broken, served, false, ErrOwnFault},
+		"paid, with no evidence":   {Result{Kind: Broken, Paid: true}, Result{}, false, ErrCostly},
+		"overloaded once paid for": {Result{Kind: Down, Paid: true}, served, false, ErrCostly},
+		"at a wrong address":       {Result{Kind: Unreached}, Result{}, true, ErrFinal},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var throttle Throttle
@@ -182,10 +183,10 @@ func TestRetryAfterPausesEveryoneOnThatAccountOnly(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var providers Providers
 			began := time.Now()
-			if _, err := send(t, providers.Of("a"), always(Result{Kind: kind, RetryAfter: patience}), nil); !errors.Is(err, ErrRetryAfter) {
+			if _, err := send(t, providers.Of("a", "p"), always(Result{Kind: kind, RetryAfter: patience}), nil); !errors.Is(err, ErrRetryAfter) {
 				t.Error(err)
 			}
-			r := providers.Of("a").NewRequest("m", patience, nil)
+			r := providers.Of("a", "p").NewRequest("m", patience, nil)
 			if err := errors.Join(r.Admit(t.Context(), nil), r.End(Result{Kind: kind, RetryAfter: 5 * time.Minute})); err != nil {
 				t.Error(err)
 			}
@@ -194,7 +195,7 @@ func TestRetryAfterPausesEveryoneOnThatAccountOnly(t *testing.T) {
 				account string
 				want    time.Duration
 			}{{"b", 0}, {"a", 5 * time.Minute}} {
-				if _, err := send(t, providers.Of(c.account), always(served), nil); err != nil || time.Since(began) != c.want {
+				if _, err := send(t, providers.Of(c.account, "p"), always(served), nil); err != nil || time.Since(began) != c.want {
 					t.Errorf("%s: %v after %s", c.account, err, time.Since(began))
 				}
 			}
@@ -263,7 +264,7 @@ func TestARefusalLastsUntilALaterRequestIsLetIn(t *testing.T) {
 
 		const untilTopUp = 8 * time.Hour
 		began, pings, provider := time.Now(), 0, failingFor(untilTopUp, refused)
-		for _, refusing := throttle.Refusal(); refusing; _, refusing = throttle.Refusal() {
+		for throttle.TakeTrial() == nil {
 			<-throttle.PingDue()
 			throttle.PingAccount(t.Context(), provider)
 			pings++
@@ -271,5 +272,62 @@ func TestARefusalLastsUntilALaterRequestIsLetIn(t *testing.T) {
 		if late := time.Since(began) - untilTopUp; late < 0 || late > maxPause+time.Second || pings > 1000 {
 			t.Errorf("it ended %s after the top-up, and after %d pings", late, pings)
 		}
+		_, _ = send(t, &throttle, always(served), nil)
+		if _, refusing := throttle.Refusal(); refusing {
+			t.Error("it outlasts a request that was served")
+		}
 	})
+}
+
+func TestABalanceThatPaysOnlyForPingsCostsOneRun(t *testing.T) {
+	for _, ping := range []Result{served, {Kind: Final}} {
+		synctest.Test(t, func(t *testing.T) {
+			var throttle Throttle
+			trial := func() (done func()) {
+				<-throttle.PingDue()
+				throttle.PingAccount(t.Context(), always(ping))
+				if done = throttle.TakeTrial(); done == nil || throttle.TakeTrial() != nil || throttle.PingDue() != nil {
+					t.Fatal("a ping must earn one trial, and no ping follow during that")
+				}
+				return done
+			}
+			_, _ = send(t, &throttle, always(refused), nil)
+			trial()() // its run ends before any request
+
+			done, began := trial(), time.Now()
+			_, _ = send(t, &throttle, always(refused), nil)
+			done()
+			if refusal, _ := throttle.Refusal(); refusal.Pinged.Before(began) || throttle.PingDue() != nil || throttle.TakeTrial() != nil {
+				t.Errorf("after a refused trial: %+v", throttle.refusal)
+			}
+
+			throttle.HurryPing()
+			trial()
+		})
+	}
+}
+
+func TestAProbeThatStaysSilentLetsOthersGoAndEndsWithItsPatience(t *testing.T) {
+	for _, answers := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			var throttle Throttle
+			var outlasted atomic.Bool
+			probe := throttle.NewRequest("m", patience, nil)
+			if err := errors.Join(probe.Admit(t.Context(), nil), probe.End(down), probe.Admit(t.Context(), func(Pause) {})); err != nil {
+				t.Fatal(err)
+			}
+			probe.Watch(func() { outlasted.Store(true) })
+			began := time.Now()
+			if _, err := send(t, &throttle, always(served), nil); err != nil || time.Since(began) != maxSilence || outlasted.Load() {
+				t.Errorf("another request: %v after %s", err, time.Since(began))
+			}
+			if answers {
+				probe.Answering()
+			}
+			time.Sleep(patience - maxSilence)
+			if probe.Close(); outlasted.Load() == answers || throttle.running != 0 {
+				t.Errorf("answers: %v, outlasted: %v, running: %d", answers, outlasted.Load(), throttle.running)
+			}
+		})
+	}
 }
