@@ -152,7 +152,7 @@ func TestADeletedProjectOrBranchFailsOnlyItsOwnRuns(t *testing.T) {
 	}
 	r.Troupe("wait", ids[0]).Exits(1).Prints("error [setup_failed]", doomed.Dir+" is gone", r.State("worktrees"))
 	r.Troupe("wait", ids[1]).Exits(0).Prints("check passed")
-	r.Troupe("wait", ids[2]).Exits(1).Prints("was deleted", "resume the run")
+	r.Troupe("wait", ids[2]).Exits(1).Prints("was deleted", "retry the run")
 	resumed := r.Spawn("--resume", ids[2], "go on")
 	w.Next().Reply(scripted.Say("Done."))
 	r.Troupe("wait", resumed).Exits(0).Prints("changed: work2\nmerged: ")
