@@ -20,7 +20,7 @@ type Team struct {
 	DeniedTools      []string
 	// Message is logged when the plugin activates.
 	Message string
-	// Model is the Lead's under `troupe team`. Empty means DSH's default.
+	// Model is the Lead's under `troupe team`. Empty means the workers'.
 	Model string
 }
 

@@ -67,7 +67,7 @@ func (e *Environment) choiceOf(r *run.Run) (worker.ModelChoice, error) {
 	if r.Model != (run.Model{}) {
 		return worker.ModelChoice{Model: r.Model}, nil
 	} else if r.Kind == run.KindLead {
-		return worker.ParseChoice(cmp.Or(r.ModelSpec, e.cfg.Team.Model))
+		return worker.ParseChoice(cmp.Or(r.ModelSpec, e.cfg.Team.Model, e.cfg.Model))
 	}
 	return worker.ParseChoice(r.ModelSpec)
 }
