@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -27,6 +28,7 @@ var (
 	netrcEntry    = lazy.Regexp(`(?m)^[ \t]*machine[ \t]+\S+\s+(login|password)\s`)
 	netrcPassword = lazy.Regexp(`((?:^|\s)password[ \t]+"?)([^\s"]+)`)
 	fishSet       = lazy.Regexp(`\bset(?:[ \t]+-[\w-]+)*[ \t]+((\w+)[ \t]+["']?)([^\s"'(][^\s"']*)`)
+	fishUniversal = lazy.Regexp(`(?m)^SETUVAR(?: --\w+)* (\w+):(\S+)`)
 	userInfo      = lazy.Regexp(`://([^\s:/@"']*)(?::([^\s/"']*))?@`)
 	webhook       = lazy.Regexp(`https://\S*hook[^\s"']*/([\w-]{20,})`)
 )
@@ -75,6 +77,14 @@ func inFile(path, text string) []found {
 			f.named(m[2], m[1], m[3])
 		}
 	}
+	if name == "fish_variables" {
+		for _, m := range fishUniversal().FindAllStringSubmatch(text, -1) {
+			f.named(m[1], m[1]+":", m[2])
+			if value, err := strconv.Unquote(`"` + m[2] + `"`); err == nil { // fish stores a hyphen as \x2d
+				f.named(m[1], m[1]+"=", value)
+			}
+		}
+	}
 	if isShellFile(name) { // these values are code
 		f = slices.DeleteFunc(f, func(secret found) bool { return strings.HasPrefix(secret.value, "$") })
 	}
@@ -82,7 +92,8 @@ func inFile(path, text string) []found {
 }
 
 func isShellFile(name string) bool {
-	return name == ".envrc" || slices.ContainsFunc(shellFiles, func(path string) bool { return filepath.Base(path) == name })
+	return slices.Contains([]string{".envrc", ".sh", ".bash", ".zsh", ".fish"}, filepath.Ext(name)) ||
+		slices.ContainsFunc(shellFiles, func(path string) bool { return filepath.Base(path) == name })
 }
 
 func (f *finder) add(r rank, secret found) {

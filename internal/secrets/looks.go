@@ -67,6 +67,8 @@ func rankOfPassword(value string) rank {
 	case value == "" || placeholder().MatchString(value) || isPath(value) || strings.Contains(value, "://") ||
 		strings.Contains(value, maskStart) || !letters && len(value) < 6:
 		return ordinary
+	case len(value) >= 16 && !strings.ContainsAny(value, "_-"): // longer than words are
+		return distinct
 	case strings.Trim(value, "abcdefghijklmnopqrstuvwxyz_-") == "": // such as myapp_development
 		return wordlike
 	case len(value) >= 12 || len(value) >= 6 && letters && (digits || symbols):

@@ -33,11 +33,12 @@ var stores = []string{
 	"~/.terraform.d/credentials.tfrc.json", "~/.pulumi/credentials.json", "~/.fly/config.yml", "~/.databrickscfg", "~/.cloudflared",
 	"$XDG_CONFIG_HOME/doctl", "$XDG_CONFIG_HOME/hcloud", "$XDG_CONFIG_HOME/rclone", "$XDG_CONFIG_HOME/netlify", "$XDG_CONFIG_HOME/stripe",
 	"$XDG_CONFIG_HOME/.wrangler/config", "$XDG_CONFIG_HOME/configstore/firebase-tools.json", "$XDG_DATA_HOME/com.vercel.cli",
+	"~/.kaggle", "$XDG_CONFIG_HOME/kaggle", "~/.argocd", "$XDG_CONFIG_HOME/argocd",
 	// Browsers and mail
 	"~/.mozilla", "$XDG_CONFIG_HOME/mozilla", "~/.librewolf", "~/.thunderbird", "$XDG_CONFIG_HOME/google-chrome",
 	"$XDG_CONFIG_HOME/chromium", "$XDG_CONFIG_HOME/BraveSoftware", "$XDG_CONFIG_HOME/microsoft-edge", "$XDG_CONFIG_HOME/vivaldi",
 	"$XDG_CONFIG_HOME/opera", "~/snap/firefox/common/.mozilla", "~/snap/chromium/common/chromium", "~/.var/app/org.mozilla.firefox",
-	"~/.var/app/com.google.Chrome", "~/.var/app/org.chromium.Chromium", "~/.var/app/com.brave.Browser",
+	"~/.var/app/com.google.Chrome", "~/.var/app/org.chromium.Chromium", "~/.var/app/com.brave.Browser", "~/.authinfo",
 	// Coding agents
 	"~/.claude.json", "~/.claude/.credentials.json", "$CLAUDE_CONFIG_DIR/.claude.json", "$CLAUDE_CONFIG_DIR/.credentials.json",
 	"~/.claude.json.backup", "~/.claude/backups", "~/.claude/settings.json", "~/.claude/settings.local.json", "~/.claude/projects",
@@ -49,8 +50,13 @@ var stores = []string{
 	"$XDG_CONFIG_HOME/Cursor/User/globalStorage", "$XDG_CONFIG_HOME/Code/User/globalStorage", "~/.aider.conf.yml",
 	"~/.pi/agent/auth.json", "~/.omp/agent/agent.db", "~/.omp/agent/agent.db-wal", "~/.omp/agent/.env", "~/.omp/agent/models.yml",
 	"$PI_CODING_AGENT_DIR/auth.json", "$PI_CODING_AGENT_DIR/agent.db", "$PI_CODING_AGENT_DIR/agent.db-wal",
+	"~/.claude/file-history", "~/.claude/shell-snapshots", "$CLAUDE_CONFIG_DIR/file-history", "$CLAUDE_CONFIG_DIR/shell-snapshots",
+	"$XDG_CONFIG_HOME/Claude", "~/.codex/history.jsonl", "$CODEX_HOME/history.jsonl", "~/.gemini/settings.json", "~/.qwen/settings.json",
+	"$XDG_CONFIG_HOME/opencode/opencode.json", "$XDG_CONFIG_HOME/opencode/opencode.jsonc", "~/.continue/config.yaml", "~/.continue/config.json",
 	// Shells keep the secrets that were typed.
-	"~/.bash_history", "~/.zsh_history", "$XDG_DATA_HOME/fish/fish_history",
+	"~/.bash_history", "~/.zsh_history", "$XDG_DATA_HOME/fish/fish_history", "$HISTFILE", "~/.zhistory", "~/.histfile",
+	"~/.zsh_sessions", "~/.bash_sessions", "$ZDOTDIR/.zsh_history", "$ZDOTDIR/.zsh_sessions",
+	"~/.psql_history", "~/.mysql_history", "~/.rediscli_history", "~/.python_history", "~/.node_repl_history",
 }
 
 // macOSStores are in ~/Library.
@@ -64,10 +70,12 @@ var macOSStores = []string{
 	"Preferences/.wrangler/config", "Preferences/netlify", "Preferences/helm/registry",
 }
 
-// shellFiles stay readable, and their secrets are masked.
+// shellFiles stay readable, and their secrets are masked. A directory stands for the files at its top.
 var shellFiles = []string{
 	"~/.profile", "~/.bashrc", "~/.bash_profile", "~/.bash_login", "~/.bash_aliases", "~/.zshrc", "~/.zshenv", "~/.zprofile", "~/.zlogin",
 	"~/.zshrc.local", "$ZDOTDIR/.zshrc", "$ZDOTDIR/.zshenv", "$ZDOTDIR/.zprofile", "$XDG_CONFIG_HOME/fish/config.fish",
+	"$XDG_CONFIG_HOME/fish/conf.d", "$XDG_CONFIG_HOME/fish/fish_variables", "$XDG_CONFIG_HOME/zsh", "$ZDOTDIR",
+	"~/.secrets", "~/.exports", "~/.bashrc.local", "~/.bashrc.d", "~/.zshrc.d", "~/.oh-my-zsh/custom",
 }
 
 var netrcFiles = []string{"~/.netrc", "$NETRC"}
@@ -83,6 +91,7 @@ var usedByBuilds = []string{
 	"~/.m2/settings.xml", "~/.gradle/gradle.properties", "$GRADLE_USER_HOME/gradle.properties", "~/.sbt/.credentials",
 	"~/.gem/credentials", "~/.bundle/config", "~/.composer/auth.json", "$XDG_CONFIG_HOME/composer/auth.json", "~/.nuget/NuGet/NuGet.Config",
 	"$XDG_CONFIG_HOME/go/env", "~/.cache/huggingface/token", "$HF_HOME/token", "~/.pgpass", "$PGPASSFILE", "~/.my.cnf",
+	"~/.pg_service.conf", "$PGSERVICEFILE", "~/.dbt/profiles.yml", "~/.terraformrc", "$TF_CLI_CONFIG_FILE", "~/.sentryclirc",
 	"~/.gitconfig", "$XDG_CONFIG_HOME/git/config",
 }
 

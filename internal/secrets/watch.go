@@ -20,6 +20,8 @@ const (
 	maxDirs     = 500
 	maxFileSize = 256 << 10
 	maxNamed    = 200
+	// maxInDir limits the files of a directory that is watched whole.
+	maxInDir = 50
 )
 
 var (
@@ -28,8 +30,16 @@ var (
 	notEnv = lazy.Regexp(`(?i)(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)|\.([cm]?[jt]s|py|rb|go|md)$`)
 	// toolSettings are a project's files that may have a token.
 	toolSettings = []string{".envrc", ".npmrc", ".yarnrc.yml", ".pypirc", ".netrc"}
-	skippedDirs  = []string{".git", "node_modules", "vendor", "target", ".venv", "venv", "__pycache__", "testdata", "fixtures", "__fixtures__"}
-	changesDir   = lazy.Regexp(`\bcd\s+["']?([^\s"';&|]+)`)
+	// localSettings are the ends of the paths at which frameworks and agents keep a project's secrets.
+	localSettings = []string{
+		"/master.key", "/credentials/production.key", "/credentials/staging.key", "/credentials/development.key", "/database.yml",
+		".tfvars", ".tfvars.json", ".tfstate", ".tfstate.backup", "/secrets.toml", "/secrets.yml", "/secrets.yaml", "/secrets.json",
+		"/.mcp.json", "/mcp.json", "/settings.local.json", "/local.settings.json", "/opencode.json", "/.git/config",
+	}
+	// generated are parts of the names of long files that lie among a shell's settings.
+	generated   = []string{"zcompdump", "p10k", "history"}
+	skippedDirs = []string{".git", "node_modules", "vendor", "target", ".venv", "venv", "__pycache__", "testdata", "fixtures", "__fixtures__"}
+	changesDir  = lazy.Regexp(`\bcd\s+["']?([^\s"';&|]+)`)
 )
 
 // IsEnvFile reports whether a file's name is that of a .env with real values.
@@ -38,7 +48,17 @@ func IsEnvFile(name string) bool {
 	return (strings.Contains(lower, ".env") || lower == ".dev.vars") && envName().MatchString(name) && !notEnv().MatchString(name)
 }
 
-func mayHoldSecrets(name string) bool { return IsEnvFile(name) || slices.Contains(toolSettings, name) }
+func mayHoldSecrets(path string) bool {
+	name, rooted := filepath.Base(path), "/"+path
+	return IsEnvFile(name) || slices.Contains(toolSettings, name) ||
+		slices.ContainsFunc(localSettings, func(end string) bool { return strings.HasSuffix(rooted, end) })
+}
+
+// mayNameSecrets spares most texts a search for paths.
+func mayNameSecrets(text string) bool {
+	return strings.Contains(text, ".env") || strings.Contains(text, ".dev.vars") || containsAny(text, toolSettings) ||
+		slices.ContainsFunc(localSettings, func(end string) bool { return strings.Contains(text, strings.TrimPrefix(end, "/")) })
+}
 
 // stamp tells whether a file or a directory has changed since it was read.
 type stamp struct {
@@ -74,7 +94,7 @@ type directory struct {
 	subdirs []string
 }
 
-// WatchFiles adds the secrets in these files, now and at each Refresh. They need not exist.
+// WatchFiles adds the secrets in these files, or in those at the top of a directory, now and at each Refresh. They need not exist.
 func (s *Set) WatchFiles(paths ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -83,7 +103,7 @@ func (s *Set) WatchFiles(paths ...string) {
 	}
 }
 
-// WatchTree adds the .env files of a project, and the files that also picks: its top directory's now, and the others at Refresh.
+// WatchTree adds a project's .env files and local settings, and the files that also picks: its top directory's now, and the others at Refresh.
 func (s *Set) WatchTree(root string, also func(path string) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -94,9 +114,9 @@ func (s *Set) WatchTree(root string, also func(path string) bool) {
 	}
 }
 
-// WatchNamed adds the .env files that a command or its output names, wherever they are. Relative paths start in dir.
+// WatchNamed adds the .env files and local settings that a command or its output names, wherever they are. Relative paths start in dir.
 func (s *Set) WatchNamed(text, dir, userHome string) {
-	if !strings.Contains(text, ".env") {
+	if !mayNameSecrets(text) {
 		return
 	}
 	absolute := func(base, path string) string {
@@ -116,12 +136,12 @@ func (s *Set) WatchNamed(text, dir, userHome string) {
 	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`:;,=<>|&()", r) })
 	words = slices.Compact(slices.DeleteFunc(words, func(word string) bool {
-		return !IsEnvFile(strings.TrimSuffix(filepath.Base(word), "*"))
+		return !mayHoldSecrets(strings.TrimSuffix(word, "*"))
 	}))
 	for _, word := range words[:min(len(words), maxNamed)] {
 		for _, base := range bases {
 			paths, _ := filepath.Glob(absolute(base, word)) // a bad pattern names no file
-			s.WatchFiles(slices.DeleteFunc(paths, func(path string) bool { return !IsEnvFile(filepath.Base(path)) })...)
+			s.WatchFiles(slices.DeleteFunc(paths, func(path string) bool { return !mayHoldSecrets(path) })...)
 		}
 	}
 }
@@ -163,7 +183,7 @@ func (s *Set) list(t *tree, dir string) []string {
 			if strings.Count(path, "/") < maxDepth && !slices.Contains(skippedDirs, entry.Name()) {
 				d.subdirs = append(d.subdirs, path)
 			}
-		case mayHoldSecrets(entry.Name()) || t.also != nil && t.also(path):
+		case mayHoldSecrets(path) || t.also != nil && t.also(path):
 			s.watch(filepath.Join(t.root, path))
 		}
 	}
@@ -178,7 +198,11 @@ func (s *Set) watch(path string) {
 }
 
 func (s *Set) read(path string, f *file) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !f.renew(info) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() && !info.IsDir() || !f.renew(info) {
+		return
+	} else if info.IsDir() {
+		s.watchTop(path)
 		return
 	}
 	content := ReadTarget(path, maxFileSize)
@@ -189,6 +213,16 @@ func (s *Set) read(path string, f *file) {
 	secrets := inFile(path, text)
 	f.hasSecret = len(secrets) > 0 || slices.ContainsFunc(s.keys, func(key string) bool { return strings.Contains(text, key) })
 	s.add(secrets...)
+}
+
+func (s *Set) watchTop(dir string) {
+	entries, _ := os.ReadDir(dir) // what we cannot read, a worker cannot either
+	for _, entry := range entries[:min(len(entries), maxInDir)] {
+		path := filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !containsAny(entry.Name(), generated) {
+			s.watch(path)
+		}
+	}
 }
 
 // ReadStart is up to limit bytes of a file, or none if it cannot be read. It follows no link, and waits for no pipe.

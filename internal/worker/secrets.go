@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -22,7 +21,11 @@ func Secrets(salt string, launch dsh.Launch, cfg config.Config, project string) 
 	// `setup` reads git's logins, and every command what the user has opened.
 	opened := slices.DeleteFunc(secrets.Stores(env), func(store string) bool { return !within(cfg.Readable, store) })
 	readable := slices.DeleteFunc(slices.Clone(cfg.Readable), func(path string) bool { return path == env["HOME"] })
-	watchStores(set, slices.Concat(secrets.GitLogins(env), opened, readable))
+	// What is writable is readable, but a store below it stays hidden.
+	writable := slices.DeleteFunc(slices.Clone(cfg.Writable), func(path string) bool {
+		return !within(slices.Concat(secrets.Stores(env), secrets.DSHHomes(env)), path)
+	})
+	watchStores(set, slices.Concat(secrets.GitLogins(env), opened, readable, writable))
 	if project != "" {
 		set.WatchFiles(filepath.Join(project, ".git", "config"))
 		set.WatchTree(project, copied(cfg.Copy))
@@ -30,13 +33,11 @@ func Secrets(salt string, launch dsh.Launch, cfg config.Config, project string) 
 	return set
 }
 
-// watchStores takes a file, or the files at the top of a directory.
+// watchStores also takes the directories in which AWS keeps the tokens of its sessions.
 func watchStores(set *secrets.Set, stores []string) {
 	for _, path := range stores {
-		set.WatchFiles(path)
-		entries, _ := os.ReadDir(path) // it may be a file, or missing
-		for _, entry := range entries[:min(len(entries), 50)] {
-			set.WatchFiles(filepath.Join(path, entry.Name()))
+		if set.WatchFiles(path); filepath.Base(path) == ".aws" {
+			set.WatchFiles(filepath.Join(path, "sso", "cache"), filepath.Join(path, "cli", "cache"))
 		}
 	}
 }
