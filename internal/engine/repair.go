@@ -103,7 +103,7 @@ func (d *driver) checkNotAvoided() (*run.Fault, error) {
 func (d *driver) notToBlame(fault *run.Fault, branch string) error {
 	return fault.Explain("without this work %s, and with it in the same way, so no repair was spent on that%s. The work is kept on the branch %s; "+
 		"mend the cause and run `troupe retry %s`, or if mending it is the task, resume the run with that command as its check",
-		d.setupHint(), branch, run.ShortID(d.ID))
+		d.setupHint(fault), branch, run.ShortID(d.ID))
 }
 
 func (d *driver) outOfRepairs(fault *run.Fault, branch string) error {
@@ -115,15 +115,16 @@ func (d *driver) outOfRepairs(fault *run.Fault, branch string) error {
 	case fault.FailsWithout && slices.Contains(d.OwnChecks(), fault.Command):
 		tries += "; it also fails without this work"
 	case fault.FailsWithout:
-		tries += "; it also fails without this work" + d.setupHint()
+		tries += "; it also fails without this work" + d.setupHint(fault)
 	case fault.Code != run.MergeConflict:
 		tries += "; it passes without this work"
 	}
 	return fault.Explain("%s, after %s. The work is kept on the branch %s; resume the run to go on in the same worktree", tries, branch)
 }
 
-func (d *driver) setupHint() string {
-	if d.Merge.Setup != "" {
+// setupHint is a guess, for a failure that has no remedy of its own.
+func (d *driver) setupHint(fault *run.Fault) string {
+	if d.Merge.Setup != "" || fault.Result.Hint != "" {
 		return ""
 	}
 	return " (if it passes in your checkout, set `setup` or `copy` in " + config.ProjectFile + ")"

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -57,8 +58,9 @@ type session struct {
 	// called is set once the model has called a tool, and closed once the session takes no more calls.
 	called, closed atomic.Bool
 	cutOff         atomic.Pointer[[]dsh.Job]
-	// denied is set once a refused write has been reported.
-	denied bool
+	denials        worker.Denials
+	// command is that of the last tool call, if it had one.
+	command string
 }
 
 func (s *session) Close() error { return s.close() }
@@ -115,16 +117,17 @@ func (s *session) filter(e *dsh.Event) bool {
 	switch e.Kind {
 	case dsh.EventCall:
 		s.called.Store(true)
+		var args struct{ Command string }
+		_ = json.Unmarshal([]byte(e.Text), &args) // a call that cannot be read has no command
+		s.command = args.Command
 	case dsh.EventIdle:
 		e.Jobs = s.Jobs()
 	case dsh.EventDenied:
-		denial := s.place.FindDenial(e.ExitCode, s.redact(e.Text), s.writable)
+		denial := s.place.FindDenialOf(s.command, e.ExitCode, s.redact(e.Text), s.writable)
 		e.Reply(denial.ForModel(), nil)
-		// Workers often try to commit, which must not hide a write that matters more.
-		if denial.Line == "" || denial.InGit && s.denied {
+		if e.Text = s.denials.Add(denial); e.Text == "" {
 			return false
 		}
-		e.Text, s.denied = denial.Line, true
 	default:
 	}
 	return e.Kind != dsh.EventHold

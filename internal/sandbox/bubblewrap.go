@@ -17,6 +17,7 @@ func bubblewrapOptions(r rules) []string {
 	for _, path := range r.paths() {
 		switch info, err := os.Lstat(path); {
 		case err != nil || info.Mode().Type() == fs.ModeSymlink: // There is nothing to mount on.
+		case path == "/dev/ptmx" || contains("/dev/pts", path): // --dev brings its own, which these would break.
 		case r[path] == writable && info.Mode()&fs.ModeDevice != 0:
 			options = append(options, "--dev-bind", path, path)
 		case r[path] == writable:

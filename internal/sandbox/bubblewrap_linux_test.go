@@ -16,7 +16,9 @@ func TestBubblewrapIsChosenAndConfines(t *testing.T) {
 		t.Fatalf("chose %v, %v", s, err)
 	}
 	checkConfines(t, s, s.Refusal())
-	if ok, output := succeeds(t, s, Policy{}, "/", "exec 3<>/dev/ptmx"); !ok {
-		t.Errorf("no pseudo-terminal: %s", output)
+	for _, writable := range [][]string{nil, {"/dev/ptmx", "/dev/pts"}} {
+		if ok, output := succeeds(t, s, Policy{Writable: writable}, "/", "exec 3<>/dev/ptmx"); !ok {
+			t.Errorf("no pseudo-terminal with %q: %s", writable, output)
+		}
 	}
 }

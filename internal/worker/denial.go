@@ -14,12 +14,16 @@ import (
 	"troupe/internal/home"
 	"troupe/internal/lazy"
 	"troupe/internal/render"
+	"troupe/internal/sandbox"
 	"troupe/internal/toolchain"
 )
 
 var (
 	// refusal is how the sandboxes' errors read: EROFS from bubblewrap, EACCES from Landlock, EPERM from Seatbelt.
 	refusal = lazy.Regexp(`(?i)read-only file system|permission denied|operation not permitted`)
+	// noTerminal is how programs say that they could not open a pseudo-terminal.
+	noTerminal = lazy.Regexp(`(?i)Error: out of pty devices|(open|fork)pty\(3\) failed|` +
+		`(/dev/ptmx|pseudo-?terminal|openpty?|forkpty).*permission denied`)
 	// leavesDir matches a path that may lead out of the working directory.
 	leavesDir = lazy.Regexp(`(?:^|[^\w./:])((?:\.\.|~)?/[\w.][^\s'"’:,]*)`)
 )
@@ -36,12 +40,35 @@ type Denial struct {
 	Line string
 	// InGit is set for a write in git's own directory.
 	InGit bool
+	// inStore is set for a read of credentials.
+	inStore bool
 	// sure is set if nothing but the sandbox explains the complaint.
 	sure bool
 	// grantable is set if a setting would allow it.
 	grantable bool
 	// what it was, and how the worker is told, unless it was a write.
 	what, told string
+}
+
+// Denials are those of a session that its outcome tells of: the last, and the last read of credentials.
+type Denials struct {
+	seen bool
+	read string
+}
+
+// Add returns the outcome's line, or nothing if that stays as it is.
+func (all *Denials) Add(d Denial) string {
+	// Workers often try to commit, which must not hide a write that matters more.
+	if d.Line == "" || d.InGit && all.seen {
+		return ""
+	}
+	all.seen = true
+	if d.inStore {
+		all.read = d.Line
+	} else if all.read != "" {
+		return d.Line + "; before that, " + all.read
+	}
+	return d.Line
 }
 
 // ForModel is what is added to the result of the command that was refused.
@@ -67,10 +94,13 @@ func (p Place) FindDenial(exitCode int, output string, writable []string) (found
 		if login := p.deniedLogin(line); login.Line != "" && exitCode != 0 {
 			return login
 		}
+		if terminal := p.deniedTerminal(line); terminal.Line != "" {
+			return terminal
+		}
 		// Under bubblewrap a hidden directory is an empty one.
 		refused, missing := refusal().MatchString(line), strings.Contains(strings.ToLower(line), "no such file")
 		if refused || missing || strings.Contains(line, "connect EACCES") {
-			if socket := p.deniedSocket(line, writable); socket.Line != "" {
+			if socket := p.deniedSocket(line, line, writable); socket.Line != "" {
 				return socket
 			}
 		}
@@ -141,17 +171,34 @@ func (p Place) deniedRead(lines []string, rules readRules) Denial {
 			if hidden == "" || !exists(path) {
 				continue
 			}
-			why := "credentials are closed to workers; if they should read these, add " + hidden
+			why := "credentials are closed to workers; if they should read these, add " + path
 			if hidden == string(p.Home) {
 				why = "troupe's state is closed to workers; if they should read this, add it"
 			}
 			return Denial{
 				Line: fmt.Sprintf("%s (%s to `readable` in %s)", render.Excerpt(line, 200), why, p.Home.Settings()),
-				what: "a read", told: "T" + hiddenPath[1:] + ".", sure: true, grantable: true,
+				what: "a read", told: "T" + hiddenPath[1:] + ".", sure: true, grantable: true, inStore: hidden != string(p.Home),
 			}
 		}
 	}
 	return Denial{}
+}
+
+// deniedTerminal tells of a pseudo-terminal, which only Landlock refuses.
+func (p Place) deniedTerminal(line string) Denial {
+	if !strings.Contains(line, "pt") && !strings.Contains(line, "pseudo") || !noTerminal().MatchString(line) {
+		return Denial{}
+	}
+	granted := within(p.Config.Writable, "/dev/ptmx") && within(p.Config.Writable, "/dev/pts")
+	if chosen, err := p.Sandbox(); granted || err != nil || chosen.Kind != sandbox.Landlock {
+		return Denial{}
+	}
+	return Denial{
+		Line: fmt.Sprintf("%s (the Landlock sandbox has no pseudo-terminals; install bubblewrap, or add /dev/ptmx and /dev/pts to `writable` in %s)",
+			render.Excerpt(line, 200), p.Home.Settings()),
+		what: "a pseudo-terminal", sure: true, grantable: true,
+		told: "The sandbox has no pseudo-terminals, and only the user can grant them; if the brief needs one, say so.",
+	}
 }
 
 const aroundPath = "\t'\"‘’`:,()[]"

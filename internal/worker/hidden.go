@@ -24,7 +24,7 @@ var (
 // Remedy names the settings that may let a failed setup or check pass, if its output suggests any.
 func (p Place) Remedy(command string, exitCode int, output string) string {
 	var remedies []string
-	if denied := p.FindDenial(exitCode, output, []string{p.root()}); denied.grantable {
+	if denied := p.FindDenialOf(command, exitCode, output, []string{p.root()}); denied.grantable {
 		remedies = append(remedies, cmp.Or(denied.what, "a write")+" was denied: "+denied.Line)
 	}
 	if names := p.missedVariables(command, output); len(names) > 0 {

@@ -106,3 +106,37 @@ func TestCommandsCommitUnsignedAndSetupPushesToNoAlias(t *testing.T) {
 		}
 	}
 }
+
+func TestAWritableStoreIsMasked(t *testing.T) {
+	p := scratchPlace(t)
+	user := p.Launch.Env["HOME"]
+	putFile(t, user+"/.aws/credentials", "aws_secret_access_key = dummy-aws-1")
+	putFile(t, user+"/.aws/sso/cache/a.json", `{"accessToken": "dummy-sso-1"}`)
+	putFile(t, user+"/.kube/config", "token: dummy-kube-1")
+	putFile(t, user+"/data/a.yml", "token: ordinary-1")
+	p.Config.Writable = []string{user + "/.aws", user + "/.kube/config", user + "/data"}
+	got := Secrets("salt", p.Launch, p.Config, "").Mask("dummy-aws-1 dummy-sso-1 dummy-kube-1 ordinary-1")
+	if strings.Contains(got, "dummy") || !strings.Contains(got, "ordinary-1") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestADeniedReadNamesItsFileAndOutlastsLaterDenials(t *testing.T) {
+	p := scratchPlace(t)
+	file := p.Launch.Env["HOME"] + "/.ssh/config"
+	putFile(t, file, "Host a")
+	var all Denials
+	for _, c := range []struct{ output, want string }{
+		{"cat: " + file + ": Permission denied", "add " + file + " to `readable`"},
+		{"touch: /data/a: Read-only file system", "/data/a"},
+		{"touch: /data/b: Read-only file system", "/data/b"},
+	} {
+		got := all.Add(p.FindDenial(1, c.output, nil))
+		if !strings.Contains(got, c.want) || strings.Count(got, file+" to `readable`") != 1 || strings.Count(got, "/data/") > 1 {
+			t.Errorf("after %q got %q", c.output, got)
+		}
+	}
+	if got := all.Add(p.FindDenial(1, "/project/.git/index.lock: Permission denied", nil)); got != "" {
+		t.Errorf("a commit's denial gave %q", got)
+	}
+}

@@ -35,9 +35,25 @@ func (p Place) mayBeSocket(path string, temp []string) bool {
 	})
 }
 
-// deniedSocket finds in a complaint a socket that the user may connect to, and the worker may not.
-func (p Place) deniedSocket(line string, writable []string) Denial {
-	words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" "+aroundPath, r) })
+// FindDenialOf is FindDenial for a known command, which may name a socket that the complaint does not, as with curl and Python.
+func (p Place) FindDenialOf(command string, exitCode int, output string, writable []string) Denial {
+	found := p.FindDenial(exitCode, output, writable)
+	if found.Line != "" || exitCode == 0 || !p.Config.Sandbox {
+		return found
+	}
+	for line := range strings.Lines(output) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "curl: (7)") || strings.HasSuffix(line, "[Errno 13] Permission denied") {
+			found = p.deniedSocket(line, strings.ReplaceAll(command, "=", " "), writable)
+			found.sure = false // the socket may be the run's own
+			break
+		}
+	}
+	return found
+}
+
+// deniedSocket finds in text a socket that the user may connect to, and the worker may not.
+func (p Place) deniedSocket(line, text string, writable []string) Denial {
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" "+aroundPath, r) })
 	for _, word := range words[:min(len(words), 100)] {
 		if !filepath.IsAbs(word) {
 			continue

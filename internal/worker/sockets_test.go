@@ -35,4 +35,17 @@ func TestARefusedSocketIsNamedWithItsRemedy(t *testing.T) {
 			t.Errorf("%s: it is granted, and got %q", line, got)
 		}
 	}
+	for _, c := range []struct {
+		command, output string
+		want            bool
+	}{
+		{"curl --unix-socket " + socket + " http://x/", "curl: (7) Failed to connect to x port 80", true},
+		{`python3 -c "s.connect('` + socket + `')"`, "Traceback\nPermissionError: [Errno 13] Permission denied\n", true},
+		{"curl --unix-socket " + socket + " http://x/", "curl: (22) 404", false},
+		{"curl http://x/", "curl: (7) Failed to connect to x port 80", false},
+	} {
+		if got := p.FindDenialOf(c.command, 1, c.output, nil).Line; strings.Contains(got, remedy) != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
 }
