@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -23,11 +24,7 @@ func provider(name, api, baseURL string) string {
 }
 
 func setProviders(r *rig.Rig, entries ...string) {
-	text := "llm-pi-ai:\n  providers:\n"
-	for _, entry := range entries {
-		text += entry
-	}
-	r.Write(r.State("dsh/settings.yaml"), text)
+	r.Write(r.State("dsh/settings.yaml"), "llm-pi-ai:\n  providers:\n"+strings.Join(entries, ""))
 }
 
 // forward passes requests on to the scripted model.

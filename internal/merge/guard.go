@@ -16,7 +16,8 @@ import (
 // guarded is what the guard makes of work that has passed.
 type guarded struct {
 	fault *run.Fault
-	// loosens says how the work may leave later work less checked, if it does.
+	// edited is set if the work edits guarded files, and loosens says how it changes which tests run, if it does.
+	edited  bool
 	loosens string
 }
 
@@ -42,6 +43,7 @@ func (b *branch) checkGuard(ctx context.Context, base, commit string, checks []r
 	if len(checks) == 0 {
 		return g, nil
 	}
+	g.edited = len(files) > 0
 	if fault := fewer(checks, before, withEdits); fault != nil {
 		g.loosens = "with this work " + fault.Cause()
 	} else if len(edits.Runner) > 0 {
@@ -89,15 +91,15 @@ func losesOldTests(v node.Verdict, checks []run.Check, before counts) bool {
 	return now[failed].Reported && now[failed].Passed < before[failed].Ran() && !guard.LacksAModule(v.Fault.Result.Output)
 }
 
-// checkLoosened guards against the edits of earlier merges, which did no harm to their own work, until a director has allowed some.
-func (b *branch) checkLoosened(ctx context.Context, earlier []store.Merge, commit string, checks []run.Check, passed node.Verdict) (*run.Fault, error) {
+// checkEarlierEdits guards against the edits of earlier merges, which did no harm to their own work, until a director has allowed some.
+func (b *branch) checkEarlierEdits(ctx context.Context, earlier []store.Merge, commit string, checks []run.Check, passed node.Verdict) (*run.Fault, error) {
 	var first *store.Merge
 	for i, m := range earlier {
 		switch {
 		case m.State != store.Waiting:
-		case m.EditsTests:
+		case m.EditsAllowed:
 			first = nil
-		case m.Loosens && first == nil:
+		case m.EditsTests && first == nil:
 			first = &earlier[i]
 		}
 	}

@@ -76,7 +76,7 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 		checks := b.checksFor(merges)
 		verdict, err := b.runChecks(ctx, tip, checks)
 		if err == nil && verdict.Fault == nil {
-			verdict.Fault, err = b.checkLoosened(ctx, merges, tip, checks, verdict)
+			verdict.Fault, err = b.checkEarlierEdits(ctx, merges, tip, checks, verdict)
 		}
 		if verdict.Fault != nil || err != nil {
 			return verdict.Fault, err

@@ -97,7 +97,7 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 	case err != nil:
 		return err
 	case fault == nil && (g.loosens == "" || alone):
-		if err := r.noteEdits(ctx, stacked, merges, checks, g.loosens); err != nil {
+		if err := r.noteEdits(ctx, stacked, merges, checks, g); err != nil {
 			return err
 		}
 		return r.advance(ctx, stacked, merges, len(checks) > 0)
@@ -147,22 +147,22 @@ func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Che
 		return g, nil
 	}
 	if g, err = r.checkGuard(ctx, r.tip(), commit, checks, verdict); err == nil && g.fault == nil {
-		g.fault, err = r.checkLoosened(ctx, r.stored.Merges, commit, checks, verdict)
+		g.fault, err = r.checkEarlierEdits(ctx, r.stored.Merges, commit, checks, verdict)
 	}
 	return g, err
 }
 
 // noteEdits tells of edits to the tests that are about to merge, now and at the landing.
-func (r *round) noteEdits(ctx context.Context, stacked []*entry, merges []store.Merge, checks []run.Check, loosens string) (err error) {
+func (r *round) noteEdits(ctx context.Context, stacked []*entry, merges []store.Merge, checks []run.Check, g guarded) (err error) {
 	for i, e := range stacked {
 		var note string
 		if m := &merges[i]; r.Rules.EditTests {
 			if note, err = r.noteAllowed(ctx, *m, checks); err != nil {
 				return err
 			}
-			m.EditsTests = note != ""
-		} else if m.Loosens = loosens != ""; m.Loosens {
-			note = fmt.Sprintf("%s passes the tests as they were too, but %s", m.Name, loosens)
+			m.EditsAllowed = note != ""
+		} else if m.EditsTests = g.edited || g.loosens != ""; g.loosens != "" {
+			note = fmt.Sprintf("%s passes the tests as they were too, but %s", m.Name, g.loosens)
 		}
 		if note != "" {
 			merges[i].Notes = append(merges[i].Notes, note)

@@ -73,7 +73,7 @@ func TestAShellsStartupFilesAreMasked(t *testing.T) {
 	for _, marked := range files {
 		checkMasks(t, s, marked)
 	}
-	for _, name := range strings.Fields(".claude.json.backup .claude/settings.json .claude/projects .codex/config.toml .cursor/mcp.json") {
+	for name := range strings.FieldsSeq(".claude.json.backup .claude/settings.json .claude/projects .codex/config.toml .cursor/mcp.json") {
 		if !slices.Contains(Stores(map[string]string{"HOME": user}), user+"/"+name) {
 			t.Errorf("%s is no store", name)
 		}

@@ -62,9 +62,9 @@ type Merge struct {
 	Copy   []string    `json:"copy,omitempty"`
 	// Checked is set if any check ran.
 	Checked bool `json:"checked"`
-	// EditsTests is set if its director allowed any edits to the tests, and Loosens if, without that, it changes which run or how.
-	EditsTests bool `json:"editsTests,omitempty"`
-	Loosens    bool `json:"loosens,omitempty"`
+	// EditsTests is set if it, or work that merged with it, edits the tests and passes without that too. EditsAllowed is set if it need not.
+	EditsTests   bool `json:"editsTests,omitempty"`
+	EditsAllowed bool `json:"editsAllowed,omitempty"`
 	// Published is set once the branch's ref has had it, and OntoCreation is how the user's branch had then been made.
 	Published    bool   `json:"published,omitempty"`
 	OntoCreation string `json:"ontoCreation,omitempty"`
