@@ -35,6 +35,8 @@ func TestUndoInEveryKindOfCheckout(t *testing.T) {
 		"a rebase":       {"git switch -qc o; echo o >README.md; git commit -qam o; git switch -q main; echo m >README.md; git commit -qam m", "git rebase o || true", "HEAD from main"},
 		"in a submodule": {submodule, "cd deps/lib; git checkout -q .; git branch -qD topic; git commit -q --allow-empty -m w", "overwritten: deps/lib/lib.c"},
 		"no submodule":   {submodule, "rm -rf deps .git", "deleted: deps/lib/.git, deps/lib/lib.c"},
+		"a copy":         {"echo .env >.gitignore; echo TOKEN=dummy >.env", "cp .env .env.bak", "changed: .env.bak"},
+		"a tracked hook": {"mkdir s; echo >s/x; rm -rf .git/hooks; ln -s ../s .git/hooks", "echo >.git/hooks/pre-commit", "your git will run s/pre-commit"},
 		"nested":         {"git init -q in; echo >in/f; git -C in add f; git -C in commit -qm x", "mv in moved", "removed or broke the repository in/.git"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -48,7 +49,14 @@ type IndexEntry struct {
 	Stage string
 	// Size is that of the file when git last looked at it.
 	Size int64
+	// Flags has only those in hidingFlags.
+	Flags uint64
 }
+
+const assumeUnchanged, skipWorktree = 1 << 15, 1 << 30
+
+// hidingFlags keep a file's changes out of git's sight.
+const hidingFlags = assumeUnchanged | skipWorktree
 
 // IndexEntries reads an index file.
 func (g Git) IndexEntries(ctx context.Context, index string) (map[string][]IndexEntry, error) {
@@ -58,7 +66,7 @@ func (g Git) IndexEntries(ctx context.Context, index string) (map[string][]Index
 	}
 	entries := map[string][]IndexEntry{}
 	for rest != "" {
-		var record, size string
+		var record, size, flags string
 		record, rest, _ = strings.Cut(rest, "\x00")
 		header, path, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(header)
@@ -70,23 +78,38 @@ func (g Git) IndexEntries(ctx context.Context, index string) (map[string][]Index
 			var line string
 			line, rest, _ = strings.Cut(rest, "\n")
 			if after, found := strings.CutPrefix(line, "  size: "); found {
-				size, _, _ = strings.Cut(after, "\t")
+				size, flags, _ = strings.Cut(after, "\tflags: ")
 			}
 		}
-		bytes, _ := strconv.ParseInt(size, 10, 64) // 0 is unknown to git too
-		entries[path] = append(entries[path], IndexEntry{Entry: Entry{Mode: fields[0], ID: fields[1]}, Stage: fields[2], Size: bytes})
+		bytes, _ := strconv.ParseInt(size, 10, 64)  // 0 is unknown to git too
+		bits, _ := strconv.ParseUint(flags, 16, 64) // then it has none
+		entries[path] = append(entries[path], IndexEntry{Entry: Entry{Mode: fields[0], ID: fields[1]}, Stage: fields[2], Size: bytes, Flags: bits & hidingFlags})
 	}
 	return entries, nil
 }
 
 // SetIndexEntries gives each path these entries, and no other. zero is the id of no object.
 func (g Git) SetIndexEntries(ctx context.Context, zero string, entries map[string][]IndexEntry) error {
-	var removed, added []string
+	var removed, added, assumed, skipped []string
 	for path, stages := range entries {
 		removed = append(removed, "0 "+zero+"\t"+path)
 		for _, e := range stages {
 			added = append(added, fmt.Sprintf("%s %s %s\t%s", e.Mode, e.ID, e.Stage, path))
+			if e.Stage == "0" && e.Flags&assumeUnchanged != 0 {
+				assumed = append(assumed, path)
+			}
+			if e.Stage == "0" && e.Flags&skipWorktree != 0 {
+				skipped = append(skipped, path)
+			}
 		}
 	}
-	return g.updateIndex(ctx, append(removed, added...), "--add", "--replace", "--index-info")
+	if err := g.updateIndex(ctx, append(removed, added...), "--add", "--replace", "--index-info"); err != nil {
+		return err
+	}
+	return errors.Join(g.updateIndex(ctx, assumed, "--assume-unchanged", "--stdin"), g.updateIndex(ctx, skipped, "--skip-worktree", "--stdin"))
+}
+
+// Ignores reports whether a checkout's git ignores a file, given its path from there.
+func (g Git) Ignores(ctx context.Context, checkout, path string) (bool, error) {
+	return g.in(checkout).holds(ctx, "check-ignore", "-q", "--", "./"+path)
 }

@@ -124,6 +124,9 @@ func (w *inPlace) Work(ctx context.Context) (work run.Work, changed []string, _ 
 		changed = git.Paths(changes)
 		work.Changed = run.FilesOf(changed)
 		work.SetDeleted(git.Deletions(changes))
+		if hooks := quarantine.Hooks(s.root, changed); len(hooks) > 0 {
+			w.report.Note("your git will run " + render.List(hooks) + ", which changed during the run; read that before you use git there")
+		}
 	}
 	noteUnswept(w.report, quarantine.Failure(s.aside()))
 	if states.After != nil {

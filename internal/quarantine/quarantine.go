@@ -66,7 +66,7 @@ func (w *Watch) Begin(nested []string) (err error) {
 	}
 	w.began = time.Now()
 	_, common := git.Dirs(w.Root)
-	for _, top := range append([]string{common}, nested...) {
+	for _, top := range slices.Concat([]string{common}, nested, hookDirs(w.Root)) {
 		if top == "" || slices.Contains(w.open, top) {
 			continue
 		}

@@ -18,6 +18,8 @@ const (
 	rebaseSteps
 	// redirection is a file or a link that sends git elsewhere for its hooks and settings.
 	redirection
+	// checkoutHook is a hook among the checkout's files.
+	checkoutHook
 )
 
 // file is one that git may run, or that may tell it to. Its fields are stored.
@@ -33,7 +35,11 @@ type scan map[string]file
 
 func scanDir(top string) scan {
 	s := scan{}
-	s.addGitDir(top, top)
+	if strings.HasSuffix(top, "/") { // one of hookDirs
+		s.addCheckoutHooks(top)
+	} else {
+		s.addGitDir(top, top)
+	}
 	return s
 }
 
@@ -88,15 +94,14 @@ func (s scan) addSettings(top, gitDir, path string) {
 	}
 	f, _ := s.add(path, settings)
 	for line := range strings.Lines(f.Content) {
-		name, value, _ := strings.Cut(line, "=")
-		value = strings.Trim(value, " \t\r\n\"")
+		name, value := settingOf(line)
 		from := func(dir string) string {
 			if filepath.IsAbs(value) {
 				return filepath.Clean(value)
 			}
 			return filepath.Join(dir, value)
 		}
-		switch strings.ToLower(strings.TrimSpace(name)) {
+		switch name {
 		case "path":
 			if included := from(filepath.Dir(path)); mayName(top, included) {
 				s.addSettings(top, gitDir, included)
@@ -107,6 +112,11 @@ func (s scan) addSettings(top, gitDir, path string) {
 			}
 		}
 	}
+}
+
+func settingOf(line string) (name, value string) {
+	name, value, _ = strings.Cut(line, "=")
+	return strings.ToLower(strings.TrimSpace(name)), strings.Trim(value, " \t\r\n\"")
 }
 
 // mayName keeps a setting from having git's own files taken for hooks or settings, and set aside.

@@ -19,7 +19,7 @@ import (
 // sweeper takes out of a git directory what has come into it since a scan.
 type sweeper struct {
 	git git.Git
-	// noGit, if set, is why there is none. Only settings need it.
+	// noGit, if set, is why there is none. Only settings, and hooks among the checkout's files, need it.
 	noGit error
 	// root is the checkout, from which things are named. aside are the directories that get them, one for each run.
 	root  string
@@ -66,6 +66,13 @@ func (s sweeper) isTrusted(path string, f file) bool {
 
 // take sets aside a file or a part of it. before is zero if the file is new.
 func (s sweeper) take(ctx context.Context, path string, f, before file) (bool, error) {
+	if f.Kind == checkoutHook {
+		if s.noGit != nil {
+			return false, fmt.Errorf("git is needed to tell whether it is ignored: %w", s.noGit)
+		} else if ignored, err := s.git.Ignores(ctx, s.root, s.name(path)); !ignored {
+			return false, err // the diff shows it
+		}
+	}
 	next, names := before, []string{s.name(path)}
 	switch {
 	case f.Target != before.Target && f.Target != "" || !f.Mode.IsRegular() && f.Target == "":

@@ -101,8 +101,15 @@ func (r *Run) Attribute(ctx context.Context, record *Calls) (inTrees []git.Chang
 	noted.noteReplaced(r.Root)
 	noted.noteRefs(r.Root, r.After.Repositories, background)
 	changes, err := r.changes(ctx)
-	for _, path := range slices.Sorted(maps.Keys(r.differences)) {
-		inTrees = append(inTrees, git.Change{Path: path, Old: r.differences[path][0].ID, New: r.differences[path][1].ID})
+	listed := map[string][2]git.Entry{}
+	maps.Copy(listed, r.differences)
+	for _, c := range changes { // a new copy of an ignored file is in no tree, though git sees it
+		if slices.Contains(r.After.Copies, c.path) && !slices.Contains(r.Before.Copies, c.path) {
+			listed[c.path] = [2]git.Entry{{ID: c.from.ID}, {ID: c.to.ID}}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(listed)) {
+		inTrees = append(inTrees, git.Change{Path: path, Old: listed[path][0].ID, New: listed[path][1].ID})
 	}
 	isOthers := func(path string) bool {
 		f := look(path)
@@ -137,6 +144,11 @@ func (r *Run) Attribute(ctx context.Context, record *Calls) (inTrees []git.Chang
 				if !now.isRecord(path) {
 					noteIfUnsure(filepath.Join(common, path))
 				}
+			}
+		}
+		for path, stamp := range now.Locks {
+			if !calls.Has(time.Unix(0, stamp.Changed)) {
+				after.Others[refKey(common, path)] = true
 			}
 		}
 		for i, line := range now.Stash {
@@ -201,13 +213,13 @@ func (r *Run) isTheirs(path string) bool {
 
 // stashChanges are the entries that have gone, and those that are new.
 func (r *Run) stashChanges(common string, was, now *Repository) (gone, added []string) {
-	without := func(lines, others []string) []string {
-		ids := setOf(stashIDs(others))
-		return slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
-			return ids[stashID(line)] || r.isOthers(refKey(common, stashID(line)))
-		})
-	}
-	return without(was.Stash, now.Stash), without(now.Stash, was.Stash)
+	gone = slices.DeleteFunc(slices.Clone(was.Stash), func(line string) bool {
+		return now.hasStash(line) || r.isOthers(refKey(common, stashID(line)))
+	})
+	had := setOf(stashIDs(was.Stash))
+	return gone, slices.DeleteFunc(slices.Clone(now.Stash), func(line string) bool {
+		return had[stashID(line)] || r.isOthers(refKey(common, stashID(line)))
+	})
 }
 
 // isRecord is true of a repository's files that an undo only ever brings back: logs, and what other checkouts own.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -50,6 +51,12 @@ func (u *undoing) restoreRepository(ctx context.Context, common string, was, lef
 		if err := os.MkdirAll(filepath.Join(common, dir), 0o777); err != nil {
 			return err
 		}
+	}
+	for _, lock := range u.leftLocks(common, was, left) {
+		if err := os.Remove(lock); err != nil {
+			return err
+		}
+		u.Removed = append(u.Removed, nameIn(u.Root, lock))
 	}
 	if err := u.restoreOwnFiles(ctx, r); err != nil {
 		return err
@@ -108,8 +115,16 @@ func emptyBlob(idLength int) string {
 func (u *undoing) restoreOwnFiles(ctx context.Context, r gitIn) error {
 	paths := setOf(slices.Collect(maps.Keys(r.was.Files)), slices.Collect(maps.Keys(r.left.Files)))
 	replaced := r.left.replaces(r.was)
+	// The objects that only a record refers to go back before it, so that an undo that is cut short can be repeated.
+	withObjects := sync.OnceValue(func() error { return giveBack(u.Dir, r.common) })
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		whole, from, to := filepath.Join(r.common, path), r.was.Files[path], r.left.Files[path]
+		records := worktreeOf(path)
+		if records != "" && to.Exists && !look(whole).Exists {
+			if _, comesBack := u.worktreeState(r.common, r.was, records); comesBack {
+				to = File{} // the run removed the worktree, and git has since pruned its records
+			}
+		}
 		if from.same(to) || path == r.was.own("index") || from.unkept() {
 			continue
 		}
@@ -120,8 +135,19 @@ func (u *undoing) restoreOwnFiles(ctx context.Context, r gitIn) error {
 		case now.same(from) || path == r.was.own("HEAD") && now.Exists && r.now.Intact:
 		case isRecord:
 			if from.Exists && u.isWanted(r, path) && (!now.Exists && !to.Exists || replaced && now.same(to)) {
+				if records != "" {
+					if err := withObjects(); err != nil {
+						return err
+					}
+				}
 				if err = u.put(ctx, whole, path, from); errors.Is(err, syscall.ENOTDIR) {
 					err = nil // the log of a branch a/b, where the run has made a branch a
+				} else if err == nil && path == records+"/gitdir" {
+					u.Restored = append(u.Restored, filepath.Dir(name))
+				}
+			} else if log := u.withExpired(r, path); log != "" {
+				if err = withObjects(); err == nil {
+					u.restored(name, r.writeLog(path, log))
 				}
 			}
 		case !now.same(to) || u.isOthers(refKey(r.common, path)) || to.unkept():
@@ -152,8 +178,8 @@ func (u *undoing) restoreOwnFiles(ctx context.Context, r gitIn) error {
 
 // isWanted is false of the records of a worktree or a branch that has rightly gone.
 func (u *undoing) isWanted(r gitIn, path string) bool {
-	if parts := strings.SplitN(path, "/", 3); len(parts) == 3 && parts[0] == "worktrees" {
-		return parts[0]+"/"+parts[1] == r.was.Own || u.lostWorktree(r.was, "worktrees/"+parts[1]+"/gitdir")
+	if records := worktreeOf(path); records != "" {
+		return records == r.was.Own || u.needsRecords(r.common, r.was, records)
 	}
 	isTable := strings.Contains("/"+path, "/reftable/")
 	return r.left.replaces(r.was) || !isTable && !isTroupes(strings.TrimPrefix(path, "logs/"))

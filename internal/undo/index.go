@@ -36,10 +36,15 @@ func (u *undoing) restoreIndex(ctx context.Context, r gitIn, headSpared bool) er
 			return err
 		}
 	}
-	back := map[string][]git.IndexEntry{}
+	back, asItWas := map[string][]git.IndexEntry{}, !hasTheirs
 	for _, file := range differing(was, left) {
 		switch entries := is[file]; {
 		case sameEntries(entries, was[file]):
+		case sameContent(was[file], left[file]) && len(entries) == 1: // the run changed only its flags
+			if entries[0].Flags == left[file][0].Flags {
+				back[file] = []git.IndexEntry{{Entry: entries[0].Entry, Stage: entries[0].Stage, Flags: was[file][0].Flags}}
+				asItWas = asItWas && sameContent(entries, was[file])
+			}
 		case committed != nil && len(entries) == 1 && entries[0].Entry == committed[file], committed != nil && len(entries) == 0 && committed[file].ID == "":
 		case !sameEntries(entries, left[file]) || r.was.Checkout == u.Root && u.isOthers(file):
 			u.Spared = append(u.Spared, u.inRepository(r.common, "what is staged of "+file))
@@ -54,9 +59,9 @@ func (u *undoing) restoreIndex(ctx context.Context, r gitIn, headSpared bool) er
 		return err
 	}
 	switch {
-	case hasTheirs || len(back) < len(differing(was, is)):
+	case !asItWas || len(back) < len(differing(was, is)):
 		err = r.SetIndexEntries(ctx, strings.Repeat("0", anyIDLength(was, is)), back)
-	case from.Exists: // the file itself also has the flags, such as skip-worktree
+	case from.Exists: // the file itself also has what git knows of each file
 		err = u.put(ctx, whole, path, from)
 	default:
 		err = os.Remove(whole)

@@ -16,7 +16,7 @@ import (
 
 // buildOutput names the directories that hold dependencies or build output where git ignores them.
 var buildOutput = []string{
-	"dist", "build", "_build", ".build", "out", "obj", "target", "coverage", "htmlcov", "vendor", "Pods", "DerivedData",
+	"_build", ".build", "htmlcov", "Pods", "DerivedData",
 	".cache", ".dart_tool", ".angular", ".stack-work", "dist-newstyle", ".zig-cache", "zig-out", "cmake-build-debug", "cmake-build-release",
 }
 
@@ -25,7 +25,7 @@ var buildOutput = []string{
 func (k *Keeper) addLoose(ctx context.Context, req Request, s *State) (nested []string, _ error) {
 	since := cmp.Or(req.Since, &State{})
 	ignored, rebuildable, tooLarge := setOf(s.Ignored), setOf(since.Rebuildable), setOf(since.TooLarge)
-	queue := s.looseRoots(req)
+	queue, room := s.looseRoots(req), allOutput
 	for next := 0; next < len(queue) && ctx.Err() == nil; next++ {
 		path := queue[next]
 		whole := filepath.Join(k.Root, path)
@@ -44,6 +44,8 @@ func (k *Keeper) addLoose(ctx context.Context, req Request, s *State) (nested []
 				s.Loose[path] = f
 			}
 		case isRebuildable || slices.Contains(buildOutput, filepath.Base(path)) && under(ignored, path):
+			s.Rebuildable = append(s.Rebuildable, path)
+		case ignored[path] && slices.Contains(perhapsOutput, filepath.Base(path)) && !s.keepsOutput(k.Root, path, req.Since, &room):
 			s.Rebuildable = append(s.Rebuildable, path)
 		default:
 			names, fits := listAtMost(whole, maxLoose-len(s.Loose)-(len(queue)-next))

@@ -50,7 +50,8 @@ func (r *Run) Report(ctx context.Context) (report run.InPlace, _ error) {
 	if more := len(report.Git) - most; more > 0 {
 		report.Git = append(report.Git[:most], fmt.Sprintf("and changes in %d more repositories", more))
 	}
-	report.Deleted, report.Overwritten, report.Lost, report.Rebuildable = some(deleted), some(overwritten), some(lost), some(r.gone(r.Before.Rebuildable))
+	report.Deleted, report.Overwritten, report.Lost = some(deleted), some(overwritten), some(lost)
+	report.Rebuildable = some(slices.Sorted(maps.Keys(setOf(r.gone(r.Before.Rebuildable), r.goneOutput()))))
 	return report, nil
 }
 
@@ -130,14 +131,22 @@ func (r *Run) describe(ctx context.Context, common string) (lines []string) {
 		add("committed your unfinished", r.sweptUp(ctx, was, commits))
 	}
 	if len(commits) == 0 {
-		add("staged or unstaged", r.restaged(ctx, common, was, now))
+		staged, flagged := r.restaged(ctx, common, was, now)
+		add("staged or unstaged", staged)
+		add("changed assume-unchanged or skip-worktree of", flagged)
 	}
-	var removed, changed []string
+	var removed, changed, expired, locks []string
+	for _, lock := range r.leftLocks(common, was, now) {
+		locks = append(locks, nameIn(r.Root, lock))
+	}
 	for _, path := range slices.Sorted(maps.Keys(was.Files)) {
 		isWorktree, _ := filepath.Match("worktrees/*/gitdir", path)
 		switch f := now.Files[path]; {
-		case isWorktree && !f.Exists && r.lostWorktree(was, path):
+		case isWorktree && !f.Exists && r.needsRecords(common, was, filepath.Dir(path)):
 			removed = append(removed, nameIn(r.Root, filepath.Join(common, filepath.Dir(path))))
+		case len(r.expired(common, was, now, path)) > 0:
+			_, ref, _ := strings.Cut(path, "logs/")
+			expired = append(expired, refName(ref))
 		case was.isRecord(path) || path == was.own("HEAD") || path == was.own("index") && f.Exists || r.isOthers(refKey(common, path)):
 		case !f.Exists:
 			removed = append(removed, nameIn(r.Root, filepath.Join(common, path)))
@@ -147,13 +156,9 @@ func (r *Run) describe(ctx context.Context, common string) (lines []string) {
 	}
 	add("removed", removed)
 	add("changed", changed)
+	add("removed entries from the reflog of", expired)
+	add("left the lock", locks)
 	return lines
-}
-
-// lostWorktree reports whether a linked worktree is still there, given the file of the repository that pointed at it.
-func (r *Run) lostWorktree(was *Repository, gitdirFile string) bool {
-	id := was.Files[gitdirFile].ID
-	return id != "" && look(strings.TrimSpace(readSmall(filepath.Join(r.Dir, keptDir, id)))).Exists
 }
 
 func stashNames(lines []string) (names []string) {
@@ -199,19 +204,26 @@ func emptyTree(format string) string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-// restaged are the paths whose entries in the index have changed.
-func (r *Run) restaged(ctx context.Context, common string, was, now *Repository) []string {
+// restaged are the paths whose entries in the index have changed, and those of which only the flags have.
+func (r *Run) restaged(ctx context.Context, common string, was, now *Repository) (staged, flagged []string) {
 	from, to := was.Files[was.own("index")], now.Files[now.own("index")]
 	if from.same(to) || !to.Exists || was.commit() != now.commit() {
-		return nil
+		return nil, nil
 	}
 	g := r.Git.At(filepath.Join(common, was.Own), common)
 	before, beforeErr := r.entries(ctx, g, from)
 	after, afterErr := r.entries(ctx, g, to)
 	if beforeErr != nil || afterErr != nil {
-		return nil
+		return nil, nil
 	}
-	return differing(before, after)
+	for _, path := range differing(before, after) {
+		if sameContent(before[path], after[path]) {
+			flagged = append(flagged, path)
+		} else {
+			staged = append(staged, path)
+		}
+	}
+	return staged, flagged
 }
 
 func (r *Run) entries(ctx context.Context, g git.Git, index File) (map[string][]git.IndexEntry, error) {
@@ -222,6 +234,10 @@ func (r *Run) entries(ctx context.Context, g git.Git, index File) (map[string][]
 }
 
 func sameEntries(a, b []git.IndexEntry) bool {
+	return sameContent(a, b) && (len(a) == 0 || a[0].Flags == b[0].Flags)
+}
+
+func sameContent(a, b []git.IndexEntry) bool {
 	return slices.EqualFunc(a, b, func(a, b git.IndexEntry) bool { return a.Entry == b.Entry && a.Stage == b.Stage })
 }
 

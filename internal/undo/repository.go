@@ -83,6 +83,8 @@ func (k *Keeper) addRepository(ctx context.Context, g git.Git, s *State, common,
 			whole := filepath.Join(common, path)
 			var err error
 			switch {
+			case strings.HasSuffix(path, ".lock") && !r.isRecord(path):
+				r.Locks[path] = look(whole).Stamp
 			case r.isPassing(path):
 			case entry.IsDir() && slices.Contains(strings.Split(queue[0], "/"), "modules") && look(filepath.Join(whole, "objects")).Exists:
 				if strings.HasPrefix(path, "modules/") || strings.HasPrefix(path, own+"/") {
@@ -114,6 +116,7 @@ func (r *Repository) isPassing(path string) bool {
 // readRefs reads git's files itself: that starts no process, and works when the objects are gone.
 func (r *Repository) readRefs(ctx context.Context, g git.Git, common string) {
 	r.Refs, r.Head, r.Stash = map[string]string{}, strings.TrimSpace(readSmall(filepath.Join(common, r.own("HEAD")))), nil
+	r.Locks = map[string]Stamp{}
 	r.Intact = r.Head != "" && look(filepath.Join(common, "objects")).Exists && look(filepath.Join(common, "refs")).Exists
 	// Git writes these once. The inode comes second, since a new directory may get the old one.
 	if r.Made = fmt.Sprint(look(filepath.Join(common, "description")).Stamp.Modified); r.Made == "0" {
@@ -138,7 +141,7 @@ func (r *Repository) readRefs(ctx context.Context, g git.Git, common string) {
 		}
 	}
 	if top != "" && !slices.Contains(stashIDs(r.Stash), top) { // its reflog has expired
-		r.Stash = append(r.Stash, top+" "+top+" troupe <troupe@localhost> 1 +0000\tstash")
+		r.Stash = append(r.Stash, top+" "+top+unlisted)
 	}
 }
 
@@ -150,7 +153,9 @@ func (r *Repository) readLooseRefs(common, dir string) {
 		ref := dir + "/" + entry.Name()
 		if entry.IsDir() {
 			r.readLooseRefs(common, ref)
-		} else if entry.Type().IsRegular() && !strings.HasSuffix(ref, ".lock") {
+		} else if strings.HasSuffix(ref, ".lock") {
+			r.Locks[ref] = look(filepath.Join(common, ref)).Stamp
+		} else if entry.Type().IsRegular() {
 			content, _ := os.ReadFile(filepath.Join(common, ref)) // it has just been packed
 			if value := strings.TrimSpace(string(content)); isID(value) || strings.HasPrefix(value, symbolic+"refs/") {
 				r.Refs[ref] = value

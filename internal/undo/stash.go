@@ -11,10 +11,21 @@ import (
 	"troupe/internal/git"
 )
 
+// unlisted ends the line that stands in for an entry whose reflog has expired, and which `git stash list` no longer shows.
+const unlisted = " troupe <troupe@localhost> 1 +0000\tstash"
+
+// hasStash reports whether the stash has an entry, and lists it if that was listed.
+func (r *Repository) hasStash(entry string) bool {
+	id := stashID(entry)
+	return slices.ContainsFunc(r.Stash, func(line string) bool {
+		return stashID(line) == id && (!strings.HasSuffix(line, unlisted) || strings.HasSuffix(entry, unlisted))
+	})
+}
+
 func (u *undoing) restoreStash(ctx context.Context, r gitIn) error {
 	gone, added := u.stashChanges(r.common, r.was, r.left)
 	has, unwanted := setOf(stashIDs(r.now.Stash)), setOf(stashIDs(added))
-	gone = slices.DeleteFunc(gone, func(line string) bool { return has[stashID(line)] })
+	gone = slices.DeleteFunc(gone, r.now.hasStash)
 	added = slices.DeleteFunc(added, func(line string) bool { return !has[stashID(line)] })
 	if len(gone)+len(added) == 0 {
 		return nil

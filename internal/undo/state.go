@@ -36,6 +36,11 @@ type State struct {
 	Ignored, Submodules, Skipped []string
 	// Rebuildable and TooLarge are the directories that were not looked into.
 	Rebuildable, TooLarge []string
+	// Copies are the files that are loose because they had the content of an ignored one.
+	Copies []string
+	// Output are the directories, perhaps of build output, that were small enough to keep. Listed has some names in each of the others.
+	Output []string
+	Listed map[string][]string
 
 	// Repositories go by their common git directory.
 	Repositories map[string]*Repository
@@ -100,6 +105,8 @@ type Repository struct {
 	Stash []string
 	// Files are all but the objects and the plain refs, by their paths from the common directory.
 	Files map[string]File
+	// Locks are the lock files, by such paths.
+	Locks map[string]Stamp
 	// Intact is set if git would take it for a repository. Held is set if all its objects were kept.
 	Intact, Held bool
 	// Made tells it from a later one in its place.

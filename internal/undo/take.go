@@ -62,7 +62,7 @@ func (req Request) Kind() string {
 	if s == nil {
 		return req.Within
 	}
-	return run.Digest(req.Within, s.Start.ID, fmt.Sprint(s.Ignored, s.Skipped, s.Rebuildable, s.TooLarge, s.GitDirs(), s.ignoredBySize()))
+	return run.Digest(req.Within, s.Start.ID, fmt.Sprint(s.Ignored, s.Skipped, s.Rebuildable, s.TooLarge, s.Copies, s.Output, s.GitDirs(), s.ignoredBySize()))
 }
 
 // knownFile, in an archive, is the Keeper's memory for the next daemon and the next day.
@@ -92,7 +92,7 @@ func (k *Keeper) Take(ctx context.Context, req Request) (*State, error) {
 			k.objects.hold(ctx, common)
 		}
 	}(slices.Collect(maps.Keys(s.Repositories)))
-	nested, err := k.addFiles(ctx, req, archive, s)
+	nested, err := k.addFilesButCopies(ctx, req, archive, s)
 	<-early
 	if err != nil {
 		return nil, err
@@ -145,8 +145,28 @@ func (k *Keeper) remember() error {
 	return nil
 }
 
+// addFilesButCopies keeps copies of ignored files out of the tree. A first snapshot knows the ignored files only
+// once it has a tree, so in the rare case that this has a copy it is made again.
+func (k *Keeper) addFilesButCopies(ctx context.Context, req Request, archive git.Archive, s *State) ([]string, error) {
+	if req.Since != nil {
+		return k.addFiles(ctx, req, archive, s, req.Since.ignoredBySize())
+	}
+	blank := *s
+	blank.Permissions, blank.Loose = map[string]fs.FileMode{}, maps.Clone(s.Loose)
+	nested, err := k.addFiles(ctx, req, archive, s, nil)
+	if secrets := s.ignoredBySize(); err == nil && len(secrets) > 0 {
+		for path := range s.Permissions {
+			if whole := filepath.Join(k.Root, path); secrets.has(whole, look(whole), s.Format) {
+				*s = blank
+				return k.addFiles(ctx, req, archive, s, secrets)
+			}
+		}
+	}
+	return nested, err
+}
+
 // addFiles adds the tree and the loose files, and returns the directories that have a .git.
-func (k *Keeper) addFiles(ctx context.Context, req Request, archive git.Archive, s *State) (nested []string, err error) {
+func (k *Keeper) addFiles(ctx context.Context, req Request, archive git.Archive, s *State, secrets idsBySize) (nested []string, err error) {
 	from := git.Source{Format: s.Format, WithIndex: req.Since == nil}
 	if s.Start.ID != "" {
 		from.Index = k.keptPath(s.Start.ID)
@@ -160,7 +180,7 @@ func (k *Keeper) addFiles(ctx context.Context, req Request, archive git.Archive,
 	}
 	since := cmp.Or(req.Since, &State{})
 	from.IndexTree = since.Index
-	ignored, secrets := setOf(since.Ignored), since.ignoredBySize()
+	ignored, copies := setOf(since.Ignored), setOf(since.Copies)
 	var snapshot git.Snapshot
 	// Another worker in the directory may delete a file while git reads it.
 	for range 3 {
@@ -172,8 +192,11 @@ func (k *Keeper) addFiles(ctx context.Context, req Request, archive git.Archive,
 			switch {
 			case !f.Exists || f.Mode.IsDir():
 				return true
-			case under(ignored, path) || secrets[size] != nil && secrets[size][current(whole, s.Format).ID]:
+			case under(ignored, path):
 				return false // what was ignored stays out of every diff, under any rule and any name
+			case copies[path] || secrets.has(whole, f, s.Format):
+				copies[path] = true
+				return false
 			case size > maxFile || bytes+size > maxBytes || files >= maxFiles || f.Mode.IsRegular() && unix.Access(whole, unix.R_OK) != nil:
 				return false
 			}
@@ -191,7 +214,7 @@ func (k *Keeper) addFiles(ctx context.Context, req Request, archive git.Archive,
 	for _, path := range snapshot.Ignored {
 		ignored[strings.TrimSuffix(path, "/")] = true
 	}
-	s.Ignored = slices.Sorted(maps.Keys(ignored))
+	s.Ignored, s.Copies = slices.Sorted(maps.Keys(ignored)), slices.Sorted(maps.Keys(copies))
 	for _, path := range snapshot.Skipped {
 		if path = strings.TrimSuffix(path, "/"); !under(ignored, path) {
 			s.Skipped = append(s.Skipped, path)
@@ -201,11 +224,20 @@ func (k *Keeper) addFiles(ctx context.Context, req Request, archive git.Archive,
 	return append(snapshot.Nested, found...), err
 }
 
-// ignoredBySize has the ids of the ignored files that are not empty.
-func (s *State) ignoredBySize() map[int64]map[string]bool {
-	ids, ignored := map[int64]map[string]bool{}, setOf(s.Ignored)
+type idsBySize map[int64]map[string]bool
+
+func (ids idsBySize) has(path string, f File, format string) bool {
+	return ids[f.Stamp.Size] != nil && ids[f.Stamp.Size][current(path, format).ID]
+}
+
+// shortestSecret is in bytes. Shorter files, such as "{}", are the same by chance.
+const shortestSecret = 8
+
+// ignoredBySize has the ids of the ignored files, but for build output, which has copies of source files.
+func (s *State) ignoredBySize() idsBySize {
+	ids, ignored, output := idsBySize{}, setOf(s.Ignored), setOf(s.Output)
 	for path, f := range s.Loose {
-		if size := f.Stamp.Size; f.ID != "" && size > 0 && under(ignored, path) {
+		if size := f.Stamp.Size; f.ID != "" && size >= shortestSecret && under(ignored, path) && !under(output, path) {
 			if ids[size] == nil {
 				ids[size] = map[string]bool{}
 			}

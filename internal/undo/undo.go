@@ -84,7 +84,7 @@ func (r *Run) Undo(ctx context.Context, spare string) (Result, error) {
 		}
 	}
 	u.restoreFiles(ctx, rest)
-	u.Lost = append(u.Lost, r.gone(r.Before.TooLarge)...)
+	u.Lost = slices.Concat(u.Lost, r.gone(r.Before.TooLarge), r.goneOutput())
 	for _, path := range slices.Sorted(maps.Keys(r.After.Others)) {
 		if common, name, inRepository := cutKey(path); inRepository && cmp.Or(r.After.Repositories[common], &Repository{}).Refs[name] != "" && !isTroupes(name) {
 			u.Spared = append(u.Spared, u.inRepository(common, refName(name)))
