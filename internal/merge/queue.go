@@ -107,16 +107,26 @@ func (m Merger) republish(ctx context.Context, c Candidate) error {
 	if at, err := m.Resolve(lasting, git.Heads+b.stored.Branch); err != nil || at == b.stored.Tip() {
 		return err
 	}
-	if !q.tryTake() {
-		select {
-		case q.turn <- struct{}{}:
-		case <-ctx.Done():
-			return nil // whoever has the turn moves it
-		}
+	published := make(chan error, 1)
+	publish := func() {
+		defer q.release()
+		_, err := m.open(lasting, c.Into)
+		published <- err
 	}
-	defer q.release()
-	_, err = m.open(lasting, c.Into)
-	return err
+	if q.tryTake() {
+		publish()
+		return <-published
+	}
+	go func() {
+		q.turn <- struct{}{}
+		publish()
+	}()
+	select {
+	case err := <-published:
+		return err
+	case <-ctx.Done():
+		return nil // a stop does not wait for another's check, after which the ref is moved
+	}
 }
 
 func (q *queue) pushBack(e *entry) {
