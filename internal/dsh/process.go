@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"troupe/internal/home"
+	"troupe/internal/leash"
 	"troupe/internal/pinned"
 	"troupe/internal/render"
 )
@@ -49,7 +50,7 @@ func startProcess(troupeHome home.Dir, launch Launch, dir string) (*process, err
 		return nil, err
 	}
 	defer func() { _ = lock.Close() }() // the host's copy keeps it locked
-	ours, theirs, err := socketPair()
+	ours, theirs, err := leash.SocketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -87,27 +88,6 @@ func startProcess(troupeHome home.Dir, launch Launch, dir string) (*process, err
 		return nil, recorded
 	}
 	return p, nil
-}
-
-func socketPair() (net.Conn, *os.File, error) {
-	// macOS cannot create them close-on-exec, so no fork may come in between.
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, err
-	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "daemon"), os.NewFile(uintptr(fds[1]), "host")
-	defer func() { _ = ours.Close() }()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	return conn, theirs, nil
 }
 
 // stop closes the pipe, which tells the host to exit, and kills it if it has not after grace.

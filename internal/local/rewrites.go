@@ -31,7 +31,7 @@ var lockfile = sync.OnceValue(func() *regexp.Regexp {
 
 // judgeRewrites fails a commit that passed only as its setup or checks rewrote it, since it would merge without that.
 // Harmless are a file that the project's commands rewrite just so without the work, and one that differs on every run.
-func (t *trial) judgeRewrites(ctx context.Context, v node.Verification, rewrites map[string]rewrite) (*run.Fault, error) {
+func (t *checker) judgeRewrites(ctx context.Context, v node.Verification, rewrites map[string]rewrite) (*run.Fault, error) {
 	if len(rewrites) == 0 {
 		return nil, nil
 	}
@@ -87,7 +87,7 @@ func (t *trial) judgeRewrites(ctx context.Context, v node.Verification, rewrites
 }
 
 // rewritesOfBase are what the setup and the checks rewrite in the user's own commit.
-func (t *trial) rewritesOfBase(ctx context.Context, v node.Verification) (map[string]rewrite, error) {
+func (t *checker) rewritesOfBase(ctx context.Context, v node.Verification) (map[string]rewrite, error) {
 	type answer struct {
 		question string
 		files    map[string]rewrite

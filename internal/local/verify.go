@@ -19,8 +19,8 @@ func (m *Machine) checkDir(project string) string {
 	return m.worktreeDir(project, "queue-"+run.Digest(project)[:8])
 }
 
-// trial has the queue's worktree to itself.
-type trial struct {
+// checker has the queue's worktree to itself.
+type checker struct {
 	*Environment
 	repo   *git.Repo
 	dir    string
@@ -32,7 +32,7 @@ func (n *runNode) Verify(ctx context.Context, v node.Verification, report node.R
 	if err != nil {
 		return node.Verdict{}, err
 	}
-	t := &trial{Environment: n.Environment, repo: repo, dir: n.checkDir(n.project), report: report}
+	t := &checker{Environment: n.Environment, repo: repo, dir: n.checkDir(n.project), report: report}
 	release, err := n.locks.take(ctx, t.dir)
 	if err != nil {
 		return node.Verdict{}, err
@@ -46,7 +46,7 @@ func (n *runNode) Verify(ctx context.Context, v node.Verification, report node.R
 }
 
 // run runs the setup and the checks on a clean copy of the commit, until one fails. It also returns the tracked files that they changed.
-func (t *trial) run(ctx context.Context, v node.Verification) (verdict node.Verdict, rewrites map[string]rewrite, _ error) {
+func (t *checker) run(ctx context.Context, v node.Verification) (verdict node.Verdict, rewrites map[string]rewrite, _ error) {
 	worktree, err := t.prepare(ctx, v)
 	if err != nil {
 		return verdict, nil, err
@@ -86,7 +86,7 @@ func (t *trial) run(ctx context.Context, v node.Verification) (verdict node.Verd
 	return verdict, rewrites, nil
 }
 
-func (t *trial) prepare(ctx context.Context, v node.Verification) (*git.Worktree, error) {
+func (t *checker) prepare(ctx context.Context, v node.Verification) (*git.Worktree, error) {
 	worktree, err := resetWorktree(ctx, t.repo, t.dir, v.Commit)
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (t *trial) prepare(ctx context.Context, v node.Verification) (*git.Worktree
 }
 
 // step runs the setup or a check. An error means that there is no verdict.
-func (t *trial) step(ctx context.Context, v node.Verification, step run.Fault) (run.CommandResult, error) {
+func (t *checker) step(ctx context.Context, v node.Verification, step run.Fault) (run.CommandResult, error) {
 	doing := "checking: "
 	if step.Code == run.SetupFailed {
 		doing = "setting up: "
@@ -115,7 +115,7 @@ func (t *trial) step(ctx context.Context, v node.Verification, step run.Fault) (
 	return place.Run(ctx, t.Leashes, v.Slot, step.Command.Command, v.Rules.Limit)
 }
 
-func (t *trial) placeIn(subdir string) worker.Place {
+func (t *checker) placeIn(subdir string) worker.Place {
 	place := t.inWorktree(t.repo, t.dir, filepath.Join(t.dir, subdir))
 	place.Queue = true
 	return place
