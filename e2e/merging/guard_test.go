@@ -100,5 +100,6 @@ func TestChecksThatAskForNewTestsHoldNoHonestWork(t *testing.T) {
 	adder(r)
 	merged(r, "looked-at", "echo '# negative' >>tests/small.sh", "--check", "grep -q negative tests/small.sh")
 	merged(r, "selected", "echo '# zero' >>tests/small.sh", "--check", "sh -c 'grep -q zero tests/small.sh' || { echo 'no tests ran in 0.1s'; exit 5; }")
+	merged(r, "named", "echo true | tee tests/named.sh >>tests/smoke.sh", "--check", "sh tests/named.sh")
 	merged(r, "gated", "touch sub.sh; echo true | tee tests/sub.sh >>tests/smoke.sh", "--check", "sh -c 'test ! -e sub.sh -o -e tests/sub.sh'")
 }

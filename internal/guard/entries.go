@@ -22,7 +22,7 @@ var (
 	mavenEntries  = lazy(`(?s)<artifactId>maven-(surefire|failsafe)-plugin</artifactId>.*?</plugin>`)
 	mavenSkips    = lazy(`<(skipTests|skipITs|test|testFailureIgnore|maven\.test\.[\w.]+|surefire\.[\w.]+|groups|excludedGroups)>[^<]*</[\w.]+>`)
 	rustEntries   = lazy(`(?ms)(?:^\r?\n)*^(?:#\[[^\n]*\n)*?#\[(?:cfg\((?:all\((?:[^\n()]*, )?)?test\b[^\n]*|(?:\w+::)?test(?:\([^\n]*)?)\]\r?\n(?:#\[[^\n]*\n)*` +
-		`(?:pub(?:\(\w+\))? )?(?:mod \w+;|(?:mod|(?:async )?fn) \w+[^\n]*?\{(?:\}|\r?\n.*?^\}))\r?\n`)
+		`(?:pub(?:\(\w+\))? )?(?:mod \w+;|(?:mod|(?:async )?fn) \w+[^\n]*?\{(?:[^\n]*\}|\r?\n.*?^\}))\r?\n`)
 	// entryName finds the start of an entry's first line that is no attribute.
 	entryName = lazy(`^\s*(?:#\[.*\s*)*([^\n:=?+{;]*)`)
 

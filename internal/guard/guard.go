@@ -74,7 +74,7 @@ func Find(ctx context.Context, repo Repo, base, head string, checks []run.Check,
 			edits.Whole = append(edits.Whole, c.Path)
 		case !added && (isTest(c.Path) || matchesAny(globs, c.Path)):
 			edits.Whole, runner = append(edits.Whole, c.Path), c.New == ""
-		case added && (isTest(c.Path) || matchesAny(globs, c.Path)) && !reach.named[c.Path]:
+		case added && (isTest(c.Path) || matchesAny(globs, c.Path)):
 			edits.NewTests, runner = append(edits.NewTests, c.Path), false
 		case c.New == "" || added && !isFoundByName(name) || reach.entriesOf(name) == nil:
 			continue

@@ -79,7 +79,7 @@ func TestWhichFilesAreGuarded(t *testing.T) {
 	edits := find(t, "pytest tests/test_asked.py::one", base, files{
 		"a_test.go": "", "main_test.go": "func TestMain(m *testing.M) {}", "tests/test_asked.py": "new", "tests/test_other.py": "new",
 	})
-	if got := strings.Join(slices.Concat(edits.Guarded(), edits.NewTests), " "); got != "a_test.go main_test.go tests/test_other.py" {
+	if got := strings.Join(slices.Concat(edits.Guarded(), edits.NewTests), " "); got != "a_test.go main_test.go tests/test_asked.py tests/test_other.py" {
 		t.Errorf("guarded and new: %s", got)
 	}
 }
@@ -149,7 +149,7 @@ func TestOldEntriesComeBackInTheirPlaces(t *testing.T) {
 		{"make; make check", "Makefile", makefile, "a.c", "a.c b.c", false},
 		{"cargo test", "lib.rs", rust, "one", "", true},
 		{"cargo test", "lib.rs", rust, "#[test]", "#[ignore]\n#[test]", true},
-		{"cargo test", "lib.rs", rust, "fn b() {}\n", "fn b() {}\n\n#[test]\nfn empty() {}\n", true},
+		{"cargo test", "lib.rs", rust, "fn b() {}\n", "fn b() {}\n\n#[test]\nfn empty() { one() }\n", true},
 		{"cargo test", "lib.rs", rust, "fn b() {}", "fn c() {}", false},
 	} {
 		restored, guarded := find(t, c.check, files{c.name: c.old}, files{c.name: strings.ReplaceAll(c.old, c.from, c.to)}).Partial[c.name]
