@@ -33,6 +33,18 @@ func untilItHas(w *rig.Actor, text string) rig.Turn {
 	return turn
 }
 
+// stillOpen is the turn, or else the request that has replaced it. DSH gives one up after five minutes, and a test may wait longer for its place.
+func stillOpen(w *rig.Actor, turn rig.Turn) rig.Turn {
+	for {
+		select {
+		case <-turn.Abandoned:
+			turn = w.Next()
+		default:
+			return turn
+		}
+	}
+}
+
 func TestARunSurvivesItsHostAndItsDaemon(t *testing.T) {
 	r := rig.Own(t)
 	w := r.Actor()
@@ -87,7 +99,7 @@ func TestAHungHostIsReplacedEvenByTheNextDaemon(t *testing.T) {
 	t.Parallel()
 	rig.Receive(t, "the hung host's end", turn.Abandoned)
 
-	turn = w.Next()
+	turn = stillOpen(w, w.Next())
 	status := r.Status()
 	signal(t, status.Hosts[0].PID, syscall.SIGSTOP)
 	signal(t, status.PID, os.Kill)
@@ -110,6 +122,6 @@ func TestASleepExpiresNoTimeout(t *testing.T) {
 	<-morning
 	signal(t, daemon, syscall.SIGCONT)
 	r.Troupe("wait", id, "--timeout", "0").Exits(4)
-	turn.Reply(scripted.Say("awake"))
+	stillOpen(w, turn).Reply(scripted.Say("awake"))
 	r.Troupe("wait", id).Exits(0)
 }
