@@ -49,7 +49,9 @@ func inVariable(name, value string) []found {
 // inFile finds the secrets in a .env, or in a file of settings in any of the usual formats.
 func inFile(path, text string) []found {
 	var f finder
-	text = strings.TrimPrefix(text, "\ufeff")
+	if text = strings.TrimPrefix(text, "\ufeff"); !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	name := filepath.Base(path)
 	f.assignments(text, IsEnvFile(name))
 	f.anywhere(text)

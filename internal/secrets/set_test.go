@@ -97,7 +97,7 @@ CLASS=MyApplicationServer2Settings
 		"secrets.yml":      "production:\n  password: «y4ml-pw»\n  user: app\n",
 		"settings.py":      "SECRET_KEY = '«dj4ngo-key»'\npassword = os.environ[\"PW\"]\n",
 	} {
-		for _, variant := range []string{marked, "\ufeff" + strings.ReplaceAll(marked, "\n", "\r\n")} {
+		for _, variant := range []string{marked, "\ufeff" + strings.ReplaceAll(marked, "\n", "\r\n"), strings.ReplaceAll(marked, "\n", "\r")} {
 			s, _ := setWith(t, name, marks.Replace(variant))
 			checkMasks(t, s, variant)
 		}
