@@ -150,12 +150,12 @@ func hasReftable(common string) bool { return look(filepath.Join(common, "reftab
 func (r *Repository) readLooseRefs(common, dir string) {
 	entries, _ := os.ReadDir(filepath.Join(common, dir)) // git may be removing it
 	for _, entry := range entries {
-		ref := dir + "/" + entry.Name()
-		if entry.IsDir() {
+		switch ref := dir + "/" + entry.Name(); {
+		case entry.IsDir():
 			r.readLooseRefs(common, ref)
-		} else if strings.HasSuffix(ref, ".lock") {
+		case strings.HasSuffix(ref, ".lock"):
 			r.Locks[ref] = look(filepath.Join(common, ref)).Stamp
-		} else if entry.Type().IsRegular() {
+		case entry.Type().IsRegular():
 			content, _ := os.ReadFile(filepath.Join(common, ref)) // it has just been packed
 			if value := strings.TrimSpace(string(content)); isID(value) || strings.HasPrefix(value, symbolic+"refs/") {
 				r.Refs[ref] = value
