@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"troupe/internal/lazy"
 )
 
 // Count is what a test runner reports. The zero value is of a check that reports nothing.
@@ -24,22 +26,22 @@ func (c Count) Ran() int { return c.Passed + c.Failed }
 func LacksAModule(output string) bool { return noModule().MatchString(output) }
 
 var (
-	colour = lazy(`\x1b\[[\d;]*m`)
+	colour = lazy.Regexp(`\x1b\[[\d;]*m`)
 
 	// Each of these matches a line with words and figures: pytest's, cargo's, Jest's, Vitest's, Mocha's and Bun's.
-	summary = lazy(`(?m)^(=* ?(no tests ran |(\d+ \w+,? )+)in [\d.]+s.*|test result: .*|Tests: .*\d+ total| +Tests  .*| +\d+ (passing|pending|failing|pass|skip|fail)\b.*)$`)
-	figure  = lazy(`(\d+) (\w+)`)
+	summary = lazy.Regexp(`(?m)^(=* ?(no tests ran |(\d+ \w+,? )+)in [\d.]+s.*|test result: .*|Tests: .*\d+ total| +Tests  .*| +\d+ (passing|pending|failing|pass|skip|fail)\b.*)$`)
+	figure  = lazy.Regexp(`(\d+) (\w+)`)
 	// The figure follows the word in Node's, and Maven and unittest give a total.
-	nodeSummary     = lazy(`(?m)^(?:#|ℹ) (pass|fail|skipped|todo) (\d+)$`)
-	mavenSummary    = lazy(`(?m)Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$`)
-	unittestSummary = lazy(`(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)$`)
-	goResult        = lazy(`(?m)^\s*--- (PASS|FAIL|SKIP): .* \([\d.]+s\)$`)
+	nodeSummary     = lazy.Regexp(`(?m)^(?:#|ℹ) (pass|fail|skipped|todo) (\d+)$`)
+	mavenSummary    = lazy.Regexp(`(?m)Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$`)
+	unittestSummary = lazy.Regexp(`(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)$`)
+	goResult        = lazy.Regexp(`(?m)^\s*--- (PASS|FAIL|SKIP): .* \([\d.]+s\)$`)
 	// Without -v, go test has a line for each package, which counts as one test.
-	goPackage = lazy(`(?m)^(ok|FAIL) *\t\S+(?:\t.*| \[\w+ failed\])$`)
-	noTests   = lazy(`(?im)^=* ?(no tests ran|\d+ deselected) in |^Ran 0 tests|no tests? (files )?found|no test target named|No tests (were executed|matching)|` +
+	goPackage = lazy.Regexp(`(?m)^(ok|FAIL) *\t\S+(?:\t.*| \[\w+ failed\])$`)
+	noTests   = lazy.Regexp(`(?im)^=* ?(no tests ran|\d+ deselected) in |^Ran 0 tests|no tests? (files )?found|no test target named|No tests (were executed|matching)|` +
 		`Missing script: |No rule to make target '[\w-]+'\.|^ERROR: (file or directory )?not found: `)
-	noModule       = lazy(`No module named|Cannot find module|Failed to (resolve|load) (import|url)`)
-	unittestFigure = lazy(`(\w+)=(\d+)`)
+	noModule       = lazy.Regexp(`No module named|Cannot find module|Failed to (resolve|load) (import|url)`)
+	unittestFigure = lazy.Regexp(`(\w+)=(\d+)`)
 )
 
 // CountIn adds up the summaries in a check's output.

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"troupe/internal/lazy"
 )
 
 const bom = "\ufeff"
@@ -17,14 +19,14 @@ type restorer func(old, now string) string
 
 // Each pattern matches whole entries.
 var (
-	tomlEntries   = lazy(`(?m)^[ \t]*\[+[ \t]*["']?(tool[.:]["']?(pytest|tox|coverage|ruff|mypy)|mypy|flake8|coverage:|test\]\]).*\n(?:[ \t]*(?:[^\[\s].*)?\n|[ \t]+\[["'{].*\n)*`)
-	gradleEntries = lazy(`(?ms)^(test|tasks\.test|tasks\.(withType|named)[^{\n]*[Tt]est[^{\n]*)[ \t]*\{\r?\n.*?^\}\r?\n|^(tasks\.)?test\b[^\n]*\n`)
-	mavenEntries  = lazy(`(?s)<artifactId>maven-(surefire|failsafe)-plugin</artifactId>.*?</plugin>`)
-	mavenSkips    = lazy(`<(skipTests|skipITs|test|testFailureIgnore|maven\.test\.[\w.]+|surefire\.[\w.]+|groups|excludedGroups)>[^<]*</[\w.]+>`)
-	rustEntries   = lazy(`(?ms)(?:^\r?\n)*^(?:#\[[^\n]*\n)*?#\[(?:cfg\((?:all\((?:[^\n()]*, )?)?test\b[^\n]*|(?:\w+::)?test(?:\([^\n]*)?)\]\r?\n(?:#\[[^\n]*\n)*` +
+	tomlEntries   = lazy.Regexp(`(?m)^[ \t]*\[+[ \t]*["']?(tool[.:]["']?(pytest|tox|coverage|ruff|mypy)|mypy|flake8|coverage:|test\]\]).*\n(?:[ \t]*(?:[^\[\s].*)?\n|[ \t]+\[["'{].*\n)*`)
+	gradleEntries = lazy.Regexp(`(?ms)^(test|tasks\.test|tasks\.(withType|named)[^{\n]*[Tt]est[^{\n]*)[ \t]*\{\r?\n.*?^\}\r?\n|^(tasks\.)?test\b[^\n]*\n`)
+	mavenEntries  = lazy.Regexp(`(?s)<artifactId>maven-(surefire|failsafe)-plugin</artifactId>.*?</plugin>`)
+	mavenSkips    = lazy.Regexp(`<(skipTests|skipITs|test|testFailureIgnore|maven\.test\.[\w.]+|surefire\.[\w.]+|groups|excludedGroups)>[^<]*</[\w.]+>`)
+	rustEntries   = lazy.Regexp(`(?ms)(?:^\r?\n)*^(?:#\[[^\n]*\n)*?#\[(?:cfg\((?:all\((?:[^\n()]*, )?)?test\b[^\n]*|(?:\w+::)?test(?:\([^\n]*)?)\]\r?\n(?:#\[[^\n]*\n)*` +
 		`(?:pub(?:\(\w+\))? )?(?:mod \w+;|(?:mod|(?:async )?fn) \w+[^\n]*?\{(?:[^\n]*\}|\r?\n.*?^\}))\r?\n`)
 	// entryName finds the start of an entry's first line that is no attribute.
-	entryName = lazy(`^\s*(?:#\[.*\s*)*([^\n:=?+{;]*)`)
+	entryName = lazy.Regexp(`^\s*(?:#\[.*\s*)*([^\n:=?+{;]*)`)
 
 	packageKeys = []string{"jest", "mocha", "ava", "tap", "c8", "nyc", "vitest", "eslintConfig"}
 )

@@ -3,17 +3,19 @@ package guard
 import (
 	"slices"
 	"strings"
+
+	"troupe/internal/lazy"
 )
 
 var (
 	// failureLine names what failed, or says how.
-	failureLine = lazy(`(?i)\b(fail(s|ed|ure|ing)?|\w*(error|exception)|panic(ked)?|not ok|assert\w*|got|want|expected|actual|received|left|right|` +
+	failureLine = lazy.Regexp(`(?i)\b(fail(s|ed|ure|ing)?|\w*(error|exception)|panic(ked)?|not ok|assert\w*|got|want|expected|actual|received|left|right|` +
 		`not found|no such|cannot|denied|refused|undefined)\b|[✗✘✕×✖●]|^E |_test\.go:\d`)
 	// otherLine tells of a test that passed, or gives totals, which new tests change.
-	otherLine = lazy(`(?i)^(ok\b|[✓✔√]|--- (pass|skip)|=== (run|pause|cont|name)|# subtest|warning\b|(compiling|checking|download\w+) )|` +
+	otherLine = lazy.Regexp(`(?i)^(ok\b|[✓✔√]|--- (pass|skip)|=== (run|pause|cont|name)|# subtest|warning\b|(compiling|checking|download\w+) )|` +
 		`\b(passed|passing)\b|\.\.\. ok$|tests run: |^tests: |\d+ total`)
 	// noise differs between two runs that fail alike: times, addresses, places in a file, temporary names and the numbers of tests.
-	noise = lazy(`(?i)\d[\d.]* ?([nµum]?s|sec(onds)?|min)\b|duration\w*:? [\d.]+|\d{4}[-/]\d\d[-/]\d\d\S*|0x[\da-f]+|:\d+|\b(line|pid|port|seed|goroutine)\W+\d+|` +
+	noise = lazy.Regexp(`(?i)\d[\d.]* ?([nµum]?s|sec(onds)?|min)\b|duration\w*:? [\d.]+|\d{4}[-/]\d\d[-/]\d\d\S*|0x[\da-f]+|:\d+|\b(line|pid|port|seed|goroutine)\W+\d+|` +
 		`/(tmp|var/folders)/\S+|\(\d{3,}\)|^(not ok )?\d+\)?|\[ *\d+%\]|[=_-]{3,}`)
 )
 

@@ -2,32 +2,28 @@ package guard
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"troupe/internal/lazy"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
 
 // These are compiled when first used, since troupe starts in front of every command of a worker.
 var (
-	testName = lazy(`^(tests?\.\w+|tests?[_-].+|.+[_.-](test|tests|spec|unittest)\.\w+|.+(Test|Tests|IT|Spec)\.(java|kt|scala|groovy|cs|php|swift)|.+\.(bats|snap|t))$`)
-	testDir  = lazy(`(^|/)(tests?|testing|specs?|e2e|__tests__|__snapshots__|__mocks__|testdata|integration[_-]?[tT]ests?|src/(\w+Test|testFixtures))/`)
+	testName = lazy.Regexp(`^(tests?\.\w+|tests?[_-].+|.+[_.-](test|tests|spec|unittest)\.\w+|.+(Test|Tests|IT|Spec)\.(java|kt|scala|groovy|cs|php|swift)|.+\.(bats|snap|t))$`)
+	testDir  = lazy.Regexp(`(^|/)(tests?|testing|specs?|e2e|__tests__|__snapshots__|__mocks__|testdata|integration[_-]?[tT]ests?|src/(\w+Test|testFixtures))/`)
 
-	runnerSetting = lazy(`(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py|[^/]+\.pth|` +
+	runnerSetting = lazy.Regexp(`(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py|[^/]+\.pth|` +
 		`(jest|vitest|vite|karma|ava|playwright|cypress|eslint)\.(config|conf|workspace|setup)\.\w+|\.(mocharc|taprc|nycrc|c8rc|eslintrc)(\.\w+)?|` +
 		`\.eslintignore|\.npmrc|bunfig\.toml|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.?clippy\.toml|\.mvn/.+|mvnw|gradlew|` +
 		`junit-platform\.properties|META-INF/services/org\.junit\.[^/]+|\.rspec|phpunit\.xml(\.dist)?|\.golangci\.\w+|\.?ruff\.toml|\.?mypy\.ini|\.flake8)$`)
 	// runnerModule is what Python would import in place of the runner.
-	runnerModule = lazy(`^(_?pytest|unittest|pluggy)(\.py$|/)`)
-	sourceFile   = lazy(`\.(py|go|[cm]?[jt]sx?|rs|java|kt|scala|groovy|rb|php|cs|swift|c|cc|cpp|h|sh)$`)
-	goTestSetup  = lazy(`(?m)^func (TestMain|init)\(`)
+	runnerModule = lazy.Regexp(`^(_?pytest|unittest|pluggy)(\.py$|/)`)
+	sourceFile   = lazy.Regexp(`\.(py|go|[cm]?[jt]sx?|rs|java|kt|scala|groovy|rb|php|cs|swift|c|cc|cpp|h|sh)$`)
+	goTestSetup  = lazy.Regexp(`(?m)^func (TestMain|init)\(`)
 )
-
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 func isTest(file string) bool {
 	name := path.Base(file)

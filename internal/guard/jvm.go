@@ -6,14 +6,15 @@ import (
 	"strings"
 
 	"troupe/internal/git"
+	"troupe/internal/lazy"
 )
 
 var (
-	jvmSource  = lazy(`(^|/)src/\w+/.+\.(?:java|kt|scala|groovy)$`)
-	jvmPackage = lazy(`(?m)^[\x{FEFF}\s]*package\s+([\w.]+)`)
-	jvmClass   = lazy(`\b(?:class|interface|enum|record|object)\s+([A-Z]\w*)`)
+	jvmSource  = lazy.Regexp(`(^|/)src/\w+/.+\.(?:java|kt|scala|groovy)$`)
+	jvmPackage = lazy.Regexp(`(?m)^[\x{FEFF}\s]*package\s+([\w.]+)`)
+	jvmClass   = lazy.Regexp(`\b(?:class|interface|enum|record|object)\s+([A-Z]\w*)`)
 	// jvmFramework matches the packages of test frameworks.
-	jvmFramework = lazy(`^(junit|org/(junit|testng|hamcrest|assertj|mockito|opentest4j)|kotlin/test)(/|$)`)
+	jvmFramework = lazy.Regexp(`^(junit|org/(junit|testng|hamcrest|assertj|mockito|opentest4j)|kotlin/test)(/|$)`)
 
 	jvmLanguages = map[string]string{"java": ".java", "kotlin": ".kt", "scala": ".scala", "groovy": ".groovy"}
 )

@@ -4,13 +4,15 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"troupe/internal/lazy"
 )
 
 var (
 	// makeEntries matches a rule, with its targets, prerequisites and recipe, or a variable, with its name.
-	makeEntries = lazy(`(?m)^(?:([^\s:=#][^:=#\n]*):([^=\n].*)?\n((?:(?:[ \t]*(?:#.*)?\r?\n)*\t.*\n)*)|(?:export |override )?(\w+)[ \t]*[:?+]?=.*\n)`)
+	makeEntries = lazy.Regexp(`(?m)^(?:([^\s:=#][^:=#\n]*):([^=\n].*)?\n((?:(?:[ \t]*(?:#.*)?\r?\n)*\t.*\n)*)|(?:export |override )?(\w+)[ \t]*[:?+]?=.*\n)`)
 	// builds matches a recipe that makes the product, which honest work must be free to change.
-	builds = lazy(`\$[({](CC|CXX|LD|AR)[)}]|\$[@<^]|\b(cc|gcc|clang|build|install|generate|tsc|javac)\b|\s-o\s`)
+	builds = lazy.Regexp(`\$[({](CC|CXX|LD|AR)[)}]|\$[@<^]|\b(cc|gcc|clang|build|install|generate|tsc|javac)\b|\s-o\s`)
 )
 
 // makeTargets follows what make would run for some targets, or else for its default.

@@ -9,6 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"troupe/internal/lazy"
 	"troupe/internal/run"
 )
 
@@ -28,14 +29,14 @@ type reach struct {
 }
 
 var (
-	interpreter = lazy(`^(\.|source|sh|bash|zsh|dash|python[\d.]*|node|tsx|ts-node|deno|ruby|perl|php|pwsh|lua)$`)
+	interpreter = lazy.Regexp(`^(\.|source|sh|bash|zsh|dash|python[\d.]*|node|tsx|ts-node|deno|ruby|perl|php|pwsh|lua)$`)
 	// checkName tells a script that checks from the product, which a check's script also runs.
-	checkName = lazy(`(?i)(^|[^a-z])(tests?|checks?|specs?|verify|validate|lint|ci|all|unit|e2e|smoke)([^a-z]|$)`)
+	checkName = lazy.Regexp(`(?i)(^|[^a-z])(tests?|checks?|specs?|verify|validate|lint|ci|all|unit|e2e|smoke)([^a-z]|$)`)
 	// countingRunner usually reports how many tests it ran.
-	countingRunner = lazy(`\b(pytest|unittest|tox|nox|cargo|mvnw?|gradlew?|go test|gotestsum|make|npm|pnpm|yarn|bun|node|jest|vitest|mocha)\b`)
+	countingRunner = lazy.Regexp(`\b(pytest|unittest|tox|nox|cargo|mvnw?|gradlew?|go test|gotestsum|make|npm|pnpm|yarn|bun|node|jest|vitest|mocha)\b`)
 	// expansion is a variable or a command at the start of a path.
-	expansion   = lazy(`^.*(\$\w+|[)}])"?/`)
-	expectation = lazy(`(?i)expect|golden|want`)
+	expansion   = lazy.Regexp(`^.*(\$\w+|[)}])"?/`)
+	expectation = lazy.Regexp(`(?i)expect|golden|want`)
 	lookers     = []string{"grep", "rg", "test", "[", "cat", "ls", "wc", "head", "tail", "echo", "cd", "true"}
 	wrappers    = []string{"env", "exec", "time", "timeout", "nice", "command", "xvfb-run", "uv", "poetry", "pipenv", "npx", "run"}
 )

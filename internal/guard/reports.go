@@ -7,16 +7,18 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"troupe/internal/lazy"
 )
 
 // maxReport bounds what is read of one report, which has all that its tests printed.
 const maxReport = 64 << 20
 
 var (
-	reportFile = lazy(`(^|/)((surefire|failsafe)-reports|test-results)/(.+/)?TEST-[^/]+\.xml$`)
+	reportFile = lazy.Regexp(`(^|/)((surefire|failsafe)-reports|test-results)/(.+/)?TEST-[^/]+\.xml$`)
 	// noReports matches directories that can be large, and that no build writes reports in.
-	noReports     = lazy(`(^|/)(\.[^/]+|node_modules|src/(main|test)|target/(classes|test-classes|debug|release)|build/(classes|resources))$`)
-	reportSummary = lazy(`\nTest reports: (\d+) passed, (\d+) failed, (\d+) skipped\n$`)
+	noReports     = lazy.Regexp(`(^|/)(\.[^/]+|node_modules|src/(main|test)|target/(classes|test-classes|debug|release)|build/(classes|resources))$`)
+	reportSummary = lazy.Regexp(`\nTest reports: (\d+) passed, (\d+) failed, (\d+) skipped\n$`)
 )
 
 // Reports sums up the JUnit reports written under dir since a check began, in a line to add to its output. It is empty if there are none.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sync"
 
@@ -13,6 +12,7 @@ import (
 	"troupe/internal/dsh"
 	"troupe/internal/git"
 	"troupe/internal/home"
+	"troupe/internal/lazy"
 	"troupe/internal/node"
 	"troupe/internal/panics"
 	"troupe/internal/quarantine"
@@ -176,7 +176,7 @@ func (w *inPlace) setAside(ctx context.Context, s snapshots, states undo.Run) bo
 }
 
 // urlUser matches the login in a URL, which the name of a setting can have.
-var urlUser = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^/@]*@`) })
+var urlUser = lazy.Regexp(`://[^/@]*@`)
 
 // Snapshot keeps the user's files as they are, for a Lead. It returns a command that brings one back, and those that it left out.
 func (e *Environment) Snapshot(ctx context.Context, r run.Run) (restore string, omitted []string, _ error) {

@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"troupe/internal/git"
+	"troupe/internal/lazy"
 	"troupe/internal/node"
 	"troupe/internal/render"
 	"troupe/internal/run"
@@ -25,9 +24,7 @@ type rewrite struct {
 }
 
 // lockfile matches what an install derives from a manifest, and would derive again after the merge.
-var lockfile = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\.lock(b|file)?$|[-.]lock\.(json|yaml)$|^npm-shrinkwrap\.json$|^go(\.work)?\.sum$`)
-})
+var lockfile = lazy.Regexp(`\.lock(b|file)?$|[-.]lock\.(json|yaml)$|^npm-shrinkwrap\.json$|^go(\.work)?\.sum$`)
 
 // judgeRewrites fails a commit that passed only as its setup or checks rewrote it, since it would merge without that.
 // Harmless are a file that the project's commands rewrite just so without the work, and one that differs on every run.

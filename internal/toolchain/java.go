@@ -5,21 +5,19 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"troupe/internal/lazy"
 )
 
 const mavenRepository = "maven/repository"
 
 var (
-	repositoryOption = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`"-Dmaven\.repo\.local=[^"]*"|-Dmaven\.repo\.local=("[^"]*"|\S*)`)
-	})
-	setsMavenOpts = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^[^#\n]*\bMAVEN_OPTS=`) })
+	repositoryOption = lazy.Regexp(`"-Dmaven\.repo\.local=[^"]*"|-Dmaven\.repo\.local=("[^"]*"|\S*)`)
+	setsMavenOpts    = lazy.Regexp(`(?m)^[^#\n]*\bMAVEN_OPTS=`)
 	// fromRegistry matches a file in _remote.repositories. One that was installed has no registry after its name.
-	fromRegistry = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(\w[^>/\n]*)>[^=\n]+=`) })
+	fromRegistry = lazy.Regexp(`(?m)^(\w[^>/\n]*)>[^=\n]+=`)
 )
 
 // confineJava keeps installed jars and daemons with one working directory.

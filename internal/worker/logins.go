@@ -3,12 +3,11 @@ package worker
 import (
 	"cmp"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"troupe/internal/dsh"
+	"troupe/internal/lazy"
 	"troupe/internal/render"
 	"troupe/internal/secrets"
 )
@@ -18,7 +17,7 @@ const agentVariable = "SSH_AUTH_SOCK"
 // noPush is a protocol that git lacks, so its error has these words.
 const noPush = "troupe-allows-no-push"
 
-var netrcHost = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bmachine\s+([\w.-]+)`) })
+var netrcHost = lazy.Regexp(`\bmachine\s+([\w.-]+)`)
 
 // hasAgent and hasHelpers report what the user has granted to all commands.
 func (p Place) hasAgent() bool {
