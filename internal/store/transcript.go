@@ -13,8 +13,7 @@ func (s *Store) Append(a run.Attempt, entries ...run.Entry) error {
 			e := entries[i]
 			e.RunID = a.Run
 			if err = appendEntry(tx, e); err == nil && e.Kind == run.EntryUsage {
-				err = tx.exec(`UPDATE runs SET input = input + ?, cached = cached + ?, output = output + ?, estimated = estimated OR ? WHERE id = ?`,
-					e.Usage.Input, e.Usage.Cached, e.Usage.Output, e.Usage.Estimated, e.RunID)
+				err = tx.exec(`UPDATE runs SET `+addUsage+` WHERE id = ?7`, usageValues(e.Usage, e.RunID)...)
 			}
 		}
 		return err
@@ -22,14 +21,14 @@ func (s *Store) Append(a run.Attempt, entries ...run.Entry) error {
 }
 
 func appendEntry(tx *database, e run.Entry) error {
-	return tx.exec(`INSERT INTO entries (run, time_ms, kind, tool, input, cached, output, estimated, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		e.RunID, time.Now().UnixMilli(), e.Kind, e.Tool, e.Usage.Input, e.Usage.Cached, e.Usage.Output, e.Usage.Estimated, e.Text)
+	return tx.exec(`INSERT INTO entries (`+usageColumns+`, run, time_ms, kind, tool, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		usageValues(e.Usage, e.RunID, time.Now().UnixMilli(), e.Kind, e.Tool, e.Text)...)
 }
 
-const selectEntries = `SELECT seq, run, time_ms, kind, tool, input, cached, output, estimated, text FROM entries `
+const selectEntries = `SELECT ` + usageColumns + `, seq, run, time_ms, kind, tool, text FROM entries `
 
 func entryFields(e *run.Entry) []any {
-	return []any{&e.Seq, &e.RunID, asTime{&e.Time}, &e.Kind, &e.Tool, &e.Usage.Input, &e.Usage.Cached, &e.Usage.Output, &e.Usage.Estimated, &e.Text}
+	return usageFields(&e.Usage, &e.Seq, &e.RunID, asTime{&e.Time}, &e.Kind, &e.Tool, &e.Text)
 }
 
 // Entries is up to limit of a run's entries that follow the one numbered after.
