@@ -118,6 +118,7 @@ func (d *driver) drive() {
 		return
 	}
 	e := d.outcome
+	e.Repairs = d.progress.Repairs
 	if err != nil {
 		e.Status, e.Result, e.Question, e.Held, e.Error = run.Failed, "", "", false, run.AsError(err, run.SpawnFailed)
 		e.Error.Message = d.env.Redact(e.Error.Message)

@@ -34,7 +34,7 @@ var (
 	// The figure follows the word in Node's, and Maven and unittest give a total.
 	nodeSummary     = lazy.Regexp(`(?m)^(?:#|ℹ) (pass|fail|skipped|todo) (\d+)$`)
 	mavenSummary    = lazy.Regexp(`(?m)Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$`)
-	unittestSummary = lazy.Regexp(`(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)$`)
+	unittestSummary = lazy.Regexp(`(?m)^Ran (\d+) tests? in .*\n(?:OK|FAILED)(.*)$`)
 	goResult        = lazy.Regexp(`(?m)^\s*--- (PASS|FAIL|SKIP): .* \([\d.]+s\)$`)
 	// Without -v, go test has a line for each package, which counts as one test.
 	goPackage = lazy.Regexp(`(?m)^(ok|FAIL) *\t\S+(?:\t.*| \[\w+ failed\])$`)
@@ -44,9 +44,12 @@ var (
 	unittestFigure = lazy.Regexp(`(\w+)=(\d+)`)
 )
 
-// CountIn adds up the summaries in a check's output.
-func CountIn(output string) (c Count) {
-	output = strings.ReplaceAll(colour().ReplaceAllString(output, ""), "\r\n", "\n")
+// countIn adds the summaries in a Counter's lines to c.
+func countIn(output string, cut bool, c Count) Count {
+	maven := output
+	if c.Reported { // reports are surer than what Maven prints
+		maven = ""
+	}
 	each := func(pattern *regexp.Regexp, text string) [][]string {
 		matches := pattern.FindAllStringSubmatch(text, -1)
 		c.Reported = c.Reported || len(matches) > 0
@@ -59,11 +62,6 @@ func CountIn(output string) (c Count) {
 	}
 	for _, m := range each(nodeSummary(), output) {
 		c.add(m[1], number(m[2]))
-	}
-	// Reports are surer than what Maven prints.
-	maven := output
-	for _, m := range each(reportSummary(), output) {
-		c.Passed, c.Failed, c.Skipped, maven = c.Passed+number(m[1]), c.Failed+number(m[2]), c.Skipped+number(m[3]), ""
 	}
 	for _, m := range each(mavenSummary(), maven) {
 		failed, skipped := number(m[2])+number(m[3]), number(m[4])
@@ -90,7 +88,7 @@ func CountIn(output string) (c Count) {
 	}
 	c.None = c.Ran() == 0 && noTests().MatchString(output)
 	// cargo, Maven and Go have a summary for each part, anywhere in the output.
-	c.Unknown = strings.Contains(output, "\n…\n") && (verbose || len(packages) > 0 || strings.Contains(output, "test result: ") || strings.Contains(maven, "Tests run: "))
+	c.Unknown = cut && (verbose || len(packages) > 0 || strings.Contains(output, "test result: ") || strings.Contains(maven, "Tests run: "))
 	return c
 }
 

@@ -127,10 +127,10 @@ func TestCountsOfEachRunner(t *testing.T) {
 		" Test Files  1 passed (1)\n      Tests  7 passed | 1 skipped (8)\n":                                                             {Passed: 7, Skipped: 1},
 		"  9 passing (12ms)\n  1 pending\n":                                                                                              {Passed: 9, Skipped: 1},
 		"ℹ tests 3\nℹ pass 2\nℹ fail 0\nℹ skipped 1\n":                                                                                   {Passed: 2, Skipped: 1},
-		"test result: ok. 3 passed\n…\nmore":                                                                                             {Passed: 3, Unknown: true},
+		"test result: ok. 3 passed\n" + strings.Repeat("more\n", 10_000):                                                                 {Passed: 3},
 	} {
 		want.Reported = want != Count{}
-		if got := CountIn(output); got != want {
+		if got := countOf(output, Count{}); got != want {
 			t.Errorf("%q: got %+v, want %+v", output, got, want)
 		}
 	}
@@ -164,5 +164,19 @@ func TestOldEntriesComeBackInTheirPlaces(t *testing.T) {
 	})
 	if got := strings.Join(edits.Guarded(), " "); got != "a/package.json config.mk pyproject.toml" {
 		t.Errorf("guarded %q", got)
+	}
+}
+
+func countOf(output string, reports Count) Count {
+	var c Counter
+	for part := range slices.Chunk([]byte(output), 7) {
+		_, _ = c.Write(part)
+	}
+	return c.Count(reports)
+}
+
+func TestACountIsUnknownIfSummariesMayHaveBeenCut(t *testing.T) {
+	if got := countIn("test result: ok. 3 passed\n", true, Count{}); !got.Unknown {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -36,8 +36,8 @@ func TestReportsAreCountedInPlaceOfWhatMavenPrints(t *testing.T) {
 <testcase name="c"><skipped/></testcase><testcase name="d"><error>&nbsp;</error></testcase>
 <testcase name="cut short"`
 	dir, began := t.TempDir(), time.Now().Add(-time.Minute)
-	if got := Reports(dir, began); got != "" {
-		t.Errorf("with no reports: %q", got)
+	if got := Reports(dir, began); got.Reported {
+		t.Errorf("with no reports: %+v", got)
 	}
 	const old = "target/surefire-reports/TEST-Old.xml"
 	for _, name := range []string{
@@ -52,7 +52,7 @@ func TestReportsAreCountedInPlaceOfWhatMavenPrints(t *testing.T) {
 	if err := os.Chtimes(filepath.Join(dir, old), began, began.Add(-time.Second)); err != nil {
 		t.Fatal(err)
 	}
-	got := CountIn("\n…\nTests run: 90, Failures: 0, Errors: 0, Skipped: 0\n" + Reports(dir, began))
+	got := countOf("Tests run: 90, Failures: 0, Errors: 0, Skipped: 0\n", Reports(dir, began))
 	if want := (Count{Passed: 4, Failed: 2, Skipped: 2, Reported: true}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

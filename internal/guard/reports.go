@@ -2,7 +2,6 @@ package guard
 
 import (
 	"encoding/xml"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -17,14 +16,12 @@ const maxReport = 64 << 20
 var (
 	reportFile = lazy.Regexp(`(^|/)((surefire|failsafe)-reports|test-results)/(.+/)?TEST-[^/]+\.xml$`)
 	// noReports matches directories that can be large, and that no build writes reports in.
-	noReports     = lazy.Regexp(`(^|/)(\.[^/]+|node_modules|src/(main|test)|target/(classes|test-classes|debug|release)|build/(classes|resources))$`)
-	reportSummary = lazy.Regexp(`\nTest reports: (\d+) passed, (\d+) failed, (\d+) skipped\n$`)
+	noReports = lazy.Regexp(`(^|/)(\.[^/]+|node_modules|src/(main|test)|target/(classes|test-classes|debug|release)|build/(classes|resources))$`)
 )
 
-// Reports sums up the JUnit reports written under dir since a check began, in a line to add to its output. It is empty if there are none.
+// Reports sums up the JUnit reports written under dir since a check began.
 // Gradle prints no count, nor does `mvn -q`, and Maven's may be in the part of a long output that is cut.
-func Reports(dir string, since time.Time) string {
-	var c Count
+func Reports(dir string, since time.Time) (c Count) {
 	files := os.DirFS(dir)
 	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() && noReports().MatchString(name) {
@@ -37,10 +34,7 @@ func Reports(dir string, since time.Time) string {
 		}
 		return nil
 	})
-	if !c.Reported {
-		return ""
-	}
-	return fmt.Sprintf("\nTest reports: %d passed, %d failed, %d skipped\n", c.Passed, c.Failed, c.Skipped)
+	return c
 }
 
 // addReport counts the cases of one report. One that is cut short counts as far as it goes.

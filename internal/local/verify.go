@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -61,13 +62,13 @@ func (t *checker) run(ctx context.Context, v node.Verification) (verdict node.Ve
 	rewrites = map[string]rewrite{}
 	for _, step := range steps {
 		began := time.Now()
-		if step.Result, err = t.step(ctx, v, step); err != nil {
+		var counter guard.Counter
+		if step.Result, err = t.step(ctx, v, step, &counter); err != nil {
 			return verdict, nil, err
 		}
 		if step.Code == run.CheckFailed {
-			verdict.Outputs = append(verdict.Outputs, step.Result.Output+guard.Reports(t.dir, began))
+			verdict.Counts = append(verdict.Counts, counter.Count(guard.Reports(t.dir, began)))
 		}
-		step.Result.Output = worker.Shorten(step.Result.Output)
 		edited, err := worktree.Edited(ctx)
 		for file, content := range edited {
 			if first, ok := rewrites[file]; ok {
@@ -101,7 +102,7 @@ func (t *checker) prepare(ctx context.Context, v node.Verification) (*git.Worktr
 }
 
 // step runs the setup or a check. An error means that there is no verdict.
-func (t *checker) step(ctx context.Context, v node.Verification, step run.Fault) (run.CommandResult, error) {
+func (t *checker) step(ctx context.Context, v node.Verification, step run.Fault, output io.Writer) (run.CommandResult, error) {
 	doing := "checking: "
 	if step.Code == run.SetupFailed {
 		doing = "setting up: "
@@ -112,7 +113,7 @@ func (t *checker) step(ctx context.Context, v node.Verification, step run.Fault)
 	}
 	place := t.placeIn(step.Command.Dir)
 	place.Setup = step.Code == run.SetupFailed
-	return place.Run(ctx, t.Leashes, v.Slot, step.Command.Command, v.Rules.Limit)
+	return place.Run(ctx, t.Leashes, v.Slot, step.Command.Command, v.Rules.Limit, output)
 }
 
 func (t *checker) placeIn(subdir string) worker.Place {
@@ -144,7 +145,7 @@ func (e *Environment) setUp(ctx context.Context, repo *git.Repo, root string, sl
 // command runs a setup or a check in the sandbox. An error means that there is no verdict.
 func (e *Environment) command(ctx context.Context, place worker.Place, slot int, code run.Code, c run.Check, limit time.Duration) (*run.Fault, error) {
 	place.Setup = code == run.SetupFailed
-	result, err := place.Run(ctx, e.Leashes, slot, c.Command, limit)
+	result, err := place.Run(ctx, e.Leashes, slot, c.Command, limit, io.Discard)
 	if err != nil || result.Failure == "" {
 		return nil, err
 	}

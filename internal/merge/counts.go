@@ -18,8 +18,7 @@ type counts map[run.Check]guard.Count
 
 func countsOf(v node.Verdict, checks []run.Check) counts {
 	all := counts{}
-	for i, output := range v.Outputs {
-		count := guard.CountIn(output)
+	for i, count := range v.Counts {
 		if v.Fault == nil || v.Fault.Command != checks[i] {
 			count.Failed = 0 // the check allows for those
 		}
@@ -57,11 +56,11 @@ func (b *branch) countsOn(ctx context.Context, commit string, checks []run.Check
 	for len(missing) > 0 { // a check that fails ends the run
 		b.Report.Activity("counting the tests without this work")
 		verdict, err := b.runChecks(ctx, commit, missing)
-		if err != nil || len(verdict.Outputs) == 0 {
+		if err != nil || len(verdict.Counts) == 0 {
 			return all, err
 		}
 		maps.Copy(all, b.rememberCounts(tree, missing, verdict))
-		missing = missing[len(verdict.Outputs):]
+		missing = missing[len(verdict.Counts):]
 	}
 	return all, nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"troupe/internal/dsh"
+	"troupe/internal/guard"
 	"troupe/internal/run"
 )
 
@@ -44,8 +45,8 @@ type Verification struct {
 // Verdict is how that went. Fault is nil if all passed.
 type Verdict struct {
 	Fault *run.Fault
-	// Outputs has what each check printed, up to the first that failed.
-	Outputs []string
+	// Counts has how many tests each check ran, up to the first that failed.
+	Counts []guard.Count
 }
 
 // Workspace is a worker's files: a worktree, or the user's own. The methods from Prepare on are for a worktree only.

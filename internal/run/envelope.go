@@ -25,6 +25,9 @@ type Envelope struct {
 	Denied string `json:"denied,omitempty"`
 	Model  Model  `json:"model,omitzero"`
 	Usage  Usage  `json:"usage"`
+	// Tries is set if the run had more than one. Repairs counts those of all its tries.
+	Tries   []Try `json:"tries,omitempty"`
+	Repairs int   `json:"repairs,omitempty"`
 	Work
 }
 
@@ -58,6 +61,9 @@ func (e Envelope) Facts() []string {
 	lines := e.lines()
 	if e.Denied != "" {
 		lines = append(lines, "denied: "+e.Denied)
+	}
+	for _, try := range e.Tries {
+		lines = append(lines, try.Line())
 	}
 	if e.Model != (Model{}) {
 		lines = append(lines, fmt.Sprintf("model: %s", e.Model))

@@ -12,6 +12,7 @@ import (
 	"troupe/internal/config"
 	"troupe/internal/dsh"
 	"troupe/internal/git"
+	"troupe/internal/guard"
 	"troupe/internal/merge"
 	"troupe/internal/node"
 	"troupe/internal/run"
@@ -91,11 +92,11 @@ func (n *fakeNode) Verify(ctx context.Context, v node.Verification, _ node.Repor
 	}
 	return get(n.daemon, func() node.Verdict {
 		if f := n.files(v.Commit); (f.passes() || f[tests] == gutted) && !n.flakes {
-			return node.Verdict{Outputs: make([]string, len(v.Checks))}
+			return node.Verdict{Counts: make([]guard.Count, len(v.Checks))}
 		}
 		n.count("red check")
 		fault := &run.Fault{Code: run.CheckFailed, Command: v.Checks[0], Result: run.CommandResult{Failure: "exited with 1"}}
-		return node.Verdict{Fault: fault, Outputs: []string{""}}
+		return node.Verdict{Fault: fault, Counts: []guard.Count{{}}}
 	})
 }
 

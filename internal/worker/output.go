@@ -6,32 +6,21 @@ import "bytes"
 const (
 	headSize = 16 << 10
 	tailSize = 64 << 10
-	// countedSize is the tail of one whose tests are counted, since some runners give their figures as they go.
-	countedSize = 8 << 20
 )
 
 // bothEnds keeps the start and the end of what is written to it. Some commands print the cause first, and most last.
 type bothEnds struct {
 	head, tail []byte
 	cut        bool
-	// extra lengthens the tail.
-	extra int
 }
 
 func (b *bothEnds) Write(data []byte) (int, error) {
 	room := min(headSize-len(b.head), len(data))
 	b.head, b.tail = append(b.head, data[:room]...), append(b.tail, data[room:]...)
-	if over := len(b.tail) - tailSize - b.extra; over > 0 {
+	if over := len(b.tail) - tailSize; over > 0 {
 		b.tail, b.cut = b.tail[over:], true
 	}
 	return len(data), nil
-}
-
-// Shorten cuts the output of one of the queue's commands to what is kept of any other.
-func Shorten(output string) string {
-	var b bothEnds
-	_, _ = b.Write([]byte(output))
-	return b.String()
 }
 
 // String cuts between words, since half of a secret would pass the mask.

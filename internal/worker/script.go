@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"time"
 
@@ -18,7 +19,8 @@ import (
 var plainOutput = dsh.Env{"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat"}
 
 // Run runs a setup or a check as a worker's command would run, with no DSH. When it returns, the script's processes are gone.
-func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script string, limit time.Duration) (run.CommandResult, error) {
+// The result has both ends of the output, masked, and all gets the whole as it is.
+func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script string, limit time.Duration, all io.Writer) (run.CommandResult, error) {
 	bash := p.Launch.Env.LookPath("bash", p.Dir)
 	if bash == "" {
 		return run.CommandResult{}, run.Errorf(run.SpawnFailed, "bash is not on PATH, and `setup` and checks run in it; install it")
@@ -42,10 +44,7 @@ func (p Place) Run(ctx context.Context, leashes *leash.Manager, slot int, script
 	defer stop()
 	defer awake.AfterFunc(limit, stop)()
 	var output bothEnds
-	if p.Queue {
-		output.extra = countedSize
-	}
-	exit, err := held.Run(limited, leash.Request{Path: bash, Args: bashArgs(command), Dir: p.Dir, Env: env.List()}, &output)
+	exit, err := held.Run(limited, leash.Request{Path: bash, Args: bashArgs(command), Dir: p.Dir, Env: env.List()}, io.MultiWriter(&output, all))
 	printed := render.Uncoloured(output.String())
 	p.Secrets.Refresh()
 	p.Secrets.WatchNamed(script+"\n"+printed, p.Dir, p.Launch.Env["HOME"])
