@@ -54,6 +54,11 @@ func (l Listed) Line() string {
 	if len(l.WaitsFor) > 0 {
 		line += " " + render.Field("after", strings.Join(l.WaitsFor, ","))
 	}
+	if l.Branch != "" {
+		line += " " + render.Field("branch", l.Branch)
+	} else if l.Uncommitted {
+		line += " uncommitted=true"
+	}
 	if l.Unlanded != "" {
 		line += " unlanded=" + l.Unlanded
 	}
@@ -88,6 +93,9 @@ func (l Listed) Doing() string {
 	case l.Error != nil:
 		return fmt.Sprintf("%s: %s", l.Error.Code, l.Error.Message)
 	case l.Unlanded != "":
+		if l.Branch != "" || l.Uncommitted {
+			return "waits to be landed on " + l.Merge.Target()
+		}
 		return "waits to be landed"
 	case l.Unread():
 		return "waits to be read"
@@ -145,7 +153,7 @@ type Overview struct {
 
 // Unlanded is the work on an integration branch.
 type Unlanded struct {
-	// Onto is the user's branch.
+	// Onto is the user's branch, or their uncommitted files on one, in words.
 	Onto   string   `json:"onto"`
 	Merges []Merged `json:"merges"`
 }

@@ -24,6 +24,8 @@ type LandRequest struct {
 	RequestID string `json:"requestId"`
 	Run       string `json:"run,omitempty"`
 	Squash    bool   `json:"squash,omitempty"`
+	// Only narrows it to Run's worker and those that it waited for.
+	Only bool `json:"only,omitempty"`
 }
 
 // DropRequest takes a worker's unlanded work away.

@@ -27,6 +27,10 @@ func (cl *Client) Land(ctx context.Context, req api.LandRequest) (api.Accepted, 
 	if accepted, done, err := cl.accepted(req.RequestID); done {
 		return accepted, err
 	}
+	only, err := cl.onlyWorker(req)
+	if err != nil {
+		return api.Accepted{}, err
+	}
 	branches, err := cl.ToLand(ctx, req.Run)
 	if err != nil {
 		return api.Accepted{}, err
@@ -39,7 +43,21 @@ func (cl *Client) Land(ctx context.Context, req api.LandRequest) (api.Accepted, 
 			return api.Accepted{}, err
 		}
 	}
-	return cl.reg.engine.Land(cl.Origin, req, branches)
+	return cl.reg.engine.Land(cl.Origin, req, branches, only)
+}
+
+// onlyWorker is the worker that a landing is narrowed to, if any.
+func (cl *Client) onlyWorker(req api.LandRequest) (string, error) {
+	if !req.Only {
+		return "", nil
+	} else if req.Run == "" {
+		return "", run.Errorf(run.InvalidRequest, "to land only one worker, name its run")
+	}
+	r, err := cl.Use(req.Run, run.InvalidRequest)
+	if err == nil && r.Kind != run.KindWorker {
+		err = run.Errorf(run.InvalidRequest, "%s is no worker; name one, or land all its work", r.Name())
+	}
+	return r.Worker, err
 }
 
 // Drop begins to drop a worker's work.
@@ -55,7 +73,7 @@ func (cl *Client) Drop(_ context.Context, req api.DropRequest) (api.Accepted, er
 }
 
 // ToLand are the integration branches that a landing means: the named run's, else the director's own,
-// else for the shell the project's only one.
+// else for the shell those of the project's only director.
 func (cl *Client) ToLand(ctx context.Context, name string) ([]store.Integration, error) {
 	branches, repo, err := cl.reg.engine.Unlanded(ctx, cl.Origin)
 	if err != nil {
@@ -76,9 +94,16 @@ func (cl *Client) ToLand(ctx context.Context, name string) ([]store.Integration,
 	}
 	own, err := cl.holding(branches, cl.Caller.Director)
 	if len(own) > 0 || !cl.isShell() {
-		return ontoCheckedOut(ctx, repo, own), err
+		return landable(ctx, repo, own), err
 	}
-	if branches = ontoCheckedOut(ctx, repo, branches); len(branches) < 2 {
+	if branches = landable(ctx, repo, branches); len(branches) < 2 || err != nil {
+		return branches, err
+	}
+	first, err := cl.reg.store.Run(branches[0].Merges[0].Run)
+	if err != nil {
+		return nil, err
+	}
+	if theirs, err := cl.holding(branches, first.Director); err != nil || len(theirs) == len(branches) && distinctTargets(branches) {
 		return branches, err
 	}
 	var choices []string
@@ -96,13 +121,32 @@ func (cl *Client) holding(branches []store.Integration, director string) ([]stor
 	}), err
 }
 
-// ontoCheckedOut narrows branches down to those for the user's branch that is checked out, if there are any.
-func ontoCheckedOut(ctx context.Context, repo merge.Repo, branches []store.Integration) []store.Integration {
+func distinctTargets(branches []store.Integration) bool {
+	targets := map[string]bool{}
+	for _, b := range branches {
+		targets[b.Target()] = true
+	}
+	return len(targets) == len(branches)
+}
+
+// landable narrows branches down to those for a named branch or for the one that is checked out, if there are any.
+// Uncommitted work comes last, as it would be in the way of commits to the same files.
+func landable(ctx context.Context, repo merge.Repo, branches []store.Integration) []store.Integration {
 	if repo == nil || len(branches) < 2 {
 		return branches
 	}
 	onto, _ := repo.Branch(ctx) // the landing reports what is wrong
-	if here := slices.DeleteFunc(slices.Clone(branches), func(b store.Integration) bool { return b.Onto != onto }); len(here) > 0 {
+	var committed, uncommitted []store.Integration
+	for _, b := range branches {
+		switch {
+		case b.Onto != onto && !b.Named():
+		case b.Uncommitted():
+			uncommitted = append(uncommitted, b)
+		default:
+			committed = append(committed, b)
+		}
+	}
+	if here := slices.Concat(committed, uncommitted); len(here) > 0 {
 		return here
 	}
 	return branches

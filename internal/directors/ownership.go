@@ -87,7 +87,7 @@ func (reg *Registry) attends(director string) bool {
 
 // mayLand keeps a model whose work has come to share another's integration branch from landing a connected model's work with it.
 func (cl *Client) mayLand(b store.Integration) error {
-	if cl.isShell() || b.ID == merge.IntegrationOf(b.Project, cl.Caller.Director, b.Onto) {
+	if cl.isShell() || b.ID == merge.IntegrationOf(b.Project, cl.Caller.Director, b.Onto, b.ID) {
 		return nil
 	}
 	cl.reg.mu.Lock()
@@ -112,7 +112,7 @@ func (cl *Client) withOwnBranch(previous run.Run) (run.Run, error) {
 	last, err := cl.reg.store.LastMerge(previous.Worker)
 	if last.State != store.Waiting {
 		spec := *previous.Merge
-		spec.Integration = merge.IntegrationOf(previous.Project, cl.Caller.Director, spec.Onto)
+		spec.Integration = merge.IntegrationOf(previous.Project, cl.Caller.Director, spec.Onto, spec.Integration)
 		previous.Merge = &spec
 	}
 	return previous, err

@@ -175,7 +175,7 @@ func (s *summary) addMerged(r run.Run, news bool) error {
 	case last.State == store.Waiting:
 		item := s.item(r, "for "+r.Merge.Onto, "land RUN")
 		if b, err := s.cl.reg.store.Integration(last.Integration); err == nil {
-			item.Text = fmt.Sprintf("on %s, for %s", b.Branch, b.Onto)
+			item.Text = fmt.Sprintf("on %s, for %s", b.Branch, b.Target())
 		}
 		item.Together = item.Command
 		s.ToLand = append(s.ToLand, item)

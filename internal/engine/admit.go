@@ -3,15 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
 	"troupe/internal/api"
-	"troupe/internal/git"
-	"troupe/internal/merge"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
@@ -126,53 +121,6 @@ func (s Spawn) draft() run.Run {
 		r.After = append(r.After, dependency.ID)
 	}
 	return r
-}
-
-// planMerge decides whether a run has a worktree, and if so fixes where its work goes. It returns the repository if it opened that.
-func (e *Engine) planMerge(ctx context.Context, env Environment, s Spawn, r *run.Run) (repo merge.Repo, err error) {
-	cfg, resumed := env.Config(), r.HasSession || s.Previous != nil
-	after := slices.DeleteFunc(slices.Clone(s.Dependencies), func(dependency run.Run) bool { return dependency.Merge == nil })
-	wanted := r.Worktree != "" || s.Check != "" || !resumed && r.Kind == run.KindWorker && (cfg.Check != "" || len(after) > 0)
-	if s.Worktree != nil {
-		wanted = *s.Worktree
-	}
-	var spec run.MergeSpec
-	switch {
-	case !wanted && s.Check != "":
-		return nil, run.Errorf(run.InvalidRequest, "a check guards a merge, so it needs a worktree; allow one, or leave out the check")
-	case resumed && wanted != (r.Worktree != ""):
-		return nil, run.Errorf(run.InvalidRequest,
-			"a resumed worker stays in %s, so it cannot gain or lose a worktree or its check; start a new run", r.Dir)
-	case !wanted:
-		return nil, nil
-	case resumed:
-		spec = *s.Previous.Merge
-	default:
-		if spec, repo, err = newMergeSpec(ctx, env, s.Origin); err != nil {
-			return nil, err
-		}
-	}
-	if s.Answers == "" {
-		spec.Rules, spec.Repairs = rulesOf(env), cfg.Repairs
-	}
-	r.Merge = &spec
-	return repo, e.followDependencies(&spec, after, resumed)
-}
-
-// newMergeSpec is where the work of a new worker with a worktree would go, or why it can have none.
-func newMergeSpec(ctx context.Context, env Environment, from Origin) (spec run.MergeSpec, _ merge.Repo, _ error) {
-	checkout, err := env.Checkout(ctx)
-	if errors.Is(err, git.ErrNoRepository) {
-		return spec, nil, run.Errorf(run.InvalidRequest,
-			"%s is not in a git repository, and a worktree needs one; run `git init` and commit, or go without a worktree and a check", from.Caller.Dir)
-	} else if err == nil {
-		spec, err = checkout.NewSpec(ctx, from.Caller.Director)
-	}
-	if err != nil {
-		return spec, nil, run.AsError(err, run.InvalidRequest)
-	}
-	spec.Subdir = strings.TrimPrefix(strings.TrimPrefix(from.Caller.Dir, from.Project), "/")
-	return spec, checkout.Repo, nil
 }
 
 func rulesOf(env Environment) run.Rules {

@@ -57,7 +57,12 @@ func (b *Batch) Close() {
 func (b *Batch) Admit(ctx context.Context) ([]api.Started, error) {
 	e, all := b.engine, b.pending
 	var started []api.Started
-	err := e.locked(func() error {
+	notes, undo, err := b.establish(ctx)
+	if err != nil {
+		undo()
+		return nil, err
+	}
+	err = e.locked(func() error {
 		runs, err := b.store()
 		if err != nil {
 			return err
@@ -85,16 +90,18 @@ func (b *Batch) Admit(ctx context.Context) ([]api.Started, error) {
 			started = append(started, before)
 		}
 		return started, nil
+	} else if err != nil {
+		undo()
 	}
 	// Each warning about the checkout is given once.
 	var toldInPlace, toldUncommitted bool
 	for i, s := range started {
 		repo := all[i].repo
-		if toldUncommitted {
+		if toldUncommitted || s.Uncommitted {
 			repo = nil
 		}
 		if s.Kind.HasModel() && (s.Merge != nil || !toldInPlace) {
-			started[i].Notes = e.spawnNotes(ctx, s.Run, repo)
+			started[i].Notes = append(notes[i], e.spawnNotes(ctx, s.Run, repo)...)
 		}
 		toldInPlace, toldUncommitted = toldInPlace || s.Merge == nil, toldUncommitted || repo != nil
 	}

@@ -111,28 +111,3 @@ func (d *driver) checkDependenciesKept() error {
 	}
 	return d.merger.CheckDependencies(d.ctx, d.ID, record.Base)
 }
-
-// followDependencies puts a run's work on the integration branch where theirs is, or will be.
-func (e *Engine) followDependencies(spec *run.MergeSpec, after []run.Run, fixed bool) error {
-	for _, dependency := range after {
-		newest := dependency
-		if dependency.Phase != run.PhaseNew { // or it is of the same batch
-			var err error
-			if newest, err = e.Store.NewestOfSession(dependency.Session); err != nil {
-				return err
-			}
-		}
-		if last, err := e.Store.LastMerge(newest.Worker); err != nil {
-			return err
-		} else if !newest.Unfinished() && last.State != store.Waiting {
-			continue
-		}
-		theirs := newest.Merge
-		if fixed && theirs.Integration != spec.Integration {
-			return run.Errorf(run.InvalidRequest,
-				"the work of %s goes to another integration branch than this run's; land it first", dependency.Name())
-		}
-		spec.Integration, spec.Onto, fixed = theirs.Integration, theirs.Onto, true
-	}
-	return nil
-}

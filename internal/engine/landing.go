@@ -17,8 +17,8 @@ import (
 
 // A landing or a drop may take as long as a check. So each is a run, and is retried, killed, recovered and reported like one.
 
-// Land admits a landing of integration branches.
-func (e *Engine) Land(from Origin, req api.LandRequest, branches []store.Integration) (api.Accepted, error) {
+// Land admits a landing of integration branches, or with only of that worker's part.
+func (e *Engine) Land(from Origin, req api.LandRequest, branches []store.Integration, only string) (api.Accepted, error) {
 	env, err := e.Environment(from.Caller, from.Project)
 	if err != nil {
 		return api.Accepted{}, err
@@ -26,7 +26,7 @@ func (e *Engine) Land(from Origin, req api.LandRequest, branches []store.Integra
 	r := newRun(run.KindLand, from)
 	var names []string
 	for _, b := range branches {
-		r.Landings, names = append(r.Landings, run.Landing{Integration: b.ID, Squash: req.Squash}), append(names, b.Branch)
+		r.Landings, names = append(r.Landings, run.Landing{Integration: b.ID, Squash: req.Squash, Only: only}), append(names, b.Branch)
 	}
 	if env.Config().ManualLanding && !run.IsShell(r.Director) {
 		return api.Accepted{Text: fmt.Sprintf("not landed, as landing is manual here: tell the user that the work is on %s, for `troupe land`", render.List(names))}, nil
@@ -74,17 +74,30 @@ func (e *Engine) withdrawHeld(from Origin, held run.Run) error {
 	return e.Store.MarkRead(from.Caller.Director, []run.Receipt{kills[0].Run.Receipt()})
 }
 
+// land lands each branch that it can, whatever is wrong with another.
 func (d *driver) land() error {
 	var results []string
+	var refusal *run.Error
 	for _, landing := range d.Landings {
-		result, err := d.merger.Land(d.ctx, landing, d.Attempt > 1)
-		if err != nil {
-			d.outcome.Notes = append(results, d.outcome.Notes...)
-			return run.AsError(err, run.LandRefused)
+		switch landed, err := d.merger.Land(d.ctx, landing, d.Attempt > 1); {
+		case err != nil && refusal == nil:
+			refusal = run.AsError(err, run.LandRefused)
+		case err != nil:
+			refusal.Message += "\nalso: " + err.Error()
+		case len(landed.Merges) > 0:
+			results = append(results, landed.Text)
 		}
-		results = append(results, result)
+		if refusal != nil && d.ctx.Err() != nil {
+			break
+		}
 	}
-	if results = slices.DeleteFunc(results, func(result string) bool { return result == api.NothingToLand }); len(results) == 0 {
+	if refusal != nil {
+		if len(results) > 0 {
+			refusal.Message += "\nThat holds for its own branch only. The rest has landed:\n" + strings.Join(results, "\n")
+		}
+		return refusal
+	}
+	if len(results) == 0 {
 		result, err := d.engine.NothingLanded(d.ctx, Origin{Caller: d.caller, Project: d.Project})
 		if results = []string{result}; err != nil {
 			return err
@@ -175,7 +188,7 @@ func (e *Engine) NothingLanded(ctx context.Context, from Origin) (string, error)
 		} else if b.Project != from.Project {
 			remedy += " from " + b.Project
 		}
-		lines = append(lines, fmt.Sprintf("waiting: %s (%s) on %s, for %s; %s", render.List(slices.Compact(names)), whose, b.Branch, b.Onto, remedy))
+		lines = append(lines, fmt.Sprintf("waiting: %s (%s) on %s, for %s; %s", render.List(slices.Compact(names)), whose, b.Branch, b.Target(), remedy))
 	}
 	return strings.Join(append(lines, held...), "\n"), nil
 }

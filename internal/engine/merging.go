@@ -33,12 +33,10 @@ func (d *driver) newMerger() (merge.Merger, error) {
 	return m, err
 }
 
-// prepareWorktree starts the worker from the integration branch. One that is interrupted or answered finds its files as it left them.
+// prepareWorktree starts the worker from the integration branch. One that is interrupted finds its files as it left them.
 func (d *driver) prepareWorktree(dependencies []run.Run) (b node.Briefing, err error) {
 	st, goesOn := d.engine.Store, d.progress.Prepared
 	if d.Previous != "" {
-		before, err := st.Run(d.Previous)
-		goesOn = goesOn || err == nil && before.State == run.NeedInput
 		asked, _ := st.Envelope(d.Previous) // a broken store fails the next write
 		defer func() { b.Held = asked.Held }()
 		if progress, err := d.engine.progressOf(d.Previous); err == nil && d.Retry != "" && !d.progress.Prepared {

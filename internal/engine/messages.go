@@ -56,6 +56,10 @@ func briefingMessage(b node.Briefing) string {
 	if b.Moved {
 		parts = append(parts, moved(b))
 	}
+	if len(b.Unseen) > 0 {
+		parts = append(parts, fmt.Sprintf("Your worktree lacks the user's uncommitted changes to %s. If the brief needs those, say so, and do not make them up.",
+			render.Quote(render.Some(b.Unseen, len(b.Unseen)))))
+	}
 	if b.Conflict != nil {
 		parts = append(parts, resolve(b))
 	}

@@ -17,6 +17,8 @@ func (e *Engine) spawnNotes(ctx context.Context, r run.Run, repo merge.Repo) []s
 			return []string{"also at work in this directory: " + render.List(others)}
 		}
 		return nil
+	} else if r.Merge.Uncommitted() {
+		return nil
 	}
 	var inPlace []string
 	after, _ := e.newestOf(r.After) // the run itself reports a broken store
@@ -30,7 +32,7 @@ func (e *Engine) spawnNotes(ctx context.Context, r run.Run, repo merge.Repo) []s
 	}
 	if repo != nil {
 		if paths, _ := repo.Uncommitted(ctx, true); len(paths) > 0 { // the run itself reports a broken repository
-			return []string{"the worker won't see your uncommitted changes (" + render.List(paths) + "); commit what it needs"}
+			return []string{"the worker won't see your uncommitted changes (" + render.List(paths) + "); commit what it needs, or start it with `uncommitted`"}
 		}
 	}
 	return nil

@@ -45,7 +45,15 @@ func (r *Repo) InTheWay(ctx context.Context, changes []Change) ([]string, error)
 	if err != nil {
 		return nil, err
 	}
-	blocked = slices.DeleteFunc(blocked, func(path string) bool { return !touched[path] })
+	untracked, err := r.Obstructing(ctx, changes)
+	blocked = append(slices.DeleteFunc(blocked, func(path string) bool { return !touched[path] }), untracked...)
+	slices.Sort(blocked)
+	return slices.Compact(blocked), err
+}
+
+// Obstructing lists what the checkout has where the changes would add a file.
+func (r *Repo) Obstructing(ctx context.Context, changes []Change) (blocked []string, _ error) {
+	touched := pathSet(changes)
 	for _, c := range changes {
 		if c.Old != "" {
 			continue
@@ -83,14 +91,5 @@ func (r *Repo) Land(branch, commit string, squash bool) error {
 	}
 	// With some default strategies, such as `ours`, git makes a merge commit in spite of --ff-only.
 	g := r.withConfig("branch."+branch+".mergeOptions=", "pull.twohead=ort").withEnv("GIT_REFLOG_ACTION=troupe land")
-	// A pipe would break with the daemon, and end git at its next word.
-	var err error
-	if g.stderr, err = os.CreateTemp("", "troupe-land"); err != nil {
-		return err
-	}
-	defer g.stderr.Close()
-	if err := os.Remove(g.stderr.Name()); err != nil {
-		return err
-	}
-	return g.run(context.Background(), append(args, commit)...)
+	return g.outliveDaemon(append(args, commit)...)
 }

@@ -103,7 +103,7 @@ func (e *Environment) Checkout(ctx context.Context) (merge.Checkout, error) {
 	if err != nil {
 		return merge.Checkout{}, err
 	}
-	return merge.Checkout{Repo: repo, Project: repo.Root, Common: repo.Common}, nil
+	return merge.Checkout{Repo: repo, Project: repo.Root, Common: repo.Common, Files: e.userFiles(repo)}, nil
 }
 
 func (e *Environment) git() (git.Git, error) {

@@ -57,6 +57,9 @@ func (w *worktree) Prepare(ctx context.Context, tip string, slot int) (b node.Br
 		}
 		b.Moved = b.Moved || fresh
 	}
+	if tip != "" {
+		b.Unseen = w.unseen(ctx)
+	}
 	b.Base, w.record.Made = w.record.Base, true
 	dirErr := makeDir(w.run.Worktree, w.run.Merge.Subdir)
 	saveErr := w.Store.SaveWorktree(w.record, false) // it is made, whatever else has failed

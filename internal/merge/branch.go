@@ -17,7 +17,7 @@ import (
 type branch struct {
 	Merger
 	stored store.Integration
-	// head is the commit of the user's branch, and empty if that has been deleted.
+	// head is the commit of the user's branch or of their uncommitted files, and empty if the branch has been deleted.
 	head string
 	// restored is set if the user has deleted that branch, and made it again with its commits.
 	restored bool
@@ -27,13 +27,25 @@ type branch struct {
 func (m Merger) load(ctx context.Context, spec run.MergeSpec) (_ *branch, err error) {
 	b := &branch{Merger: m}
 	if b.stored, err = m.Store.Integration(spec.Integration); errors.Is(err, store.ErrNotFound) {
-		name := spec.Prefix + Slug(spec.Onto) + "-" + spec.Integration[:suffix]
+		name := spec.Prefix + Slug(spec.Onto) + "-"
+		if spec.Uncommitted() {
+			name += "uncommitted-"
+		}
+		name += spec.Integration[:suffix]
 		b.stored = store.Integration{ID: spec.Integration, Project: m.Project, Onto: spec.Onto, Branch: name}
 	} else if err != nil {
 		return nil, err
 	}
-	b.head, err = m.Resolve(ctx, git.Heads+b.stored.Onto)
+	b.head, err = b.readHead(ctx)
 	return b, err
+}
+
+func (b *branch) readHead(ctx context.Context) (string, error) {
+	if !b.stored.Uncommitted() {
+		return b.Resolve(ctx, git.Heads+b.stored.Onto)
+	}
+	head, _, err := b.readFiles(ctx, b.stored.Onto)
+	return head, err
 }
 
 // open first repairs what a crash or the user has done: the ref follows the store, what the user's branch
@@ -103,7 +115,9 @@ func (m Merger) Tip(ctx context.Context, spec run.MergeSpec) (tip string, _ erro
 }
 
 func (b *branch) noteStale(to node.Reporter, stale *run.Fault) {
-	if stale != nil {
+	if stale != nil && b.stored.Uncommitted() {
+		to.Note(fmt.Sprintf("%s lacks your newest changes, and cannot land yet: with them %s", b.stored.Branch, stale.Cause()))
+	} else if stale != nil {
 		to.Note(fmt.Sprintf("%s lacks the newest commits of %s, and cannot land yet: with them %s", b.stored.Branch, b.stored.Onto, stale.Cause()))
 	}
 }
@@ -121,8 +135,21 @@ func (b *branch) has(worker string) bool {
 
 func (b *branch) markLanded(ctx context.Context, count int) error {
 	merges := slices.Clone(b.stored.Merges)
-	for i := range count {
-		merges[i].State, merges[i].LandedWith = store.Landed, merges[count-1].Commit
+	if b.stored.Uncommitted() {
+		if err := b.keepApplied(ctx, merges[:count]); err != nil {
+			return err
+		}
+	}
+	with, final := merges[count-1].Commit, merges[count-1].LandsAs
+	if !b.hasFinal(ctx, b.head, merges[count-1]) {
+		final = nil
+	}
+	for i, m := range merges[:count] {
+		if final == nil || m.LandsAs == nil || m.LandsAs.Tip != final.Tip {
+			m.LandsAs = nil // the user took it some other way
+		}
+		m.State, m.LandedWith = store.Landed, with
+		merges[i] = m.AsLanded()
 	}
 	if err := b.save(merges); err != nil {
 		return err

@@ -21,12 +21,19 @@ func (b *branch) countLanded(ctx context.Context) (int, error) {
 	if last, _ := b.searched.Load(s.ID); b.head == "" || !b.behind() || last == pair {
 		return 0, nil
 	}
+	if s.Uncommitted() {
+		applied, err := b.countApplied(ctx)
+		if applied == 0 && err == nil {
+			b.searched.Store(s.ID, pair)
+		}
+		return applied, err
+	}
 	if squashed, _, err := b.Contains(ctx, b.head, s.Base(), s.Tip()); err != nil || squashed {
 		return len(s.Merges), err
 	}
 	for i, m := range slices.Backward(s.Merges) {
 		landed, err := b.Reaches(ctx, b.head, m.Commit)
-		if err == nil && !landed {
+		if landed = landed || b.hasFinal(ctx, b.head, m); err == nil && !landed {
 			landed, err = b.tookOnce(ctx, b.head, s.Base(), m)
 		}
 		if err != nil || landed {
@@ -109,6 +116,10 @@ func (b *branch) whyDiscarded(ctx context.Context) (string, error) {
 	creation, err := b.Creation(ctx, s.Onto)
 	if err != nil || creation == "" || creation == s.Merges[0].OntoCreation {
 		return "", err
+	}
+	// A named branch may never have had a commit of its own.
+	if b.restored = s.Named() && b.head == s.Base(); b.restored {
+		return "", nil
 	}
 	// A branch that was made again with commits which only it has was restored, not replaced.
 	refs, err := b.RefsReaching(ctx, s.Base())

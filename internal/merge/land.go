@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"troupe/internal/api"
-	"troupe/internal/git"
 	"troupe/internal/render"
 	"troupe/internal/run"
 	"troupe/internal/store"
@@ -16,153 +16,160 @@ import (
 
 var errMoved = errors.New("one of the two branches has moved")
 
-// Land is the one thing that changes the user's checkout. It returns the line that says what it did.
+// Landed is what a landing did.
+type Landed struct {
+	// Onto is the user's branch, and Tip the last commit that landed.
+	Onto, Tip string
+	// Merges are empty if there was nothing to land. Those that were folded share a commit.
+	Merges []store.Merge
+	// Text says so to the director.
+	Text string
+}
+
+// Land is the one thing that changes the user's branch or checkout.
 // again is set after an interruption, when the first try may have got there.
-func (m Merger) Land(ctx context.Context, l run.Landing, again bool) (result string, _ error) {
+func (m Merger) Land(ctx context.Context, l run.Landing, again bool) (landed Landed, _ error) {
 	m.Report.Activity(waitingInQueue)
 	spec := run.MergeSpec{Integration: l.Integration}
 	err := m.inTurn(ctx, spec, func(b *branch) (err error) {
+		clear(b.queue().stale) // a landing is worth another try
 		// The user may commit, or start to edit, while a check runs.
 		for range 4 {
-			if result, err = b.tryToLand(ctx, l, again); !errors.Is(err, errMoved) {
+			if landed, err = b.tryToLand(ctx, l, again); !errors.Is(err, errMoved) {
 				return err
 			}
 			if b, err = m.open(ctx, spec); err != nil {
 				return err
 			}
 		}
+		if b.stored.Uncommitted() {
+			return run.Errorf(run.LandRefused, "your files changed during every check; land again when they are at rest")
+		}
 		return run.Errorf(run.LandRefused, "the branch moved during every check; land again when it is at rest")
 	})
-	return result, err
+	return landed, err
 }
 
-func (b *branch) tryToLand(ctx context.Context, l run.Landing, again bool) (string, error) {
-	if s := b.stored; len(s.Merges) == 0 {
-		landed, err := b.Store.LandedWith(s.ID, s.PreviousTip)
-		if err != nil || len(landed) == 0 || !again {
-			return api.NothingToLand, err // a drop may have emptied it
-		}
-		return landedLines(l, s.Onto, landed), nil
-	}
-	staged, err := b.checkCheckout(ctx, l)
-	if err != nil {
-		return "", err
-	} else if !b.behind() {
-		return b.land(ctx, l, staged)
-	}
-	clear(b.queue().stale) // a landing is worth another try
-	stale, err := b.refresh(ctx)
-	if stale != nil {
-		return "", stale.Explain("%[2]s has moved, and with its new commits %[1]s. Nothing landed, and the work is kept on %[3]s; "+
-			"drop the worker at fault and resume it to redo its part, or merge that branch yourself", b.stored.Onto, b.stored.Branch)
-	}
-	return "", cmp.Or(err, errMoved)
-}
-
-// checkCheckout refuses a checkout in which landing could cost the user anything. staged is set if a squash is already there.
-func (b *branch) checkCheckout(ctx context.Context, l run.Landing) (staged bool, _ error) {
-	repo, stored := b.Repo, b.stored
-	refuse := func(format string, args ...any) (bool, error) {
-		return false, run.Errorf(run.LandRefused, "%s, and land again; nothing was changed, and the work is kept on %s",
-			fmt.Sprintf(format, args...), stored.Branch)
-	}
-	branch, err := repo.Branch(ctx)
+func (b *branch) tryToLand(ctx context.Context, l run.Landing, again bool) (none Landed, _ error) {
+	chosen, left, err := b.split(l)
 	switch {
 	case err != nil:
-		return false, err
-	case repo.Busy() != "":
-		return refuse("the checkout is in the middle of a %s; finish or abort it", repo.Busy())
-	case b.head == "":
-		return refuse("the work started from the branch %s, which is gone; restore it with its commits", stored.Onto)
-	case branch != stored.Onto:
-		return refuse("the work started from %s, and %s is checked out; switch back", stored.Onto, cmp.Or(branch, "no branch"))
+		return none, err
+	case len(chosen) == 0 && again:
+		return b.landedBefore(l)
+	case len(chosen) == 0: // a drop may have emptied it
+		return Landed{Text: api.NothingToLand}, nil
+	case len(left) > 0:
+		return b.landPart(ctx, l, chosen, left)
 	}
-	if l.Squash {
-		if staged, err := repo.IndexIs(ctx, stored.Tip()); err != nil || staged && !b.behind() {
-			return staged, err
-		}
-		if clean, err := repo.IndexIs(ctx, b.head); err != nil {
-			return false, err
-		} else if !clean {
-			return refuse("a squash would mix with what you have staged; commit or unstage that")
-		}
-	}
-	changes, err := repo.Changes(ctx, stored.Base(), stored.Tip())
+	way, err := b.checkCheckout(ctx, l)
 	if err != nil {
-		return false, err
+		return none, err
+	} else if !b.behind() {
+		return b.land(ctx, b.with(chosen), way)
 	}
-	if b.behind() { // what the user has since committed may be the same as what the work adds
-		committed, err := repo.Changes(ctx, stored.Base(), b.head)
-		if err != nil {
-			return false, err
-		}
-		changes = git.Without(changes, committed)
+	stale, err := b.refresh(ctx)
+	if stale != nil {
+		return none, b.explainStale(stale)
 	}
-	blocked, err := repo.InTheWay(ctx, changes)
-	if err != nil || len(blocked) == 0 {
-		return false, err
-	}
-	return refuse("landing would overwrite your uncommitted %s; commit, stash or move that", render.List(blocked))
+	return none, cmp.Or(err, errMoved)
 }
 
-func (b *branch) land(ctx context.Context, l run.Landing, staged bool) (string, error) {
-	repo, stored, tip := b.Repo, b.stored, b.stored.Tip()
-	if l.Squash {
-		if err := repo.SetRef(ctx, KeptRef("squashed", stored.Onto, tip), tip); err != nil {
-			return "", err
+func (b *branch) explainStale(stale *run.Fault) error {
+	if b.stored.Uncommitted() {
+		return stale.Explain("your files have changed, and with them %s. Nothing landed, and the work is kept on %s; "+
+			"take back your change, or drop the worker at fault and resume it to redo its part", b.stored.Branch)
+	}
+	return stale.Explain("%[2]s has moved, and with its new commits %[1]s. Nothing landed, and the work is kept on %[3]s; "+
+		"drop the worker at fault and resume it to redo its part, or merge that branch yourself", b.stored.Onto, b.stored.Branch)
+}
+
+// landedBefore is what an interrupted landing did, if it got there.
+func (b *branch) landedBefore(l run.Landing) (Landed, error) {
+	tip := b.stored.PreviousTip
+	if l.Only != "" {
+		last, err := b.Store.LastMerge(l.Only)
+		if tip = last.LandedWith; err != nil {
+			return Landed{}, err
 		}
 	}
-	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
+	merges, err := b.Store.LandedWith(b.stored.ID, tip)
+	if err != nil || len(merges) == 0 {
+		return Landed{Text: api.NothingToLand}, err
 	}
-	if !staged {
-		if err := repo.Land(stored.Onto, tip, l.Squash); err != nil {
-			remedy := "fix that"
-			changes, _ := repo.Changes(ctx, stored.Base(), tip)
-			if written, _ := repo.InTheWay(ctx, changes); len(written) > 0 { // nothing was in the way before
-				remedy += fmt.Sprintf(", restore or remove what git had already written (%s),", render.List(written))
-			} else if head, _ := repo.Resolve(ctx, git.Heads+stored.Onto); head != b.head {
-				return "", errMoved
-			}
-			return "", run.Errorf(run.LandRefused, "%v; %s and land again, as the work is kept on %s", err, remedy, stored.Branch)
+	way := fastForward
+	if b.stored.Uncommitted() {
+		way = apply
+	} else if l.Squash {
+		way = stage
+	}
+	if final := merges[0].LandsAs; final != nil && way.commits() {
+		tip = final.Tip
+	}
+	return b.describe(way, tip, merges), nil
+}
+
+// land lands part, which has the first merges of the branch as they are checked on the user's.
+func (b *branch) land(ctx context.Context, part *branch, way way) (none Landed, err error) {
+	merges, tip := part.stored.Merges, part.stored.Tip()
+	switch {
+	case way.commits():
+		if merges, err = part.finalCommits(ctx); err == nil {
+			tip = merges[0].LandsAs.Tip
 		}
+	case way == apply:
+		err = b.keepApplied(ctx, merges)
+	default:
+		err = b.SetRef(ctx, KeptRef("squashed", b.stored.Onto, tip), tip)
 	}
-	if has, err := b.hasArrived(context.WithoutCancel(ctx), l); err != nil {
-		return "", err
+	if err == nil {
+		err = b.saveFinals(merges, way)
+	}
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+		return none, err
+	}
+	if err := part.deliver(ctx, way, tip); err != nil {
+		return none, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if has, err := part.hasArrived(ctx, way, tip); err != nil {
+		return none, err
 	} else if !has {
-		return "", run.Errorf(run.LandRefused, "git reported success, but %s does not have the work; see `git status` and `git reflog` "+
-			"for what happened, as the work is kept on %s", stored.Onto, stored.Branch)
+		return none, run.Errorf(run.LandRefused, "git reported success, but %s does not have the work; see `git status` and `git reflog` "+
+			"for what happened, as the work is kept on %s", b.stored.Onto, b.stored.Branch)
 	}
-	result := landedLines(l, stored.Onto, stored.Merges)
-	if err := b.markLanded(context.WithoutCancel(ctx), len(stored.Merges)); err != nil {
-		result += fmt.Sprintf("\nnote: troupe could not tidy up afterwards: %v", err)
+	if way.commits() {
+		b.head = tip
 	}
-	return result, nil
+	for i := range merges {
+		merges[i] = merges[i].AsLanded()
+	}
+	tidyErr := b.markLanded(ctx, len(merges))
+	landed := b.describe(way, tip, merges)
+	if tidyErr != nil {
+		landed.Text += fmt.Sprintf("\nnote: troupe could not tidy up afterwards: %v", tidyErr)
+	}
+	return landed, nil
 }
 
-// hasArrived proves a landing by content. The user may already have committed on top of it.
-func (b *branch) hasArrived(ctx context.Context, l run.Landing) (bool, error) {
-	s := b.stored
-	if l.Squash {
-		if staged, err := b.IndexIs(ctx, s.Tip()); err != nil || staged {
-			return staged, err
+// saveFinals stores what the first merges are about to land as, by which they are known after a crash.
+// A landing that changes nothing would seem to have happened already.
+func (b *branch) saveFinals(merges []store.Merge, way way) error {
+	for i := range merges {
+		if !way.commits() || merges[i].LandsAs.Tip == b.head {
+			merges[i].LandsAs = nil
 		}
+		b.stored.Merges[i].LandsAs = merges[i].LandsAs
 	}
-	head, err := b.Resolve(ctx, git.Heads+s.Onto)
-	if err != nil || head == "" || head == s.Tip() {
-		return head != "", err
-	}
-	has, sure, err := b.Contains(ctx, head, s.Base(), s.Tip())
-	if err != nil || sure {
-		return has, err
-	}
-	return b.Reaches(ctx, head, s.Tip())
+	return b.Store.SaveIntegration(b.stored)
 }
 
-func landedLines(l run.Landing, onto string, merges []store.Merge) string {
-	tip := merges[len(merges)-1].Commit
+func (b *branch) describe(way way, tip string, merges []store.Merge) Landed {
+	onto := b.stored.Onto
 	lines := []string{fmt.Sprintf("landed %s on %s", tip, onto)}
-	if l.Squash {
+	if way == apply {
+		lines[0] = fmt.Sprintf("applied %s to your files on %s, uncommitted; it is kept as %s", tip, onto, KeptRef("applied", onto, tip))
+	} else if !way.commits() {
 		lines[0] = fmt.Sprintf("staged %s on %s, for you to commit; its commits are kept as %s", tip, onto, KeptRef("squashed", onto, tip))
 	}
 	var notes []string
@@ -175,5 +182,11 @@ func landedLines(l run.Landing, onto string, merges []store.Merge) string {
 			notes = append(notes, "note: "+note)
 		}
 	}
-	return strings.Join(append(lines, notes...), "\n")
+	if way == moveBranch {
+		notes = append(notes, fmt.Sprintf("note: %s is not checked out, so your files are as they were", onto))
+	}
+	if left := slices.DeleteFunc(slices.Clone(b.stored.Merges), func(m store.Merge) bool { return listed[m.Worker] }); len(left) > 0 {
+		lines = append(lines, fmt.Sprintf("waiting: %s on %s, for %s; `troupe land %s` lands it", namesOf(left), b.stored.Branch, b.stored.Target(), run.ShortID(left[0].Run)))
+	}
+	return Landed{Onto: onto, Tip: tip, Merges: merges, Text: strings.Join(append(lines, notes...), "\n")}
 }

@@ -31,6 +31,10 @@ type Repo interface {
 	Inspect(ctx context.Context, branch string) (commit, checkedOutIn string, err error)
 	SetRef(ctx context.Context, ref, id string) error
 	MoveRef(ctx context.Context, ref, from, to string) error
+	Refs(ctx context.Context) ([]git.Ref, error)
+	IsBranchName(ctx context.Context, name string) (bool, error)
+	MakeBranch(ctx context.Context, name, start string) error
+	InUse(ctx context.Context, branch string) (dir string, _ error)
 	File(ctx context.Context, commit, path string) (content string, exists bool, _ error)
 	Revise(ctx context.Context, commit, from string, restore []string, rewrite map[string]string) (tree string, _ error)
 
@@ -42,12 +46,15 @@ type Repo interface {
 	IndexIs(ctx context.Context, commit string) (bool, error)
 	InTheWay(ctx context.Context, changes []git.Change) ([]string, error)
 	Land(branch, commit string, squash bool) error
+	Obstructing(ctx context.Context, changes []git.Change) ([]string, error)
+	Apply(from, to string) error
 }
 
 // Checkout is a project's repository. Checkouts with the same Common share their refs, and so a queue.
 type Checkout struct {
 	Repo
 	Project, Common string
+	Files           Files
 }
 
 // Queues are the merge queues of one TROUPE_HOME. They need no recovery: whatever a crash left half done is finished

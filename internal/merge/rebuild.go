@@ -73,13 +73,8 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 	if checked, err := repo.Tree(ctx, b.stored.Tip()); err != nil {
 		return nil, err
 	} else if tip != onto && tree != checked {
-		checks := b.checksFor(merges)
-		verdict, err := b.runChecks(ctx, tip, checks)
-		if err == nil && verdict.Fault == nil {
-			verdict.Fault, err = b.checkEarlierEdits(ctx, merges, tip, checks, verdict)
-		}
-		if verdict.Fault != nil || err != nil {
-			return verdict.Fault, err
+		if fault, err := b.checkTip(ctx, merges, tip); fault != nil || err != nil {
+			return fault, err
 		}
 	}
 	for _, m := range merges {
@@ -103,6 +98,16 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 		b.Report.Note(note)
 	}
 	return nil, b.publish(context.WithoutCancel(ctx))
+}
+
+// checkTip runs the checks of merges that have been made again, and the guard, on the last of their commits.
+func (b *branch) checkTip(ctx context.Context, merges []store.Merge, tip string) (*run.Fault, error) {
+	checks := b.checksFor(merges)
+	verdict, err := b.runChecks(ctx, tip, checks)
+	if err != nil || verdict.Fault != nil {
+		return verdict.Fault, err
+	}
+	return b.checkEarlierEdits(ctx, merges, tip, checks, verdict)
 }
 
 // squashedInto reports whether a commit has all that the branch changes. Its merges, one by one, may then no longer apply.

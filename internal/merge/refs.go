@@ -1,8 +1,8 @@
 package merge
 
 import (
-	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"troupe/internal/git"
@@ -23,7 +23,8 @@ const BaseRefs = "refs/troupe/base/"
 
 // IsLasting is false of the refs that troupe moves and removes, which cannot be relied on to keep a commit.
 func IsLasting(ref string) bool {
-	return !strings.HasPrefix(ref, git.Heads+branchPrefix) && !strings.HasPrefix(ref, git.Heads+sparePrefix) && !strings.HasPrefix(ref, BaseRefs)
+	moved := []string{git.Heads + branchPrefix, git.Heads + sparePrefix, BaseRefs, filesRefs}
+	return !slices.ContainsFunc(moved, func(prefix string) bool { return strings.HasPrefix(ref, prefix) })
 }
 
 // KeptRef names a ref that keeps a commit for good.
@@ -41,29 +42,7 @@ func Slug(text string) string {
 	return text
 }
 
-// IntegrationOf is the id of a director's integration branch for one of the user's.
-func IntegrationOf(project, director, onto string) string { return run.Digest(project, director, onto) }
-
-// NewSpec chooses a director's integration branch for the branch that is checked out.
-func (c Checkout) NewSpec(ctx context.Context, director string) (spec run.MergeSpec, _ error) {
-	if err := c.CheckVersion(ctx); err != nil {
-		return spec, err
-	}
-	onto, err := c.Branch(ctx)
-	if err != nil {
-		return spec, err
-	}
-	if onto == "" {
-		return spec, run.Errorf(run.InvalidRequest,
-			"no branch is checked out in %s, so work in a worktree would have nowhere to land; switch to one", c.Project)
-	}
-	head, err := c.Resolve(ctx, git.Heads+onto)
-	if err == nil && head == "" {
-		err = run.Errorf(run.InvalidRequest, "%s has no commit yet for a worktree to start from; make one, or go without a worktree", onto)
-	}
-	spec = run.MergeSpec{Integration: IntegrationOf(c.Project, director, onto), Onto: onto, Prefix: branchPrefix}
-	if taken, _ := c.Resolve(ctx, git.Heads+"troupe"); taken != "" { // git allows no branch below another
-		spec.Prefix = sparePrefix
-	}
-	return spec, err
+// IntegrationOf is the id of a director's integration branch that has the same target as another.
+func IntegrationOf(project, director, onto, other string) string {
+	return run.IntegrationID(project, director, onto, run.IsUncommitted(other))
 }

@@ -87,6 +87,8 @@ type Briefing struct {
 	Dropped string
 	// Remade is set if uncommitted files have gone with the directory.
 	Remade bool
+	// Unseen are the user's uncommitted changes, which the worktree lacks.
+	Unseen []string
 	// Held is set if its last work was held.
 	Held bool
 }

@@ -30,6 +30,10 @@ type Options struct {
 	TeamCheck string `json:"teamCheck,omitempty"`
 	// EditTests lets the work pass thanks to its own edits to the tests.
 	EditTests bool `json:"editTests,omitempty"`
+	// Branch is the branch that the work lands on, if not the one that is checked out.
+	Branch string `json:"branch,omitempty"`
+	// Uncommitted starts the worktree from the user's files as they are, and lands the work in them.
+	Uncommitted bool `json:"uncommitted,omitempty"`
 	// After are the runs whose workers must complete first: any names in a request, and ids in a Spec.
 	After []string `json:"after,omitempty"`
 }
@@ -79,6 +83,11 @@ type MergeSpec struct {
 	// Integration is the integration branch's id, and Onto the user's branch under it.
 	Integration string `json:"integration"`
 	Onto        string `json:"onto"`
+	// Named is set if a director asked for Onto, which then need not be checked out.
+	Named bool `json:"named,omitempty"`
+	// Start is where Onto is to be made as the run is admitted, and From the branch that was checked out at that commit.
+	Start string `json:"-"`
+	From  string `json:"from,omitempty"`
 	// Prefix starts the names of troupe's branches.
 	Prefix string `json:"prefix"`
 	// Subdir is where the worker works and its own checks run, from the repository's root.
@@ -108,6 +117,8 @@ type Check struct {
 type Landing struct {
 	Integration string `json:"integration"`
 	Squash      bool   `json:"squash,omitempty"`
+	// Only is a worker. Work that it did not wait for stays.
+	Only string `json:"only,omitempty"`
 }
 
 // Checks are what the run's work must pass to merge: the project's check, the team's and its own.

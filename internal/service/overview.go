@@ -67,7 +67,7 @@ func (s *Service) unlanded(workers []run.Run) (all []api.Unlanded, _ error) {
 			return nil, err
 		}
 		for _, b := range branches {
-			work := api.Unlanded{Onto: b.Onto}
+			work := api.Unlanded{Onto: b.Target()}
 			for _, m := range b.Merges {
 				work.Merges = append(work.Merges, api.Merged{Run: m.Run, Worker: m.Worker, Name: m.Name})
 			}

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"troupe/internal/run"
@@ -13,7 +15,7 @@ type Integration struct {
 	Onto, Branch string
 	// PreviousTip is the tip before the last change, where the ref may still be.
 	PreviousTip string
-	// Merges are those that wait to be landed, oldest first. Each is a child of the one before.
+	// Merges are those that wait to be landed. Each is a child of the one before.
 	Merges []Merge
 }
 
@@ -32,6 +34,17 @@ func (b Integration) Base() string {
 	}
 	return b.Merges[0].Parent
 }
+
+// Named reports whether a director asked for Onto by name, so that it can be landed on without being checked out.
+func (b Integration) Named() bool {
+	return slices.ContainsFunc(b.Merges, func(m Merge) bool { return m.Named })
+}
+
+// Uncommitted reports whether the branch stands on the user's files, and lands in them.
+func (b Integration) Uncommitted() bool { return run.IsUncommitted(b.ID) }
+
+// Target is where the work lands, as a user reads it.
+func (b Integration) Target() string { return run.MergeSpec{Integration: b.ID, Onto: b.Onto}.Target() }
 
 // MergeState is what has become of a merge.
 type MergeState string
@@ -71,6 +84,12 @@ type Merge struct {
 	// OntoReflog marks how far that branch's reflog has been read. Undone is set if it shows that the branch had the work, and lost it.
 	OntoReflog string `json:"ontoReflog,omitempty"`
 	Undone     bool   `json:"undone,omitempty"`
+	// Named is its spec's.
+	Named bool `json:"named,omitempty"`
+	// Place stands in for Seq in the branch's order, once that has changed.
+	Place int64 `json:"place,omitempty"`
+	// LandsAs is stored just before a landing.
+	LandsAs *Final `json:"landsAs,omitempty"`
 	// Notes are told when it lands.
 	Notes []string `json:"notes,omitempty"`
 	// LandedWith is the last commit of those that landed together.
@@ -81,6 +100,24 @@ type Merge struct {
 	DroppedAs string `json:"droppedAs,omitempty"`
 	// Gone is set if no ref could keep it, as the repository no longer had it.
 	Gone bool `json:"gone,omitempty"`
+}
+
+// Final is the commit that a landing has made of a merge, and the last of that landing's commits.
+type Final struct {
+	Parent string `json:"parent"`
+	Commit string `json:"commit"`
+	Tip    string `json:"tip"`
+}
+
+// Order sorts a branch's merges.
+func (m Merge) Order() int64 { return cmp.Or(m.Place, m.Seq) }
+
+// AsLanded is the merge with the commit that the user's branch has of it.
+func (m Merge) AsLanded() Merge {
+	if m.LandsAs != nil {
+		m.Parent, m.Commit = m.LandsAs.Parent, m.LandsAs.Commit
+	}
+	return m
 }
 
 func (s *Store) merges(clause string, args ...any) ([]Merge, error) {
@@ -110,6 +147,7 @@ func (s *Store) integrations(clause string, args ...any) ([]Integration, error) 
 	branches, err := all(s.readers, fields, `SELECT id, project, onto, branch, previous_tip FROM integrations `+clause+` ORDER BY rowid`, args...)
 	for i := 0; i < len(branches) && err == nil; i++ {
 		branches[i].Merges, err = s.merges(`WHERE integration = ? AND state = 'waiting'`, branches[i].ID)
+		slices.SortFunc(branches[i].Merges, func(a, b Merge) int { return cmp.Compare(a.Order(), b.Order()) })
 	}
 	return branches, err
 }

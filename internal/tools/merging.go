@@ -38,7 +38,8 @@ func drop(ctx context.Context, c invocation) (Result, error) {
 }
 
 func land(ctx context.Context, c invocation) (Result, error) {
-	accepted, err := api.Land.Call(ctx, c.conn, api.LandRequest{RequestID: c.RequestID})
+	only := arg[string](c, "only")
+	accepted, err := api.Land.Call(ctx, c.conn, api.LandRequest{RequestID: c.RequestID, Run: only, Only: only != ""})
 	if err != nil {
 		return Result{}, err
 	}

@@ -35,6 +35,7 @@ func (c invocation) request() api.SpawnRequest {
 		Options: run.Options{
 			Label: arg[string](c, "label"), ModelSpec: arg[string](c, "model"), Timeout: arg[time.Duration](c, "timeoutMs"),
 			Check: arg[string](c, "check"), TeamCheck: c.TeamCheck, After: arg[[]string](c, "after"), EditTests: arg[bool](c, "editTests"),
+			Branch: arg[string](c, "branch"), Uncommitted: arg[bool](c, "uncommitted"),
 		},
 	}
 	if worktree, given := c.args["worktree"].(bool); given {
@@ -55,6 +56,8 @@ var All = []Tool{
 			{Name: "check", Kind: Text, Description: "A shell command that must pass before the work merges."},
 			{Name: "after", Kind: List, Description: "Runs to wait for. It starts from their work, and gets their results."},
 			{Name: "editTests", Kind: Flag, Description: "The brief needs existing tests changed, as for a rename."},
+			{Name: "branch", Kind: Text, Description: "Land on this branch, made if new."},
+			{Name: "uncommitted", Kind: Flag, Description: "Start from, and land in, the user's uncommitted files."},
 			modelParam,
 			timeoutParam,
 			resumeParam,
@@ -114,6 +117,7 @@ var All = []Tool{
 	{
 		Name:        "dsh_land",
 		Description: "Bring your workers' merged work onto the user's branch and into their files.",
+		Params:      []Param{{Name: "only", Kind: Text, Description: "Land just this run and those it waited for."}},
 		run:         land,
 	},
 	{
