@@ -69,7 +69,7 @@ func TestDirectorModeNarrowsAndRestores(t *testing.T) {
 	turn = d.Next()
 	isUsual(turn)
 	rig.Lacks(t, turn.Messages[0].Text, tools.Directive)
-	rig.Contains(t, turn.Since(), "⟨w⟩ finished: did it\nmodel: deepseek-official/deepseek-flash:high\nsession: ")
+	rig.Contains(t, turn.Since(), "⟨w⟩ finished: did it\nmodel: deepseek-official/deepseek-flash:high\ncost: unknown\nsession: ")
 	o.end(turn)
 	o.take(`"setStatus"`, "dsh: 0 running · 1 done")
 

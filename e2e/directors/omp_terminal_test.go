@@ -36,7 +36,7 @@ func TestTheTerminalShowsCardsAPanelAndAFooter(t *testing.T) {
 	turn = step(d, turn, scripted.Tool("dsh_task", object{"task": quick.Brief}))
 	for _, text := range []string{
 		"▶ dsh spawn", "→ busy", "✓ started busy (", "⏳ still running", "line-42", "1 active", ") · running",
-		"✓ completed · model: deepseek-official/", "all of it works", "dsh runs", "tokens · thinking", "dsh: 1 running · 1 done",
+		"✓ completed · model: deepseek-official/", "all of it works", "dsh runs", " tokens, ", "· thinking", "dsh: 1 running · 1 done",
 	} {
 		screen.Await(text)
 	}

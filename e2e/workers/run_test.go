@@ -21,7 +21,7 @@ func TestRunEditsTheCheckoutAndReports(t *testing.T) {
 		scripted.Reply{Text: "all done", Usage: scripted.Usage{Input: 200, Cached: 800, Output: 7}})
 	out := r.Troupe("run", "--label", "a b", w.Brief).Exits(0).Warns("started ", `label="a b"`).Stdout
 
-	want := `^all done\nchanged: a.txt\nmodel: deepseek-official/deepseek-flash:high\nsession: session-[0-9a-f-]{36}\n$`
+	want := `^all done\nchanged: a.txt\nmodel: deepseek-official/deepseek-flash:high\ncost: unknown\nsession: session-[0-9a-f-]{36}\n$`
 	if !regexp.MustCompile(want).MatchString(out) {
 		t.Fatalf("stdout is %q", out)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"troupe/internal/api"
 	"troupe/internal/dsh"
+	"troupe/internal/prices"
 	"troupe/internal/run"
 	"troupe/internal/store"
 	"troupe/internal/throttle"
@@ -22,6 +23,8 @@ type Account struct {
 	Fingerprint string
 	// Spender has the project, worker and label to count under.
 	Spender api.Spending
+	// Prices are the user's.
+	Prices prices.Table
 	// Ping sends a tiny request that belongs to no conversation.
 	Ping func(context.Context, run.Model) (dsh.Exchange, error)
 	// Served is told of a conversation's first request that succeeds.
@@ -41,11 +44,17 @@ func (a Account) Pinger(model run.Model) throttle.Ping {
 			slog.Info("ping a provider", "provider", model.Provider, "error", a.Transcript.Redact(err.Error()))
 			return throttle.Result{Kind: throttle.Broken}
 		}
+		x.Usage, _ = a.price(model, x)
 		return a.settle(model, x)
 	}
 }
 
-// settle stores what a request cost and whether its endpoint works, and classes it.
+// price is what a request cost, at the price of this moment. It reports whether there is one.
+func (a Account) price(model run.Model, x dsh.Exchange) (run.Usage, bool) {
+	return a.Prices.Price(prices.Request{Model: model, Endpoint: x.Wire.Endpoint, Time: time.Now(), Usage: x.Cost(), CacheWrites: x.Wire.CacheWrites})
+}
+
+// settle stores what a priced request cost and whether its endpoint works, and classes it.
 func (a Account) settle(model run.Model, x dsh.Exchange) throttle.Result {
 	if cost := x.Cost(); cost != (run.Usage{}) {
 		spent := a.Spender

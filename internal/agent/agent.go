@@ -69,7 +69,7 @@ type Conversation struct {
 	loop         loopDetector
 	toldToWrapUp bool
 	// lastCost is what the newest request took of the budgets.
-	lastCost int64
+	lastCost run.Usage
 	context  compaction
 
 	over bool
@@ -134,6 +134,7 @@ func (c *Conversation) takeEvents() {
 			entries = nil
 		default:
 		}
+		e = c.Meter.Priced(e)
 		c.handle(e)
 		if entry, ok := entryOf(e); ok {
 			entries = append(entries, entry)
@@ -172,7 +173,7 @@ func (c *Conversation) handle(e dsh.Event) {
 		meter.Spent(e)
 		if !e.Child && e.Reason != "" {
 			c.whole = e.Reason == "stop" || e.Reason == "tool-calls"
-			c.lastCost, c.context.overflowed = e.Exchange().Cost().Billed(), e.Failure.Overflow()
+			c.lastCost, c.context.overflowed = e.Usage, e.Failure.Overflow()
 		}
 	case dsh.EventFailed:
 		e.Reply(meter.Verdict(e.Failure), nil)

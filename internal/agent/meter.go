@@ -12,15 +12,18 @@ import (
 	"troupe/internal/awake"
 	"troupe/internal/dsh"
 	"troupe/internal/panics"
+	"troupe/internal/prices"
 	"troupe/internal/run"
 	"troupe/internal/throttle"
 )
 
-// Left is what a run still has of its limits. A TimeLimit or a Budget of zero is none.
+// Left is what a run still has of its limits. A limit or a budget of zero is none.
 type Left struct {
 	Time, TimeLimit time.Duration
 	// Tokens are left of Budget, which is the run's or the day's, whichever ends first.
 	Tokens, Budget int64
+	// Money is left of MoneyBudget in the same way.
+	Money, MoneyBudget run.Money
 }
 
 // Limits are what a Meter holds a run to.
@@ -31,6 +34,8 @@ type Limits struct {
 	Allowance    *awake.Allowance
 	CheckBudgets func() error
 	Left         func() Left
+	// Unpriced is set under a budget in dollars, and explains why a request with no price is refused.
+	Unpriced func(model run.Model, host string) error
 	// Fail is told why a request that might have passed is given up.
 	Fail func(error)
 }
@@ -79,6 +84,10 @@ func (m *Meter) Left() Left { return m.limits.Left() }
 
 // Admit lets a request go once its provider can take it, or stops the run if it is over a budget.
 func (m *Meter) Admit(e dsh.Event) {
+	host, ok := m.pricedHost(e)
+	if !ok {
+		return
+	}
 	r := m.failed
 	if m.failed = nil; r == nil {
 		r = &request{Request: m.account.Throttle(e.Model).NewRequest(e.Model.Name, m.limits.Outage, m.account.Pinger(e.Model)), model: e.Model}
@@ -93,9 +102,8 @@ func (m *Meter) Admit(e dsh.Event) {
 		defer withdraw()
 		err := panics.Catch(func() error { return r.Admit(ctx, func(pause throttle.Pause) { m.show(r, pause) }) })
 		// A try that is in doubt may be one more wait, so its time counts only once it is answered.
-		var reply any
-		if err == nil && r.InDoubt() {
-			reply = dsh.Admitted{Watch: true}
+		terms := dsh.Admitted{Watch: err == nil && r.InDoubt(), Host: host}
+		if terms.Watch {
 			outlasted := m.explain(r, throttle.ErrOutlasted)
 			r.Watch(func() { m.limits.Fail(outlasted) })
 		} else {
@@ -112,8 +120,43 @@ func (m *Meter) Admit(e dsh.Event) {
 			m.account.Transcript.Stop(run.AsError(err, run.Internal))
 			return
 		}
+		var reply any
+		if terms != (dsh.Admitted{}) {
+			reply = terms
+		}
 		e.Reply(reply, nil)
 	})
+}
+
+// pricedHost is the only host that a request may go to, if a budget in dollars needs that. It refuses one that has no price anywhere.
+func (m *Meter) pricedHost(e dsh.Event) (host string, ok bool) {
+	if m.limits.Unpriced == nil {
+		return "", true
+	}
+	if host, ok = m.account.Prices.Where(e.Model); !ok {
+		err := m.limits.Unpriced(e.Model, "")
+		m.limits.Fail(err)
+		e.Reply(nil, err)
+	}
+	return host, ok
+}
+
+// Priced adds the cost to an EventUsage, once, so that the run and the day count the same. It returns other events as they are.
+func (m *Meter) Priced(e dsh.Event) dsh.Event {
+	if e.Kind == dsh.EventUsage {
+		e.Usage, _ = m.account.price(e.Model, e.Exchange())
+	}
+	return e
+}
+
+// unpriced explains a request that was bound for a host where it has no price. The plugin has kept it back, if it saw it.
+func (m *Meter) unpriced(e dsh.Event) error {
+	if m.limits.Unpriced == nil || e.Wire.Endpoint == "" && e.Usage.Tokens() == 0 {
+		return nil
+	} else if _, priced := m.account.price(e.Model, e.Exchange()); priced {
+		return nil
+	}
+	return m.limits.Unpriced(e.Model, prices.Host(e.Wire.Endpoint))
 }
 
 // endWait reports whether the request is admitted: its wait has not failed, and it has not been withdrawn.
@@ -166,7 +209,14 @@ func (m *Meter) Answering() {
 func (m *Meter) Spent(e dsh.Event) {
 	result := m.account.settle(e.Model, e.Exchange())
 	m.verdict = dsh.AsConfigured
-	if r := m.takeAdmitted(); r != nil {
+	r := m.takeAdmitted()
+	if err := m.unpriced(e); err != nil {
+		m.verdict = dsh.GiveUp
+		m.limits.Fail(err)
+		if r != nil {
+			r.close() // it says nothing of the provider
+		}
+	} else if r != nil {
 		m.end(r, e.Failure, result)
 	}
 	if e.Reply != nil { // a summary that has failed has no EventFailed

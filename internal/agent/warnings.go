@@ -64,12 +64,18 @@ func (c *Conversation) repeatedCalls() string {
 }
 
 // nearLimit says what is left, if that is little, or pays for no more than two requests like the last.
-func nearLimit(left Left, lastCost int64) string {
+func nearLimit(left Left, last run.Usage) string {
 	switch {
 	case left.TimeLimit > 0 && left.Time <= min(left.TimeLimit/wrapUpShare, maxWrapUpTime):
 		return fmt.Sprint(max(left.Time, 0).Round(time.Second), " more")
-	case left.Budget > 0 && left.Tokens <= max(min(left.Budget/wrapUpShare, maxWrapUpTokens), 2*lastCost):
+	case left.Budget > 0 && left.Tokens <= max(min(left.Budget/wrapUpShare, maxWrapUpTokens), 2*last.Billed()):
 		return fmt.Sprint(max(left.Tokens, 0), " more tokens")
+	case left.MoneyBudget > 0 && last.Money > 0:
+		// Dollars are taken for the tokens that they buy at the last request's rate.
+		tokens := func(m run.Money) int64 {
+			return int64(min(float64(m)/float64(last.Money)*float64(last.Billed()), 1e15))
+		}
+		return nearLimit(Left{Tokens: tokens(left.Money), Budget: tokens(left.MoneyBudget)}, last)
 	}
 	return ""
 }

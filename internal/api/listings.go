@@ -144,9 +144,7 @@ type Overview struct {
 	Unlanded []Unlanded `json:"unlanded"`
 	// Connected are the directors that are models, and are there.
 	Connected []Director `json:"connected"`
-	// Today counts as the budget does. A DayBudget of zero is none.
-	Today     int64 `json:"today"`
-	DayBudget int64 `json:"dayBudget"`
+	Day
 	// SettingsError is what is wrong with the user's settings.
 	SettingsError string `json:"settingsError,omitempty"`
 }

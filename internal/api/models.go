@@ -17,9 +17,8 @@ type UsageRequest struct {
 // UsageReport is what was spent, and how much of today's budget that leaves.
 type UsageReport struct {
 	Spending []Spending `json:"spending"`
-	// Today counts as the budget does: uncached input plus output.
-	Today     int64 `json:"today"`
-	DayBudget int64 `json:"dayBudget"`
+	Evidence []Evidence `json:"evidence"`
+	Day
 }
 
 // Spending is what one worker spent on one model in one day.

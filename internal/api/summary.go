@@ -47,10 +47,10 @@ type Report struct {
 	Flakes []Flake `json:"flakes"`
 	// Warnings are about troupe itself.
 	Warnings []string `json:"warnings"`
-	// Today and Yesterday count as the budget does. A DayBudget of zero is none.
-	Today     int64 `json:"today"`
-	Yesterday int64 `json:"yesterday"`
-	DayBudget int64 `json:"dayBudget"`
+	Day
+	// Yesterday counts as Today does.
+	Yesterday      int64     `json:"yesterday"`
+	YesterdayUsage run.Usage `json:"yesterdayUsage"`
 }
 
 // WaitAllRequest waits until none of the director's runs can get on unaided.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -11,7 +10,6 @@ import (
 
 	"troupe/internal/api"
 	"troupe/internal/home"
-	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -72,7 +70,7 @@ func (a *app) waitAll(ctx context.Context, until time.Time) error {
 	} else {
 		page := a.summaryPage(math.MaxInt)
 		page.addSummary(w.Summary)
-		a.print(strings.Join(append(page.lines, fmt.Sprintf("Tokens: %s", render.Count(w.Usage.Billed()))), "\n"))
+		a.print(strings.Join(append(page.lines, "Tokens: "+w.Usage.Count(), "Cost: "+w.Usage.Cost()), "\n"))
 	}
 	if a.printErr != nil {
 		return a.printErr

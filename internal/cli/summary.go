@@ -44,6 +44,7 @@ func (p *summaryPage) addReport(r api.Report) {
 		budget = " of " + render.Count(r.DayBudget)
 	}
 	p.add("Tokens: %s%s today, %s yesterday", render.Count(r.Today), budget, render.Count(r.Yesterday))
+	p.add("Cost: %s today, %s yesterday", r.TodaysCost(), r.YesterdayUsage.Cost())
 	for _, warning := range r.Warnings {
 		p.add("warning: %s", warning)
 	}

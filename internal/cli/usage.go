@@ -19,12 +19,12 @@ func newUsageCmd(a *app) *cobra.Command {
 	var req api.UsageRequest
 	cmd := &cobra.Command{
 		Use:     "usage",
-		Short:   "Show tokens by day, project, worker and model",
+		Short:   "Show tokens and dollars, and what became of each model's tasks",
 		Example: "  troupe usage\n  troupe usage --days 30 --json",
 		Args:    cobra.NoArgs,
 	}
 	cmd.Flags().IntVar(&req.Days, "days", 7, "how many days to cover, today included")
-	a.jsonFlag(cmd, "a row for each day, worker and model")
+	a.jsonFlag(cmd, "a row for each day, worker and model, and the evidence")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if req.Days < 1 || req.Days > 100_000 {
 			return usagef("--days must be from 1 to 100000")
@@ -52,10 +52,10 @@ type subtotal struct {
 func renderUsage(report api.UsageReport) string {
 	var text strings.Builder
 	section := func(heading string, rows []subtotal) {
-		t := table{{heading, "INPUT", "CACHED", "OUTPUT"}}
+		t := table{{heading, "INPUT", "CACHED", "OUTPUT", "COST"}}
 		for _, row := range rows {
 			u := row.usage
-			t.add(row.name, u.Mark(fmt.Sprint(u.Input)), fmt.Sprint(u.Cached), u.Mark(fmt.Sprint(u.Output)))
+			t.add(row.name, u.Mark(fmt.Sprint(u.Input)), fmt.Sprint(u.Cached), u.Mark(fmt.Sprint(u.Output)), u.Cost())
 		}
 		text.WriteString(strings.Join(t.lines(0), "\n") + "\n\n")
 	}
@@ -75,13 +75,25 @@ func renderUsage(report api.UsageReport) string {
 		section("WORKER", workers)
 		section("MODEL", dearestFirst(subtotals(spending, func(s api.Spending) string { return s.Model })))
 	}
+	text.WriteString(renderEvidence(report.Evidence))
+	if slices.ContainsFunc(report.Spending, func(s api.Spending) bool { return !s.Usage.Known() }) {
+		text.WriteString("unknown: there was no price when the request was made; the setting `prices` gives one\n")
+	}
 	if slices.ContainsFunc(report.Spending, func(s api.Spending) bool { return s.Usage.Estimated }) {
 		text.WriteString("~ includes an estimate, for a provider that reported no usage\n")
 	}
-	if report.DayBudget == 0 {
-		return fmt.Sprintf("%stoday: %d tokens of input and output, with no budget", &text, report.Today)
+	return text.String() + "today: " + renderToday(report.Day)
+}
+
+func renderToday(d api.Day) string {
+	switch cost := d.TodayUsage.CostInWords(); {
+	case d.DayBudgetUSD > 0:
+		return fmt.Sprintf("%s of a budget of %s, for %d tokens of input and output", d.TodayUsage.Cost(), d.DayBudgetUSD, d.Today)
+	case d.DayBudget > 0:
+		return fmt.Sprintf("%d of a budget of %d tokens of input and output; %s", d.Today, d.DayBudget, cost)
+	default:
+		return fmt.Sprintf("%d tokens of input and output, with no budget; %s", d.Today, cost)
 	}
-	return fmt.Sprintf("%stoday: %d of a budget of %d tokens of input and output", &text, report.Today, report.DayBudget)
 }
 
 // subtotals adds up spending by name, in order of first appearance.
@@ -99,6 +111,8 @@ func subtotals(spending []api.Spending, nameOf func(api.Spending) string) []subt
 }
 
 func dearestFirst(rows []subtotal) []subtotal {
-	slices.SortStableFunc(rows, func(a, b subtotal) int { return cmp.Compare(b.usage.Billed(), a.usage.Billed()) })
+	slices.SortStableFunc(rows, func(a, b subtotal) int {
+		return cmp.Or(cmp.Compare(b.usage.Money, a.usage.Money), cmp.Compare(b.usage.Billed(), a.usage.Billed()))
+	})
 	return rows
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"troupe/internal/home"
+	"troupe/internal/prices"
+	"troupe/internal/run"
 )
 
 // DefaultLease also applies while the settings cannot be read.
@@ -41,6 +43,8 @@ type Config struct {
 	// Outage is how long a run waits for a provider that fails.
 	Outage time.Duration `json:"outage"`
 	Budget Budget        `json:"budget"`
+	// Prices add to troupe's list, and override it.
+	Prices prices.Table `json:"prices,omitempty"`
 	// Lease is how long runs outlive a director that has vanished.
 	Lease time.Duration `json:"lease"`
 	// IdleExit is how long an idle host and daemon stay.
@@ -62,11 +66,14 @@ type Config struct {
 	Team           Team `json:"team"`
 }
 
-// Budget caps uncached input plus output tokens. Zero is no cap.
+// Budget caps uncached input plus output tokens, or else dollars. Zero is no cap.
 type Budget struct {
 	Run int64 `json:"run"`
 	// Day covers every project, for the local day.
 	Day int64 `json:"day"`
+
+	RunUSD run.Money `json:"runUsd,omitempty"`
+	DayUSD run.Money `json:"dayUsd,omitempty"`
 }
 
 // Default is troupe with nothing set.

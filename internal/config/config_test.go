@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"troupe/internal/prices"
 )
 
 func check(t *testing.T, err error) {
@@ -73,6 +75,8 @@ lease: 1m
 budget:
   run: 0
   day: 5000
+prices:
+  a/b: {input: 1, output: 2}
 idleExit: 250ms
 sandbox: off
 notify: say "$TROUPE_TEXT"
@@ -93,6 +97,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Check: `go test ./... && echo "ok"`, Setup: "npm ci", Guard: []string{"golden"}, EditTests: true, Copy: []string{".env", "config/*.yml"}, ManualLanding: true,
 		Outage: 2 * time.Hour, Budget: Budget{Day: 5000}, Team: everyTeamValue, Notify: `say "$TROUPE_TEXT"`,
 	}
+	want.Prices = prices.Table{"a/b": {Input: 1, Cached: 1, Output: 2, CacheWrite: 1}}
 	for _, name := range Keys() {
 		if !strings.Contains(everyKey, name[strings.LastIndex(name, ".")+1:]+":") {
 			t.Errorf("the sample lacks %s", name)

@@ -198,10 +198,3 @@ func resolve(path string) string {
 	}
 	return path
 }
-
-func (v value) tokens(into *int64) error {
-	count := int(*into)
-	err := v.integer(&count, 0)
-	*into = int64(count)
-	return err
-}

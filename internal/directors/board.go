@@ -74,5 +74,5 @@ func newBoard(own []api.Listed, done int) api.Board {
 
 func panelLine(l api.Listed) string {
 	activity := cmp.Or(l.Doing(), string(l.State))
-	return fmt.Sprintf("%s · %s · %s tokens · %s", render.Excerpt(l.Name(), 40), render.Span(l.Took(time.Now())), l.Usage.Count(), activity)
+	return fmt.Sprintf("%s · %s · %s · %s", render.Excerpt(l.Name(), 40), render.Span(l.Took(time.Now())), l.Usage.Short(), activity)
 }

@@ -21,6 +21,8 @@ type Wire struct {
 	// Sent is the size of the request, and Received that of the answer's content.
 	Sent     int64 `json:"sent"`
 	Received int64 `json:"received"`
+	// CacheWrites is how many of the input's tokens the provider added to its cache.
+	CacheWrites int64 `json:"cacheWrites"`
 }
 
 // Exchange is a model request that has ended.
@@ -84,6 +86,8 @@ func (x Exchange) kind(known bool) throttle.Kind {
 type Admitted struct {
 	// Watch asks for an EventAnswering.
 	Watch bool `json:"watch"`
+	// Host, if set, is the only one that the request may be sent to.
+	Host string `json:"host,omitempty"`
 }
 
 // pingLimit is how long Ping may take. A provider that works needs a fraction of it.

@@ -80,6 +80,9 @@ func (e *Engine) prepare(ctx context.Context, s Spawn) (none pending, _ error) {
 	if err != nil {
 		return none, err
 	}
+	if err := checkPrice(env, r.Kind, r.Model); err != nil && !r.Resubmits() {
+		return none, err
+	}
 	if s.Answers == "" {
 		r.DefaultModel = s.ModelSpec == "" && r.ModelSpec == env.Config().Model
 	}

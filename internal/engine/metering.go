@@ -31,13 +31,14 @@ func (d *driver) saveWorked(worked time.Duration) {
 func (d *driver) account(worker, label string) agent.Account {
 	return agent.Account{
 		Store: d.engine.Store, Providers: &d.engine.providers, Transcript: &d.transcript, Fingerprint: d.Fingerprint,
-		Spender: api.Spending{Project: d.Project, Worker: worker, Label: label},
-		Ping:    d.node.Ping, Served: func(model run.Model) { d.engine.offerKeys(d, model) },
+		Spender: api.Spending{Project: d.Project, Worker: worker, Label: label}, Prices: d.env.Config().Prices,
+		Ping: d.node.Ping, Served: func(model run.Model) { d.engine.offerKeys(d, model) },
 	}
 }
 
 func (d *driver) newMeter(worker, label string) *agent.Meter {
 	limits := agent.Limits{Outage: d.env.Config().Outage, Allowance: &d.allowance, CheckBudgets: d.checkBudgets, Left: d.left, Fail: d.stop}
+	limits.Unpriced = unpriced(d.env, d.admitted.Kind)
 	if worker != d.Worker { // a Lead goes on without its reporter
 		limits.Allowance, limits.Fail = new(awake.Allowance), func(err error) { d.transcript.Note(label + ": " + err.Error()) }
 	}
@@ -50,17 +51,11 @@ func (d *driver) left() (left agent.Left) {
 		left.TimeLimit, _ = d.timeLimit()
 		left.Time = d.allowance.Left()
 	}
-	consider := func(budget, spent int64, err error) {
-		if tokens := max(0, budget-spent); err == nil && budget > 0 && (left.Budget == 0 || tokens < left.Tokens) {
-			left.Tokens, left.Budget = tokens, budget
-		}
+	if r, err := d.engine.Store.Run(d.ID); err == nil {
+		runBudget(d.env, d.Kind).narrow(&left, r.Usage)
 	}
-	budget := d.env.Config().Budget
-	if d.Kind == run.KindWorker {
-		r, err := d.engine.Store.Run(d.ID)
-		consider(budget.Run, r.Usage.Billed(), err)
+	if today, err := d.engine.Store.SpentOn(store.Day(time.Now())); err == nil {
+		dayBudget(d.env).narrow(&left, today)
 	}
-	today, err := d.engine.Store.SpentOn(store.Day(time.Now()))
-	consider(budget.Day, today, err)
 	return left
 }

@@ -13,7 +13,6 @@ import (
 	"troupe/internal/node"
 	"troupe/internal/render"
 	"troupe/internal/run"
-	"troupe/internal/store"
 )
 
 // prepare is PhasePreparing: it makes the files ready, and works out what follows the brief.
@@ -161,35 +160,4 @@ func (d *driver) spender() string {
 		return d.Name()
 	}
 	return d.Label
-}
-
-// checkBudgets reads the store, so that what was spent before a restart still counts. A Lead has no budget of its own.
-func (d *driver) checkBudgets() error {
-	if budget := d.env.Config().Budget.Run; budget > 0 && d.admitted.Kind == run.KindWorker {
-		r, err := d.engine.Store.Run(d.admitted.ID)
-		if err != nil {
-			return err
-		}
-		if spent := r.Usage.Billed(); spent >= budget {
-			return overBudget(d.env, "this run has", spent, "budget.run", budget, "retry or resume it to go on")
-		}
-	}
-	return d.engine.CheckDayBudget(d.env)
-}
-
-// CheckDayBudget fails with run.BudgetExceeded if today's budget is spent.
-func (e *Engine) CheckDayBudget(env Environment) error {
-	budget := env.Config().Budget.Day
-	if budget == 0 {
-		return nil
-	}
-	spent, err := e.Store.SpentOn(store.Day(time.Now()))
-	if err != nil || spent < budget {
-		return err
-	}
-	return overBudget(env, "today's runs have", spent, "budget.day", budget, "retry or resume it tomorrow")
-}
-
-func overBudget(env Environment, who string, spent int64, key string, budget int64, remedy string) error {
-	return run.Errorf(run.BudgetExceeded, "%s spent %d tokens, and `%s` is %d; %s, or raise that in %s", who, spent, key, budget, remedy, env.SettingsFile())
 }

@@ -68,6 +68,9 @@ func (e Envelope) Facts() []string {
 	if e.Model != (Model{}) {
 		lines = append(lines, fmt.Sprintf("model: %s", e.Model))
 	}
+	if e.Usage.Tokens() > 0 {
+		lines = append(lines, "cost: "+e.Usage.Cost())
+	}
 	if e.SessionID != "" {
 		lines = append(lines, "session: "+e.SessionID)
 	}

@@ -78,6 +78,8 @@ func streamAnthropic(a answer) (content, ending []event) {
 		counts := object{"input_tokens": a.usage.Input, "cache_read_input_tokens": a.usage.Cached, "output_tokens": output}
 		if a.nullCount {
 			counts["cache_creation_input_tokens"] = nil
+		} else if a.usage.CacheWrites > 0 {
+			counts["cache_creation_input_tokens"] = a.usage.CacheWrites
 		}
 		return counts
 	}

@@ -35,6 +35,8 @@ type Reply struct {
 // Usage is a call's token count. Input excludes Cached, as in troupe's envelopes.
 type Usage struct {
 	Input, Cached, Output int
+	// CacheWrites is more input, which only Messages reports.
+	CacheWrites int
 }
 
 // Say answers with text and ends the turn.

@@ -8,6 +8,7 @@ import (
 	"troupe/internal/api"
 	"troupe/internal/config"
 	"troupe/internal/directors"
+	"troupe/internal/evidence"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
@@ -43,12 +44,12 @@ func (s *Service) overview(now time.Time) (o api.Overview, _ error) {
 	if o.Unlanded, err = s.unlanded(workers); err != nil {
 		return o, err
 	}
-	if o.Today, err = st.SpentOn(store.Day(now)); err != nil {
-		return o, err
-	}
 	cfg, err := config.Load(string(s.machine.Home), "")
-	if o.DayBudget = cfg.Budget.Day; err != nil {
+	if err != nil {
 		o.SettingsError = err.Error()
+	}
+	if o.Day, err = s.today(now, cfg.Budget); err != nil {
+		return o, err
 	}
 	content, err := json.Marshal(o)
 	o.Version = run.Digest(string(content))
@@ -83,10 +84,19 @@ func (s *Service) usage(_ *directors.Client, _ context.Context, req api.UsageReq
 	if err != nil {
 		return report, run.AsError(err, run.InvalidRequest)
 	}
-	report.DayBudget = cfg.Budget.Day
-	if report.Today, err = st.SpentOn(store.Day(now)); err != nil {
+	if report.Day, err = s.today(now, cfg.Budget); err != nil {
 		return report, err
 	}
-	report.Spending, err = st.SpendingSince(store.Day(now.AddDate(0, 0, 1-req.Days)))
+	first := store.Day(now.AddDate(0, 0, 1-req.Days))
+	if report.Spending, err = st.SpendingSince(first); err != nil {
+		return report, err
+	}
+	tasks, err := st.TasksSince(first)
+	report.Evidence = evidence.Sum(tasks)
 	return report, err
+}
+
+func (s *Service) today(now time.Time, budget config.Budget) (api.Day, error) {
+	spent, err := s.Engine.Store.SpentOn(store.Day(now))
+	return api.Day{Today: spent.Billed(), TodayUsage: spent, DayBudget: budget.Day, DayBudgetUSD: budget.DayUSD}, err
 }

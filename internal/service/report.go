@@ -17,20 +17,21 @@ func (s *Service) report(cl *directors.Client, ctx context.Context, since time.T
 	if r.Summary, err = cl.Summarize(ctx, since); err != nil {
 		return r, err
 	}
-	if r.Today, err = st.SpentOn(store.Day(now)); err != nil {
+	if r.YesterdayUsage, err = st.SpentOn(store.Day(now.AddDate(0, 0, -1))); err != nil {
 		return r, err
 	}
-	if r.Yesterday, err = st.SpentOn(store.Day(now.AddDate(0, 0, -1))); err != nil {
-		return r, err
-	}
+	r.Yesterday = r.YesterdayUsage.Billed()
 	flakes, err := st.Flakes(since)
 	if err != nil {
 		return r, err
 	}
 	r.Flakes, r.Warnings = append([]api.Flake{}, flakes...), []string{}
 	cfg, err := config.Load(string(s.machine.Home), "")
-	if r.DayBudget = cfg.Budget.Day; err != nil {
+	if err != nil {
 		r.Warnings = append(r.Warnings, err.Error())
+	}
+	if r.Day, err = s.today(now, cfg.Budget); err != nil {
+		return r, err
 	}
 	if crashes := socket.Crashes(s.machine.Home, since); len(crashes) > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("crashes of the daemon: %d, the last at %s; see %s",

@@ -35,6 +35,9 @@ func (s *Store) Prune(newest run.Run, cutoff time.Time) (ids []string, _ error) 
 		} else if err != nil {
 			return err
 		}
+		if err := keepResults(tx, newest.Session); err != nil {
+			return err
+		}
 		if ids, err = all(tx, column[string], `DELETE FROM runs WHERE session = ? RETURNING id`, newest.Session); err != nil {
 			return err
 		}

@@ -41,11 +41,8 @@ func (s *Store) AddSpending(spent api.Spending) error {
 	})
 }
 
-// SpentOn is a day's tokens as budgets count them.
-func (s *Store) SpentOn(day string) (int64, error) {
-	u, err := s.sum(`days WHERE day = ?`, day)
-	return u.Billed(), err
-}
+// SpentOn is all that was spent on a day.
+func (s *Store) SpentOn(day string) (run.Usage, error) { return s.sum(`days WHERE day = ?`, day) }
 
 // SpendingSince is what was spent on a day and after it, oldest first.
 func (s *Store) SpendingSince(day string) ([]api.Spending, error) {

@@ -31,18 +31,30 @@ func (b *board) summary(width int) line {
 // budget has a gauge where there is room for one.
 func (b *board) budget(room int) line {
 	const cells = 10
-	today := "today " + render.Count(b.Today)
-	if b.DayBudget == 0 {
-		return line{{plain, today + " tokens"}}
+	tokens, cost := render.Count(b.Today), b.TodayUsage.CostInWords()
+	var spent, limit, other string
+	var share float64
+	switch {
+	case b.DayBudgetUSD > 0:
+		spent, limit, other = b.TodayUsage.Cost(), b.DayBudgetUSD.String(), tokens+" tokens"
+		share = min(float64(b.TodayUsage.Money)/float64(b.DayBudgetUSD), 1)
+	case b.DayBudget > 0:
+		spent, limit, other = tokens, render.Count(b.DayBudget), cost
+		share = min(float64(b.Today)/float64(b.DayBudget), 1)
+	default:
+		return line{{plain, "today " + tokens + " tokens, " + cost}}
 	}
-	share, style := min(float64(b.Today)/float64(b.DayBudget), 1), green
+	style := green
 	switch {
 	case share == 1:
 		style = red
 	case share >= 0.8:
 		style = yellow
 	}
-	budget := line{{style, today}, {plain, " of " + render.Count(b.DayBudget)}}
+	budget := line{{style, "today " + spent}, {plain, " of " + limit}}
+	if other = " (" + other + ")"; b.TodayUsage.Tokens() > 0 && room > budget.width()+len(other)+1 {
+		budget = append(budget, span{plain, other})
+	}
 	if room <= budget.width()+cells+2 {
 		return budget
 	}

@@ -22,7 +22,7 @@ import (
 const hostile = "\x1b]0;owned\x07\x1b[5m\u009b2J\r\n\t\u202e\xff\x00"
 
 func crowd(count int, text string) snapshot {
-	shot := snapshot{Overview: api.Overview{Today: 5_000_000, DayBudget: 20_000_000}}
+	shot := snapshot{Overview: api.Overview{Day: api.Day{Today: 5_000_000, DayBudget: 20_000_000}}}
 	for i := range count {
 		id, project := fmt.Sprintf("%08d", i), fmt.Sprintf("/src/%s%d", text, i%3)
 		w := worker{Listed: api.Listed{Activity: strings.Repeat("漢字 "+text, 40), Run: run.Run{
@@ -88,6 +88,13 @@ func TestTwoHundredWorkersOnASmallScreen(t *testing.T) {
 	m.mustShow(t, `(?s)> w140.*1 of 1`)
 	m.keys('a')
 	m.mustShow(t, `⟨w140⟩ has no open question`)
+}
+
+func TestDollarsShowInRowsAndAgainstTheBudget(t *testing.T) {
+	shot := crowd(2, "")
+	shot.workers[0].Usage, shot.workers[1].Usage = run.Usage{Output: 7}.Costing(run.Dollar), run.Usage{Output: 9}
+	shot.Day = api.Day{Today: 7, TodayUsage: shot.workers[0].Usage, DayBudgetUSD: 5 * run.Dollar}
+	newModel(t, shot).mustShow(t, `(?s)today \$1.00 of \$5.00 \(7 tokens\) ██░{8}.*COST.* 7 +\$1.00 .* 9 +unknown `)
 }
 
 func TestATextThatDidNotGetThroughIsKept(t *testing.T) {

@@ -60,24 +60,25 @@ func (w worker) place() int {
 }
 
 // columns lays out a row. The name takes what it needs, up to a fifth of the width.
-type columns struct{ name, width int }
+type columns struct{ name, cost, width int }
 
 func newColumns(workers []worker, width int) columns {
-	name := len("WORKER")
+	name, cost := len("WORKER"), len("COST")
 	for _, w := range workers {
 		name = max(name, ansi.StringWidth(flat(w.Name())))
+		cost = max(cost, len(w.Usage.Cost()))
 	}
-	return columns{name: min(name, max(width/5, 12)), width: width}
+	return columns{name: min(name, max(width/5, 12)), cost: cost, width: width}
 }
 
-func (c columns) cells(mark, name, state, took, tokens, doing string) [3]string {
-	cells := [3]string{mark + " " + left(name, c.name) + "  ", left(state, len(run.Interrupted)), right(took, 7) + right(tokens, 8) + "  "}
+func (c columns) cells(mark, name, state, took, tokens, cost, doing string) [3]string {
+	cells := [3]string{mark + " " + left(name, c.name) + "  ", left(state, len(run.Interrupted)), right(took, 7) + right(tokens, 8) + right(cost, c.cost+2) + "  "}
 	cells[2] += left(doing, c.width-ansi.StringWidth(strings.Join(cells[:], "")))
 	return cells
 }
 
 func (c columns) heading() line {
-	cells := c.cells(" ", "WORKER", "STATE", "TIME", "TOKENS", "DOING")
+	cells := c.cells(" ", "WORKER", "STATE", "TIME", "TOKENS", "COST", "DOING")
 	return line{{faint, strings.Join(cells[:], "")}}
 }
 
@@ -86,7 +87,7 @@ func (c columns) row(w worker, selected bool, now time.Time) line {
 	if selected {
 		mark = ">"
 	}
-	cells := c.cells(mark, w.Name(), string(w.State), render.Span(w.Took(now)), w.Usage.Count(), render.Excerpt(w.doing(), 4*c.width))
+	cells := c.cells(mark, w.Name(), string(w.State), render.Span(w.Took(now)), w.Usage.Count(), w.Usage.Cost(), render.Excerpt(w.doing(), 4*c.width))
 	switch {
 	case selected:
 		return line{{inverse, strings.Join(cells[:], "")}}

@@ -11,8 +11,9 @@ import { AsyncLocalStorage } from 'node:async_hooks'
  * @property {boolean} [stream]
  * @property {number} sent
  * @property {number} received
+ * @property {number} [cacheWrites]
  */
-/** @typedef {{ wire: Wire, retryAfterMs?: number, detail?: string }} Exchange */
+/** @typedef {{ wire: Wire, host?: string, retryAfterMs?: number, detail?: string }} Exchange */
 
 // The daemon gives a provider without a key such a header, since DSH would otherwise not call it.
 const NO_CREDENTIAL = 'troupe-no-credential'
@@ -31,6 +32,7 @@ export function watchFetch() {
     }
     const { wire } = exchange
     wire.endpoint ??= String(url).replace(/\?.*/s, '')
+    if (exchange.host && new URL(url).hostname !== exchange.host) throw new Error(`troupe lets this request go only to ${exchange.host}`)
     wire.sent = Buffer.byteLength(init.body)
     wire.status = wire.stream = exchange.retryAfterMs = exchange.detail = undefined
     const response = await fetch(url, init).catch((error) => {

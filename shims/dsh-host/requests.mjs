@@ -29,11 +29,13 @@ export function meterRequests(ctx, reporterOf) {
    * @param {() => AsyncIterable<any>} next
    * @param {Ending} ending
    * @param {() => void} [answering] Called at the first content.
+   * @param {string} [host] The only one that the request may go to.
    */
-  async function* observe(sessionId, next, ending, answering) {
+  async function* observe(sessionId, next, ending, answering, host) {
     /** @type {import('./wire.mjs').Seen} */
     const seen = {}
-    const exchange = { wire: { sent: 0, received: 0 } }
+    /** @type {import('./http.mjs').Exchange} */
+    const exchange = { wire: { sent: 0, received: 0 }, host }
     ending.wire = exchange.wire
     watched.set(sessionId, seen)
     try {
@@ -46,6 +48,7 @@ export function meterRequests(ctx, reporterOf) {
         if (chunk.type === 'usage') {
           const { inputTokens, cacheWriteTokens = 0, cacheReadTokens, outputTokens } = chunk.usage
           ending.usage = { input: inputTokens + cacheWriteTokens, cached: cacheReadTokens, output: outputTokens }
+          if (cacheWriteTokens) exchange.wire.cacheWrites = cacheWriteTokens
         }
         if (chunk.type === 'finish') ending.reason = chunk.reason.kind
         if (chunk.type === 'finish' && chunk.reason.failure) {
@@ -80,7 +83,8 @@ export function meterRequests(ctx, reporterOf) {
     })
     /** @type {Ending} */
     const ending = {}
-    const chunks = observe(sessionId, next, ending, admitted?.watch && (() => report.emit({ kind: 'answering' })))
+    const answering = admitted?.watch ? () => report.emit({ kind: 'answering' }) : undefined
+    const chunks = observe(sessionId, next, ending, answering, admitted?.host)
     if (!purpose) {
       report.emit({ kind: 'request', model: route })
       try {
