@@ -80,6 +80,8 @@ type Changes struct {
 	Patch []byte     `json:"patch"`
 	// Size is that of the whole patch, which Patch may be the start of.
 	Size int `json:"size"`
+	// Targets are set if the patch has, one after the other, the work for several.
+	Targets []string `json:"targets,omitempty"`
 	// Restore, for changes in the user's own files, is a command that brings one back.
 	Restore string `json:"restore,omitempty"`
 }
@@ -108,6 +110,9 @@ func (c Changes) Summary(most int) string {
 	heading := "1 file changed:"
 	if count := len(slices.Compact(paths)); count != 1 {
 		heading = fmt.Sprintf("%d files changed:", count)
+	}
+	if len(c.Targets) > 0 {
+		lines = append(lines, "(the work for "+render.List(c.Targets)+", one after the other; name a run for its own)")
 	}
 	return heading + "\n" + strings.Join(lines, "\n")
 }

@@ -90,6 +90,8 @@ func (r *Repo) Land(branch, commit string, squash bool) error {
 		args = append(args, "--squash")
 	}
 	// With some default strategies, such as `ours`, git makes a merge commit in spite of --ff-only.
-	g := r.withConfig("branch."+branch+".mergeOptions=", "pull.twohead=ort").withEnv("GIT_REFLOG_ACTION=troupe land")
+	// Unlike -c, --config-env takes a branch whose name has an equals sign.
+	g := r.in(r.dir, "--config-env=branch."+branch+".mergeOptions=TROUPE_NOTHING").withConfig("pull.twohead=ort").
+		withEnv("TROUPE_NOTHING=", "GIT_REFLOG_ACTION=troupe land")
 	return g.outliveDaemon(append(args, commit)...)
 }

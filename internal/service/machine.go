@@ -69,7 +69,11 @@ func (s *Service) diff(cl *directors.Client, ctx context.Context, req api.DiffRe
 		if err == nil {
 			diff, err = env.DiffBranches(ctx, branches, view)
 		}
-		return changesOf(diff, ""), err
+		changes = changesOf(diff, "")
+		for i := 0; i < len(branches) && len(branches) > 1; i++ {
+			changes.Targets = append(changes.Targets, branches[i].Target())
+		}
+		return changes, err
 	}
 	r, err := cl.Use(req.Run, run.InvalidRequest)
 	if err != nil {

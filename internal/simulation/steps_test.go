@@ -153,7 +153,7 @@ func (w *world) direct() {
 	if w.oneIn(4) {
 		by = pick(w, everyone...)
 	}
-	switch act := pick(w, "steers", "steers", "resumes", "kills", "lands", "lands", "drops", "reads"); {
+	switch act := pick(w, "steers", "steers", "resumes", "kills", "lands", "lands only", "drops", "reads"); {
 	case r.Asking() && r.Merge != nil && act != "kills" && w.oneIn(3):
 		w.accept(by, r)
 	case r.Asking() && act != "kills":
@@ -185,6 +185,8 @@ func (w *world) direct() {
 				_, err = cl.Kill(ctx, api.KillRequest{Run: r.ID})
 			case "lands":
 				_, err = cl.Land(ctx, api.LandRequest{RequestID: id})
+			case "lands only":
+				_, err = cl.Land(ctx, api.LandRequest{RequestID: id, Run: r.ID, Only: true})
 			default:
 				_, err = cl.Drop(ctx, api.DropRequest{RequestID: id, Run: r.ID})
 			}

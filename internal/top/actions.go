@@ -41,6 +41,8 @@ var actions = []action{
 		"has no work that waits to be landed; d shows what it has changed", (*model).diffAll},
 	{"l", "land", func(w worker) bool { return w.landing != nil },
 		"has no work that waits to be landed; select a worker that has", (*model).land},
+	{"o", "only", func(w worker) bool { return w.landing != nil },
+		"has no work that waits to be landed; select a worker that has", (*model).landOnly},
 }
 
 // acted is what came of an action.
@@ -136,14 +138,27 @@ func (m *model) kill(w worker) tea.Cmd {
 	return nil
 }
 
-// land lands the worker's whole integration branch. The outcome is the user's own, so it is marked as read.
+// land lands the worker's whole integration branch.
 func (m *model) land(w worker) tea.Cmd {
 	work := w.landing
 	about := fmt.Sprintf("This changes %s in %s, with the work of %s. D shows all of it.",
 		work.Onto, m.board.shortPath(w.Project), render.List(mergedNames(*work)))
 	question := fmt.Sprintf("land %d merged on %s?", len(work.Merges), ansi.Truncate(flat(work.Onto), 30, "…"))
+	return m.confirmLanding(w, question, about, api.LandRequest{Run: work.Merges[0].Run})
+}
+
+func (m *model) landOnly(w worker) tea.Cmd {
+	about := fmt.Sprintf("This changes %s in %s, with the work of %s and of those that it waited for, checked without the rest.",
+		w.landing.Onto, m.board.shortPath(w.Project), w.called())
+	question := fmt.Sprintf("land only this worker on %s?", ansi.Truncate(flat(w.landing.Onto), 30, "…"))
+	return m.confirmLanding(w, question, about, api.LandRequest{Run: w.ID, Only: true})
+}
+
+// confirmLanding asks first. The outcome is the user's own, so it is marked as read.
+func (m *model) confirmLanding(w worker, question, about string, req api.LandRequest) tea.Cmd {
+	req.RequestID = uuid.NewString()
 	m.confirm(w, question, about, "landing…", func(ctx context.Context, shell *client.Client) (string, error) {
-		accepted, err := api.Land.Call(ctx, shell, api.LandRequest{RequestID: uuid.NewString(), Run: work.Merges[0].Run})
+		accepted, err := api.Land.Call(ctx, shell, req)
 		if err != nil || accepted.RunID == "" {
 			return accepted.Text, err
 		}
