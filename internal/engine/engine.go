@@ -162,7 +162,7 @@ func (e *Engine) restart(r run.Run, caller api.Caller, env Environment, stop err
 		d.release()
 		return err
 	}
-	if stop != nil {
+	if d.restoreRefusal(); stop != nil {
 		d.stop(stop)
 	} else if d.Phase == run.PhaseQueued {
 		d.requestSlot() // here, so that runs keep their order

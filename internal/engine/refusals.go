@@ -22,6 +22,22 @@ func (d *driver) throttle() *throttle.Throttle {
 	return d.engine.providers.Of(fingerprint, d.admitted.Model.Provider)
 }
 
+// saveRefusal keeps with a queued run what holds it there. A zero refusal is none.
+func (d *driver) saveRefusal(refusal throttle.Refusal) error {
+	if d.progress.Refusal == refusal.Cause {
+		return nil
+	}
+	d.progress.Refusal, d.progress.RefusedSince = refusal.Cause, refusal.Since
+	return d.saveProgress()
+}
+
+// restoreRefusal comes before a recovered run asks for a slot, or each new daemon would fail as many runs as there are slots.
+func (d *driver) restoreRefusal() {
+	if p := d.progress; p.Refusal != "" {
+		d.engine.providers.Of(d.Fingerprint, d.Model.Provider).RestoreRefusal(p.Refusal, p.RefusedSince)
+	}
+}
+
 // refusing is the throttle whose refusal keeps a run in the queue, or nil.
 func (e *Engine) refusing(r run.Run) *throttle.Throttle {
 	if d := e.driver(r.ID); d != nil && (r.Phase == run.PhaseQueued || r.Phase == run.PhaseRequeued) {

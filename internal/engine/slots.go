@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -157,11 +158,14 @@ func (d *driver) awaitSlot() error {
 		changed := provider.RefusalChanged()
 		select {
 		case <-granted:
-			return context.Cause(d.ctx)
+			return cmp.Or(context.Cause(d.ctx), d.saveRefusal(throttle.Refusal{}))
 		default:
 		}
 		var offers <-chan api.Caller
 		refusal, refused := provider.Refusal()
+		if err := d.saveRefusal(refusal); err != nil {
+			return err
+		}
 		if refused {
 			offers = d.keys.offers
 			d.endRepair() // the others of its files would wait for a repair that cannot begin

@@ -30,6 +30,9 @@ type Progress struct {
 	FreshSessions int `json:"freshSessions,omitempty"`
 	// Ending is set once the worker has given up or is stuck. No later attempt lets it go on.
 	Ending *run.Error `json:"ending,omitempty"`
+	// Refusal is why its provider keeps the run in the queue, and RefusedSince when that began.
+	Refusal      string    `json:"refusal,omitempty"`
+	RefusedSince time.Time `json:"refusedSince,omitzero"`
 	// Notes and Denied are the outcome's so far.
 	Notes  []string `json:"notes,omitempty"`
 	Denied string   `json:"denied,omitempty"`

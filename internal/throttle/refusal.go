@@ -63,6 +63,16 @@ func (t *Throttle) refuse(number int, cause string) {
 	}
 }
 
+// RestoreRefusal takes over a refusal that an earlier daemon met, unless this one has learnt better.
+func (t *Throttle) RestoreRefusal(cause string, since time.Time) {
+	t.update(func() {
+		if t.refusal == nil && t.served == 0 {
+			t.refusal = &refusal{Refusal: Refusal{Cause: cause, Since: since}, number: t.granted, next: time.Now()}
+			t.refusalChanged.Fire()
+		}
+	})
+}
+
 func (t *Throttle) accept(number int) {
 	if t.refusal != nil && number > t.refusal.number {
 		t.refusal = nil

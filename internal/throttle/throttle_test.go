@@ -331,3 +331,16 @@ func TestAProbeThatStaysSilentLetsOthersGoAndEndsWithItsPatience(t *testing.T) {
 		})
 	}
 }
+
+func TestARestoredRefusalStandsUnlessARequestHasBeenServed(t *testing.T) {
+	for _, served := range []bool{false, true} {
+		var throttle Throttle
+		if served {
+			throttle.succeed(throttle.nextNumber(), "m")
+		}
+		throttle.RestoreRefusal("no balance", time.Now())
+		if _, refused := throttle.Refusal(); refused == served || refused != (throttle.PingDue() != nil) {
+			t.Errorf("served %t: refused is %t", served, refused)
+		}
+	}
+}
