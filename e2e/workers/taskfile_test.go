@@ -21,8 +21,8 @@ func TestAFileOfTasksStartsWholeOrNotAtAll(t *testing.T) {
 		"model: no/such": "error [model_not_found]: stdin:3: ",
 	} {
 		r.Pipe(tasks+"- {task: x, "+last+"}", "spawn", "--file", "-").Exits(1).Warns(refusal, "no task was started")
+		r.Pipe(tasks+"- {task: x, "+last+"}", "spawn", "--file", "-", "--dry-run").Exits(1).Warns(refusal)
 	}
-	r.Pipe(tasks+"- {task: x, after: frist}", "spawn", "--file", "-", "--dry-run").Exits(1).Warns("stdin:3: after: no run")
 	file := r.Write(r.Dir+".yaml", tasks)
 	r.Troupe("spawn", "--file", file, "--check", "true").Exits(2).Warns("--check does not apply")
 	r.Troupe("spawn", "--file", file, "--dry-run").Exits(0).Prints("\n1     first   -  ", "\n2     second  first  ")

@@ -7,6 +7,8 @@ const SpawnAll Method[SpawnAllRequest, []Started] = "spawnAll"
 type SpawnAllRequest struct {
 	RequestID string `json:"requestId"`
 	Tasks     []Task `json:"tasks"`
+	// DryRun refuses what a start would refuse, and starts nothing.
+	DryRun bool `json:"dryRun,omitempty"`
 }
 
 // Task is one of several spawns. It needs no request id of its own.

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -20,10 +19,15 @@ func (a *app) spawnFile(ctx context.Context, path string, dryRun bool) error {
 	tasks, err := a.readTasks(ctx, path)
 	if err != nil {
 		return err
-	} else if dryRun {
-		return a.showOrder(ctx, tasks)
 	}
-	started, err := call(ctx, a, api.SpawnAll, api.SpawnAllRequest{RequestID: uuid.NewString(), Tasks: tasks})
+	req := api.SpawnAllRequest{RequestID: uuid.NewString(), Tasks: tasks, DryRun: dryRun}
+	if dryRun {
+		if _, err = look(ctx, a, api.SpawnAll, req); err == nil {
+			a.showOrder(tasks)
+		}
+		return err
+	}
+	started, err := call(ctx, a, api.SpawnAll, req)
 	switch {
 	case err != nil:
 		return err
@@ -61,18 +65,12 @@ type plannedTask struct {
 	Task  string   `json:"task"`
 }
 
-// showOrder asks the daemon only about names that the file lacks.
-func (a *app) showOrder(ctx context.Context, tasks []api.Task) error {
+func (a *app) showOrder(tasks []api.Task) {
 	var plan []plannedTask
 	steps := map[string]int{}
 	for _, task := range tasks {
 		step := 1
 		for _, name := range task.After {
-			if _, known := steps[name]; !known {
-				if err := a.findRun(ctx, name); err != nil {
-					return fmt.Errorf("%s: after: %w", task.Where, err)
-				}
-			}
 			step = max(step, steps[name]+1)
 		}
 		if task.Label != "" {
@@ -83,14 +81,13 @@ func (a *app) showOrder(ctx context.Context, tasks []api.Task) error {
 	slices.SortStableFunc(plan, func(a, b plannedTask) int { return a.Step - b.Step })
 	if a.json {
 		a.printJSON(plan)
-		return nil
+		return
 	}
 	t := table{{"STEP", "LABEL", "AFTER", "TASK"}}
 	for _, p := range plan {
 		t.add(fmt.Sprint(p.Step), orDash(p.Label), orDash(render.List(p.After)), render.Excerpt(p.Task, 80))
 	}
 	a.printTable(t)
-	return nil
 }
 
 func orDash(text string) string {
@@ -98,11 +95,6 @@ func orDash(text string) string {
 		return "-"
 	}
 	return text
-}
-
-func (a *app) findRun(ctx context.Context, name string) error {
-	_, err := look(ctx, a, api.Logs, api.LogsRequest{Run: name, After: math.MaxInt64})
-	return err
 }
 
 // look is call for a command that changes nothing, and so sets no interrupted run going.

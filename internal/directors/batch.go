@@ -12,7 +12,7 @@ import (
 )
 
 // SpawnAll admits all the tasks in one transaction, or none.
-func (cl *Client) SpawnAll(ctx context.Context, req api.SpawnAllRequest) ([]api.Started, error) {
+func (cl *Client) SpawnAll(ctx context.Context, req api.SpawnAllRequest) (started []api.Started, err error) {
 	if req.RequestID == "" {
 		return nil, errNoRequestID
 	}
@@ -33,7 +33,11 @@ func (cl *Client) SpawnAll(ctx context.Context, req api.SpawnAllRequest) ([]api.
 			labelled[task.Label] = r
 		}
 	}
-	started, err := batch.Admit(ctx)
+	if req.DryRun {
+		err = batch.Try()
+	} else {
+		started, err = batch.Admit(ctx)
+	}
 	if refusal, ok := errors.AsType[*store.Refusal](err); ok {
 		err = refusalOf(req.Tasks[refusal.Index], err)
 	}

@@ -63,7 +63,11 @@ func (b *Batch) Admit(ctx context.Context) ([]api.Started, error) {
 		return nil, err
 	}
 	err = e.locked(func() error {
-		runs, err := b.store()
+		admissions, events, err := b.plan()
+		if err != nil {
+			return err
+		}
+		runs, err := e.Store.AdmitAll(admissions, events)
 		if err != nil {
 			return err
 		}
@@ -108,15 +112,27 @@ func (b *Batch) Admit(ctx context.Context) ([]api.Started, error) {
 	return started, err
 }
 
-// store needs admitMu.
-func (b *Batch) store() (runs []run.Run, err error) {
+// Try refuses what Admit would, and starts nothing. Only Close may follow.
+func (b *Batch) Try() error {
+	return b.engine.locked(func() error {
+		admissions, events, err := b.plan()
+		if err != nil {
+			return err
+		}
+		return b.engine.Store.TryAdmitAll(admissions, events)
+	})
+}
+
+// plan gives each run its first event. It needs admitMu.
+func (b *Batch) plan() (_ []store.Admission, _ []run.Event, err error) {
 	if live, more := b.engine.Driven(), len(b.pending); live+more > maxLive {
 		limit := "which is the limit"
 		if more > 1 {
 			limit = fmt.Sprintf("and %d more would pass the limit of %d", more, maxLive)
 		}
-		return nil, run.Errorf(run.InvalidRequest, "%d runs are live or queued, %s; wait for some, or kill some", live, limit)
+		return nil, nil, run.Errorf(run.InvalidRequest, "%d runs are live or queued, %s; wait for some, or kill some", live, limit)
 	}
+	var runs []run.Run
 	admissions, events := make([]store.Admission, len(b.pending)), make([]run.Event, len(b.pending))
 	for i, p := range b.pending {
 		p.driver.Run, admissions[i] = p.admission.Run, p.admission
@@ -125,10 +141,10 @@ func (b *Batch) store() (runs []run.Run, err error) {
 	}
 	for i, p := range b.pending {
 		if events[i], err = p.driver.firstEvent(runs); err != nil {
-			return nil, &store.Refusal{Index: i, Err: err}
+			return nil, nil, &store.Refusal{Index: i, Err: err}
 		}
 	}
-	return b.engine.Store.AdmitAll(admissions, events)
+	return admissions, events, nil
 }
 
 // newestWith is newestOf as it will be once these runs are admitted.

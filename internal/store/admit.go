@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -36,15 +37,30 @@ func (s *Store) Admit(a Admission, event run.Event) (run.Run, error) {
 // AdmitAll is Admit for several runs, each with its event. It is one transaction, so a refusal changes nothing.
 func (s *Store) AdmitAll(admissions []Admission, events []run.Event) ([]run.Run, error) {
 	runs := make([]run.Run, len(admissions))
-	err := s.write(s.synced, func(tx *database) (err error) {
-		for i, a := range admissions {
-			if runs[i], err = admit(tx, a, events[i]); err != nil {
-				return &Refusal{i, err}
-			}
-		}
-		return nil
-	})
+	err := s.write(s.synced, func(tx *database) error { return admitAll(tx, admissions, events, runs) })
 	return runs, err
+}
+
+var errTried = errors.New("only a try")
+
+// TryAdmitAll refuses what AdmitAll would, and stores nothing.
+func (s *Store) TryAdmitAll(admissions []Admission, events []run.Event) error {
+	err := s.write(s.quick, func(tx *database) error {
+		return cmp.Or(admitAll(tx, admissions, events, make([]run.Run, len(admissions))), errTried)
+	})
+	if errors.Is(err, errTried) {
+		return nil
+	}
+	return err
+}
+
+func admitAll(tx *database, admissions []Admission, events []run.Event, runs []run.Run) (err error) {
+	for i, a := range admissions {
+		if runs[i], err = admit(tx, a, events[i]); err != nil {
+			return &Refusal{i, err}
+		}
+	}
+	return nil
 }
 
 func admit(tx *database, a Admission, event run.Event) (r run.Run, err error) {
