@@ -17,6 +17,8 @@ export interface Message {
 export interface SessionEvent {
   type: string
   data: any
+  /** An object if the event replaces earlier ones in the context. */
+  surfaceOp?: unknown
 }
 
 export interface Session {

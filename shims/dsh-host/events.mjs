@@ -52,7 +52,8 @@ export function reporter(peer, session, flush, eager) {
     },
 
     /** @param {SessionEvent} event */
-    event({ type, data }) {
+    event({ type, data, surfaceOp }) {
+      if (type === 'tool/result' && typeof surfaceOp === 'object') return // a shorter copy of an old one, to save context
       if (type === 'user/message' && data.source.kind === 'user') emitDurable({ kind: 'read', id: data.id })
       else if (type === 'assistant/message') emit({ kind: 'text', text: textOf(data.message.content) })
       else if (type === 'tool/call') emit({ kind: 'call', tool: data.name, text: data.arguments })
