@@ -66,7 +66,7 @@ func TestADaemonComesBackByItselfUntilItKeepsCrashing(t *testing.T) {
 	rig.Equal(t, "the daemon", r.Status().PID, 0)
 	r.Troupe("status").Exits(0).Prints("Needs you (2)", "here: asks: Is", "there in project", ": interrupted", "&& troupe wait --all", "crashes of the daemon: 6")
 
-	waiting := other.Background("wait", "--all")
+	waiting := other.Background("wait", "--all", "--here")
 	there.Next().Reply(scripted.Fail(400, "no"))
 	waiting.Wait().Exits(1)
 	events.Await("troupe: nothing is running, 1 waiting for you")

@@ -173,3 +173,25 @@ func TestARequestThatIsTooLargeIsCompactedAndItsSummaryWaitsOutAnOutage(t *testi
 	rig.Contains(t, string(w.Last().Raw), "the summary")
 	rig.Lacks(t, string(w.Last().Raw), "half a summ")
 }
+
+func TestTheLogHasEachResultOnceAfterACompaction(t *testing.T) {
+	r := rig.Shared(t)
+	w := r.Actor(
+		scripted.Bash("echo fir''st; seq 3000"), scripted.Bash("seq 2 3000"), scripted.Reply{Status: 413, Body: "too large"},
+		scripted.Say("the summary"), scripted.Say("done"))
+	id := r.Spawn(w.Brief)
+	r.Troupe("wait", id).Exits(0)
+	rig.Equal(t, "copies of the result", strings.Count(r.Troupe("logs", id).Prints("compacted the context").Stdout, "| first"), 1)
+}
+
+func TestASecondRetryStillGoesOn(t *testing.T) {
+	r := rig.Shared(t)
+	rejected := scripted.Fail(400, "no")
+	w := r.Actor(rejected, rejected, scripted.Say("done"))
+	r.Troupe("run", "--label", "w", w.Brief).Exits(1)
+	for _, status := range []int{1, 0} {
+		r.Troupe("retry", "w").Prints("w goes on")
+		r.Troupe("wait", "w").Exits(status)
+	}
+	rig.Equal(t, "copies of the brief", w.Last().Count(w.Brief), 1)
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -269,7 +270,7 @@ func (m *Meter) giveUp(r *request, why error) error {
 func (m *Meter) explain(r *request, why error) *run.Error {
 	what, remedy := r.failure.Diagnose()
 	if r.failure.Code == "" { // others met the failures
-		what = cmp.Or(r.shown, "the provider is failing")
+		what = cmp.Or(strings.TrimPrefix(r.shown, "paused: "), "the provider is failing")
 		remedy = "resume the run later"
 	}
 	switch {

@@ -53,15 +53,17 @@ type Report struct {
 	YesterdayUsage run.Usage `json:"yesterdayUsage"`
 }
 
-// WaitAllRequest waits until none of the director's runs can get on unaided.
+// WaitAllRequest waits until none of the shell's runs can get on unaided.
 type WaitAllRequest struct {
 	// Since is when the wait began. What has ended since counts, even if another command has read it.
 	Since time.Time `json:"since"`
+	// Here leaves out the shell's runs in other projects.
+	Here bool `json:"here,omitempty"`
 	// Until ends the wait, unless it is zero.
 	Until time.Time `json:"until,omitzero"`
 }
 
-// WaitedAll sums up the director's runs that were live, asking or unread.
+// WaitedAll sums up the shell's runs that were live, asking or unread.
 type WaitedAll struct {
 	Summary
 	// Runs counts them, and Usage is what they spent.

@@ -53,8 +53,8 @@ func (a *app) summaryPage(rows int) *summaryPage {
 }
 
 // waitAll marks outcomes as read only when all have ended, so that the wait which finds them so has the whole truth.
-func (a *app) waitAll(ctx context.Context, until time.Time) error {
-	w, err := call(ctx, a, api.WaitAll, api.WaitAllRequest{Since: time.Now(), Until: until})
+func (a *app) waitAll(ctx context.Context, until time.Time, here bool) error {
+	w, err := call(ctx, a, api.WaitAll, api.WaitAllRequest{Since: time.Now(), Until: until, Here: here})
 	switch {
 	case err != nil && ctx.Err() != nil:
 		a.progress("%s", api.WaitCancelledLine(""))
@@ -62,7 +62,7 @@ func (a *app) waitAll(ctx context.Context, until time.Time) error {
 	case err != nil:
 		return err
 	case w.Runs == 0:
-		return run.Errorf(run.InvalidRequest, "%s in this project; start some with `troupe spawn`, or see all projects with `troupe status`", api.NoActiveRuns)
+		return run.Errorf(run.InvalidRequest, "%s; start some with `troupe spawn`, or see what has ended with `troupe status`", api.NoActiveRuns)
 	}
 	receipts := w.Receipts
 	if w.Receipts = nil; a.json {

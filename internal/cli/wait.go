@@ -15,11 +15,12 @@ func newWaitCmd(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "wait [RUN]",
 		Short:   "Wait for a run's outcome, for the next one, or for all",
-		Example: "  troupe wait docs\n  troupe wait --timeout 30s --json\n  troupe wait --all && troupe land",
+		Example: "  troupe wait docs\n  troupe wait --timeout 30s --json\n  troupe wait --all --here && troupe land",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().DurationVar(&limit, "timeout", 0, "give up after this `long`, leaving the run alone; 0 only looks")
-	all := cmd.Flags().Bool("all", false, "wait for all of the shell's runs in this project, and sum them up")
+	all := cmd.Flags().Bool("all", false, "wait for the shell's runs in all projects, and sum them up")
+	here := cmd.Flags().Bool("here", false, "with --all, leave out other projects")
 	a.jsonFlag(cmd, "the envelope, or the summary of all,")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, err := optionalRun(args)
@@ -36,8 +37,10 @@ func newWaitCmd(a *app) *cobra.Command {
 		switch {
 		case *all && name != "":
 			return usagef("give RUN or --all, not both")
+		case *here && !*all:
+			return usagef("--here goes with --all")
 		case *all:
-			return a.waitAll(cmd.Context(), req.Until)
+			return a.waitAll(cmd.Context(), req.Until, *here)
 		}
 		return a.wait(cmd.Context(), req)
 	}
@@ -97,7 +100,7 @@ func (a *app) report(ctx context.Context, outcome api.Outcome) error {
 		return exitQuestion
 	case r.Kind == run.KindLead:
 		a.progress("to go on: troupe team --resume")
-	case r.Kind == run.KindWorker:
+	case r.Kind == run.KindWorker && (envelope.Error == nil || envelope.Error.Code != run.DependencyFailed): // that names the run to retry
 		a.progress("to retry: troupe retry %s", run.ShortID(r.ID))
 		if r.HasSession {
 			a.progress("to resume: troupe run --resume %s \"go on\"", run.ShortID(r.ID))

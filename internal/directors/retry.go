@@ -19,7 +19,7 @@ type retry struct {
 	*Client
 	req   api.RetryRequest
 	batch *engine.Batch
-	// failures are the project's workers whose last run failed, unless their task was given up or started afresh.
+	// failures are the project's workers whose last run failed or stays interrupted, unless their task was given up or started afresh.
 	failures []failure
 	// drafts has each worker's new run, and refusals why a worker has none.
 	drafts   map[string]run.Run
@@ -27,7 +27,11 @@ type retry struct {
 	// asked are the workers that the request names, as opposed to those that come with them.
 	asked     map[string]bool
 	directors []*Client
+	// holders are the runs that have a label, or will once the drafts are admitted.
+	holders map[heldLabel]run.Run
 }
+
+type heldLabel struct{ director, label string }
 
 type failure struct {
 	run.Run
@@ -53,6 +57,9 @@ func (cl *Client) Retry(ctx context.Context, req api.RetryRequest) (retried api.
 	if t.failures, err = cl.failures(); err != nil {
 		return retried, err
 	}
+	if t.holders, err = cl.labelHolders(); err != nil {
+		return retried, err
+	}
 	if req.Run != "" {
 		err = t.addNamed(ctx)
 	} else {
@@ -68,6 +75,9 @@ func (cl *Client) Retry(ctx context.Context, req api.RetryRequest) (retried api.
 		}
 	}
 	if len(t.drafts) == 0 {
+		if req.Run == "" {
+			retried.Left = append(retried.Left, t.elsewhere(ctx)...)
+		}
 		return retried, refusal
 	}
 	retried.Started, err = t.batch.Admit(ctx)
@@ -105,7 +115,9 @@ func (cl *Client) failures() (failures []failure, _ error) {
 	dropped, labels := map[string]bool{}, map[[2]string]bool{}
 	for _, r := range slices.Backward(history) {
 		label := [2]string{r.Director, r.Label}
-		if r.Kind == run.KindWorker && r.State == run.Failed && r.Next == "" && !dropped[r.ID] && !labels[label] {
+		if r.Kind == run.KindWorker && r.State == run.Interrupted && r.Director == cl.Caller.Director {
+			failures = append(failures, failure{Run: r}) // with the settings that it started with, it would have gone on by now
+		} else if r.Kind == run.KindWorker && r.State == run.Failed && r.Next == "" && !dropped[r.ID] && !labels[label] {
 			envelope, err := cl.reg.store.Envelope(r.ID)
 			if err != nil {
 				return nil, err
@@ -169,7 +181,7 @@ func (t *retry) addRecent(ctx context.Context) (left []string) {
 		t.reg.mu.Lock()
 		abandoned := run.IsLeased(f.Director) && !t.reg.attends(f.Director)
 		t.reg.mu.Unlock()
-		t.asked[f.Worker] = (f.Director == t.Caller.Director || abandoned) && (f.Unread() || f.Ended.After(t.req.Since))
+		t.asked[f.Worker] = (f.Director == t.Caller.Director || abandoned) && (f.Unread() || f.Ended.After(t.req.Since) || f.State == run.Interrupted)
 	}
 	for _, f := range t.failures {
 		if t.asked[f.Worker] {
@@ -193,6 +205,21 @@ func (t *retry) addRecent(ctx context.Context) (left []string) {
 		left = append(left, render.List(older)+": read, and older than --since")
 	}
 	return left
+}
+
+// elsewhere names the other projects that have failures, for a user who has read `status` in the wrong directory.
+func (t *retry) elsewhere(ctx context.Context) []string {
+	summary, _ := t.Summarize(ctx, t.req.Since) // it is only a hint
+	var projects []string
+	for _, item := range summary.Failed {
+		if item.Project != t.Project && item.Together != "" && !slices.Contains(projects, item.Project) {
+			projects = append(projects, item.Project)
+		}
+	}
+	if len(projects) == 0 {
+		return nil
+	}
+	return []string{"the failures in " + render.List(projects) + ": another project's; retry them from there"}
 }
 
 func (t *retry) isDecided(worker string) bool {
@@ -244,16 +271,43 @@ func (t *retry) add(ctx context.Context, failed run.Run) error {
 	t.refusals[failed.Worker] = run.Errorf(run.InvalidRequest, "it would wait for itself; resume it with a text") // until it is decided
 	s, err := t.spawnOf(ctx, failed)
 	if err == nil {
+		err = t.checkLabel(s, failed)
+	}
+	if err == nil {
 		var draft run.Run
 		s.RequestID = retryID(t.req.RequestID, len(t.drafts))
 		if draft, err = t.batch.Add(ctx, s); err == nil {
-			t.drafts[failed.Worker] = draft
+			t.drafts[failed.Worker], t.holders[heldLabel{draft.Director, draft.Label}] = draft, draft
 			delete(t.refusals, failed.Worker)
 			return nil
 		}
 	}
 	t.refusals[failed.Worker] = err
 	return err
+}
+
+func (cl *Client) labelHolders() (map[heldLabel]run.Run, error) {
+	active, err := cl.reg.store.Active()
+	holders := map[heldLabel]run.Run{}
+	for _, r := range active {
+		if r.Unfinished() {
+			holders[heldLabel{r.Director, r.Label}] = r
+		}
+	}
+	return holders, err
+}
+
+// checkLabel refuses one run, where the store would refuse them all.
+func (t *retry) checkLabel(s engine.Spawn, failed run.Run) error {
+	holder, held := t.holders[heldLabel{s.Caller.Director, s.Label}]
+	if !held || s.Label == "" || holder.Worker == failed.Worker {
+		return nil
+	}
+	remedy := "retry it with another label"
+	if t.isShell() {
+		remedy = fmt.Sprintf("run `troupe retry %s --label NAME`", run.ShortID(failed.ID))
+	}
+	return run.Errorf(run.LabelInUse, "another worker holds the label %q; wait for that one, or %s", s.Label, remedy)
 }
 
 // spawnOf keeps a worker with its director, as an answer does.

@@ -19,15 +19,7 @@ const maxItemText = 300
 
 // Summarize covers every project: what is live, asking or not yet landed, what the shell has not read, and what has ended since.
 func (cl *Client) Summarize(ctx context.Context, since time.Time) (api.Summary, error) {
-	waiting, err := cl.reg.store.AllUnlanded()
-	seen := map[string]bool{}
-	for i := 0; i < len(waiting) && err == nil; i++ {
-		if from := cl.Origin; !seen[waiting[i].Project] {
-			from.Project, seen[waiting[i].Project] = waiting[i].Project, true
-			_, _, err = cl.reg.engine.Unlanded(ctx, from) // what the user has merged by hand has landed
-		}
-	}
-	if err != nil {
+	if err := cl.noticeLandings(ctx); err != nil {
 		return api.Summary{}, err
 	}
 	runs, err := cl.reg.store.Recent(since)
@@ -43,6 +35,19 @@ func (cl *Client) Summarize(ctx context.Context, since time.Time) (api.Summary, 
 			return r.Label != "" && later.Label == r.Label && later.Director == r.Director && later.Created.After(r.Ended)
 		})
 	})
+}
+
+// noticeLandings finds, in every project, the work that the user has merged by hand.
+func (cl *Client) noticeLandings(ctx context.Context) error {
+	waiting, err := cl.reg.store.AllUnlanded()
+	seen := map[string]bool{}
+	for i := 0; i < len(waiting) && err == nil; i++ {
+		if from := cl.Origin; !seen[waiting[i].Project] {
+			from.Project, seen[waiting[i].Project] = waiting[i].Project, true
+			_, _, err = cl.reg.engine.Unlanded(ctx, from)
+		}
+	}
+	return err
 }
 
 // summary is one in the making.
@@ -103,7 +108,8 @@ func (s *summary) addLive(l api.Listed) {
 	case l.State == run.Interrupted && !run.IsShell(l.Director):
 		s.NeedsYou = append(s.NeedsYou, s.item(l.Run, "interrupted, and goes on when its director returns", ""))
 	case l.State == run.Interrupted:
-		item := s.item(l.Run, "interrupted, and goes on in a shell with the DSH and provider settings that it started with", "wait --all")
+		item := s.item(l.Run, "interrupted, and goes on in a shell with the DSH and provider settings that it started with",
+			"wait --all  # or, with other settings: troupe retry --failed")
 		item.Together = item.Command
 		s.NeedsYou = append(s.NeedsYou, item)
 	case isRefused(l):
@@ -134,6 +140,13 @@ func (s *summary) addOutcome(r run.Run) error {
 		if item.Code = envelope.Error.Code; r.Kind == run.KindWorker && run.IsShell(r.Director) {
 			item.Together = s.command(r, "retry --failed")
 		}
+		switch item.Code { // a retry of the run itself would be refused, or go the same way
+		case run.DependencyFailed:
+			item.Command = s.command(s.cause(r), "retry RUN")
+		case run.Stuck:
+			item.Command, item.Together = s.command(r, "spawn --resume RUN HINT"), ""
+		default:
+		}
 		s.Failed = append(s.Failed, item)
 	case r.Kind.HasModel():
 		if last, err := s.cl.reg.store.LastMerge(r.Worker); err != nil {
@@ -150,6 +163,24 @@ func (s *summary) addOutcome(r run.Run) error {
 		}
 	}
 	return nil
+}
+
+// cause is the run whose retry brings back one that ended for a dependency: the first on the way up that is still failed, or else itself.
+func (s *summary) cause(r run.Run) run.Run {
+	for seen := map[string]bool{}; !seen[r.ID]; {
+		seen[r.ID] = true
+		for _, id := range r.After {
+			dependency, err := s.cl.reg.store.Run(id)
+			if err == nil {
+				dependency, err = s.cl.reg.store.NewestOfSession(dependency.Session)
+			}
+			if err == nil && (dependency.State == run.Failed || dependency.State == run.Killed) {
+				r = dependency
+				break
+			}
+		}
+	}
+	return r
 }
 
 func (s *summary) addQuestion(r run.Run, envelope run.Envelope) {

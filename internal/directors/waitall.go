@@ -10,7 +10,7 @@ import (
 	"troupe/internal/run"
 )
 
-// WaitAll blocks until none of the director's runs can get on unaided, or its time runs out, and sums them up.
+// WaitAll blocks until none of the shell's runs can get on unaided, or its time runs out, and sums them up.
 func (cl *Client) WaitAll(ctx context.Context, req api.WaitAllRequest) (api.WaitedAll, error) {
 	var expired <-chan time.Time
 	if !req.Until.IsZero() {
@@ -19,10 +19,13 @@ func (cl *Client) WaitAll(ctx context.Context, req api.WaitAllRequest) (api.Wait
 	for late := false; ; {
 		changed := cl.reg.engine.Changed.Next()
 		// One read gives both the verdict and the summary, or a run could start or end between the two.
-		runs, err := cl.reg.store.NewsOf(cl.Caller.Director, req.Since)
+		runs, err := cl.reg.store.News(req.Since)
 		if err != nil {
 			return api.WaitedAll{}, err
 		}
+		runs = slices.DeleteFunc(runs, func(r run.Run) bool {
+			return r.Director != cl.Caller.Director && (req.Here || !cl.isShell() || !run.IsShell(r.Director))
+		})
 		moving, err := cl.anyMoving(runs, req.Since)
 		if err != nil {
 			return api.WaitedAll{}, err
@@ -60,7 +63,7 @@ func (cl *Client) anyMoving(runs []run.Run, since time.Time) (bool, error) {
 }
 
 func (cl *Client) sumUp(ctx context.Context, runs []run.Run, since time.Time, expired bool) (w api.WaitedAll, err error) {
-	_, _, noticeErr := cl.reg.engine.Unlanded(ctx, cl.Origin) // what the user has merged by hand has landed
+	noticeErr := cl.noticeLandings(ctx)
 	w.Summary, err = cl.summarize(runs, since, func(run.Run) bool { return true })
 	w.Expired = expired
 	finished := !slices.ContainsFunc(runs, run.Run.Unfinished)

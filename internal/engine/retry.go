@@ -49,6 +49,9 @@ func (e *Engine) RetryOf(ctx context.Context, from Origin, failed run.Run) (Spaw
 			s.After = nil
 		}
 	}
+	if s.Retry == run.RetryBrief && failed.Retry == run.RetryGoOn { // its task was itself to go on
+		s.Retry = run.RetryGoOn
+	}
 	for _, steer := range unread {
 		s.Task += "\n\n[troupe] The director also sent this:\n" + steer.Text
 	}

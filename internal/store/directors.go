@@ -37,10 +37,12 @@ func (s *Store) Adopt(r run.Run, director string) error {
 }
 
 // MarkRead takes outcomes out of a director's outbox. It leaves alone other directors', and any that has been replaced since.
+// The shells of all projects are one user, and read for each other.
 func (s *Store) MarkRead(director string, receipts []run.Receipt) error {
 	return s.write(s.quick, func(tx *database) error {
 		return tx.exec(`UPDATE runs INDEXED BY runs_active SET read = 1
-			WHERE active AND NOT live AND director = ? AND id || ':' || phase IN (SELECT value FROM json_each(?))`, director, asJSON{&receipts})
+			WHERE active AND NOT live AND (director = ? OR ? AND instr(director, ?) = 1) AND id || ':' || phase IN (SELECT value FROM json_each(?))`,
+			director, run.IsShell(director), run.ShellOf(""), asJSON{&receipts})
 	})
 }
 

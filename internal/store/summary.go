@@ -13,9 +13,9 @@ func (s *Store) Recent(since time.Time) ([]run.Run, error) {
 		SELECT worker FROM merges WHERE state = 'waiting' OR detail ->> 'landedAt' > ?1)) ORDER BY seq`, since.UnixMilli())
 }
 
-// NewsOf is the newest run of each of a director's workers that is live, asking or unread, or has ended after since, oldest first.
-func (s *Store) NewsOf(director string, since time.Time) ([]run.Run, error) {
-	return runsWhere(s.readers, `WHERE director = ? AND next = '' AND (active OR ended_ms > ?) ORDER BY seq`, director, since.UnixMilli())
+// News is the newest run of each worker that is live, asking or unread, or has ended after since, oldest first.
+func (s *Store) News(since time.Time) ([]run.Run, error) {
+	return runsWhere(s.readers, `WHERE next = '' AND (active OR ended_ms > ?) ORDER BY seq`, since.UnixMilli())
 }
 
 // Ending is the end of a run, numbered as in the transcripts. Unlike its time, that number never ties or goes back.
