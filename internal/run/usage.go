@@ -68,13 +68,13 @@ func (u Usage) CostInWords() string {
 // Short is "12k tokens, $0.12" or "12k tokens, cost unknown".
 func (u Usage) Short() string { return u.Count() + " tokens, " + u.CostInWords() }
 
-// String is the count as users read it, with the cost if any of it had a price.
+// String is the count as users read it, with its cost.
 func (u Usage) String() string {
 	text := fmt.Sprintf("%d in, %d cached, %d out", u.Input, u.Cached, u.Output)
 	if u.Estimated {
 		text += ", estimated"
 	}
-	if u.Priced > 0 {
+	if u.Tokens() > 0 {
 		text += ", " + u.CostInWords()
 	}
 	return text
