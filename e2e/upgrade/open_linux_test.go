@@ -38,6 +38,8 @@ func TestAHomeOfTheLastReleaseOpensWhole(t *testing.T) {
 		spent[row.Label] = row.Usage.Billed() > 0
 	}
 	rig.Equal(t, "spending", spent["landed"] && spent["lead"] && spent["reporter"] && spent["part"], true)
+	usage := work.Troupe("usage", "--days", "36500").Exits(0).Prints("Tasks in ", "  unknown\n").Stdout
+	rig.Lacks(t, usage[:strings.Index(usage, "today:")], "$")
 
 	// The snapshot
 	diff := work.Troupe("diff", "in-place").Exits(0).Prints("-mine", "+overwritten")

@@ -32,7 +32,9 @@ export function watchFetch() {
     }
     const { wire } = exchange
     wire.endpoint ??= String(url).replace(/\?.*/s, '')
-    if (exchange.host && new URL(url).hostname !== exchange.host) throw new Error(`troupe lets this request go only to ${exchange.host}`)
+    if (exchange.host && new URL(url).hostname !== exchange.host) {
+      throw new Error(`troupe lets this request go only to ${exchange.host}`)
+    }
     wire.sent = Buffer.byteLength(init.body)
     wire.status = wire.stream = exchange.retryAfterMs = exchange.detail = undefined
     const response = await fetch(url, init).catch((error) => {
