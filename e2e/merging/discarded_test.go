@@ -23,7 +23,7 @@ func TestWorkThatTheUserThrewAwayStaysAwayUnderARef(t *testing.T) {
 			merged(r, "next", "ls >next")
 			r.Troupe("land").Exits(0)
 			rig.Equal(t, "what landed, and what the next worker saw", filesOn(r, "feature")+" "+r.Read("next"), "README.md next README.md\nnext\n")
-			rig.Contains(t, r.Git("log", "--glob=refs/troupe", "--format=%s"), "a: Done", "b: Done")
+			rig.Contains(t, r.Git("log", "--glob=refs/troupe", "--format=%s"), "Update a", "Update b")
 		})
 	}
 }

@@ -33,9 +33,9 @@ func TestNoSettingTurnsALandingIntoAnotherMerge(t *testing.T) {
 	r := rig.Shared(t)
 	sh(r, `git config pull.twohead ours; git config merge.ff false; git config branch.main.mergeOptions '-s ours --no-commit'
 		git config i18n.commitEncoding GBK`)
-	commit := merged(r, "解析", "echo >a").Merge.Commit
+	commit := merged(r, "解析", "echo >解析").Merge.Commit
 	r.Troupe("land").Exits(0).Prints("landed " + commit)
-	rig.Equal(t, "the branch", r.Git("log", "-1", "--encoding=UTF-8", "--format=%H %s"), commit+" 解析: Done as asked.")
+	rig.Equal(t, "the branch", r.Git("log", "-1", "--encoding=UTF-8", "--format=%H %s"), commit+" Update 解析")
 	merged(r, "b", "echo >b")
 	r.Troupe("land", "--squash").Exits(0).Prints("\nworker: b (")
 	rig.Equal(t, "what is staged", r.Git("status", "--short"), "A  b")

@@ -15,7 +15,7 @@ func landsAfter(t *testing.T, script, want string) {
 	r.Troupe("land").Exits(0)
 	rig.Equal(t, "what landed", filesOn(r, "main"), want+" next")
 	rig.Equal(t, "what the next worker saw", r.Read("next"), want)
-	rig.Contains(t, r.Git("log", "main", "--glob=refs/troupe", "--format=%s"), "a: Done", "b: Done")
+	rig.Contains(t, r.Git("log", "main", "--glob=refs/troupe", "--format=%s"), "Update a", "Update b")
 }
 
 func TestWorkThatWasMergedAndResetAwayStaysAway(t *testing.T) {

@@ -46,7 +46,7 @@ func TestWorkIsCheckedMergedAndLandedBesideTheUsersOwnChanges(t *testing.T) {
 	r.Troupe("land").Exits(0).Prints("landed " + r.Git("rev-parse", "feature") + " on feature")
 	result.Prints("merged: " + r.Git("rev-parse", "feature"))
 	rig.Equal(t, "what landed", filesOn(r, "feature"), ".gitignore .troupe.yaml README.md sub/keep sub/new top")
-	rig.Equal(t, "its commit", r.Git("log", "-1", "--format=%an %s"), "troupe add: Done as asked.")
+	rig.Equal(t, "its commit", r.Git("log", "-1", "--format=%an %s"), "troupe Update .gitignore, new, top")
 	rig.Equal(t, "the user's changes", r.Git("status", "--short"), "AM staged\n?? .env\n?? untracked")
 	rig.Equal(t, "troupe's refs", r.Git("for-each-ref", "refs/heads/troupe", "refs/troupe"), "")
 	rig.Equal(t, "worktrees", strings.Count(r.Git("worktree", "list"), "\n"), 0)

@@ -58,6 +58,9 @@ func (a *app) init(dryRun bool) error {
 	if draft.Setup != "" {
 		a.print("setup: " + draft.Setup)
 	}
+	if len(draft.Hooks) > 0 {
+		a.print("hooks: " + strings.Join(draft.Hooks, ", "))
+	}
 	if draft.Check == "" {
 		a.progress("found no tests at the project's root; set `check` in that file to the command that runs yours")
 		return nil

@@ -15,13 +15,14 @@ func newLandCmd(a *app) *cobra.Command {
 		Use:   "land [RUN]",
 		Short: "Bring merged work onto the branch that it started from",
 		Long: "Bring merged work onto the branch that it started from, checking it again if that branch has moved.\n" +
-			"It never overwrites a change of yours, and never pushes.\n" +
+			"It never overwrites a change of yours, and pushes only with --pr.\n" +
 			"RUN picks the integration branch that holds that run, or a Lead's team's work.",
-		Example: "  troupe diff && troupe land\n  troupe land --only parser\n  troupe land --squash && git commit",
+		Example: "  troupe diff && troupe land\n  troupe land --only parser\n  troupe land --pr parser\n  troupe land --squash && git commit",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().BoolVar(&req.Squash, "squash", false, "only stage the change, for a commit of your own")
 	cmd.Flags().BoolVar(&req.Only, "only", false, "land just RUN's worker and those that it waited for, checked without the rest")
+	pr := cmd.Flags().Bool("pr", false, "also push the branch, and open or update its pull request through gh")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if req.Only && len(args) == 0 {
 			return usagef("--only needs a run's id or label")
@@ -30,6 +31,9 @@ func newLandCmd(a *app) *cobra.Command {
 			return err
 		}
 		req.RequestID = uuid.NewString()
+		if *pr {
+			return a.landAndPropose(cmd.Context(), req)
+		}
 		return startAndFollow(cmd.Context(), a, api.Land, req)
 	}
 	return cmd

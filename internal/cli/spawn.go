@@ -71,6 +71,7 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (api.SpawnRequest,
 	worktree := flags.Bool("worktree", false, "work in a git worktree, and merge when done (default with any check)")
 	flags.StringVar(&req.Check, "check", "", "a shell `command` that must pass before the work merges")
 	flags.BoolVar(&req.EditTests, "edit-tests", false, "let the work pass thanks to its edits to existing tests, as after a rename")
+	flags.StringVar(&req.Message, "message", "", "the `text` of the work's commit message (default: the worker's)")
 	flags.StringVar(&req.Branch, "branch", "", "gather the work for the branch of this `name`, made from the current commit if it is new")
 	flags.BoolVar(&req.Uncommitted, "uncommitted", false, "start from your files as they are, and land in them without a commit")
 	flags.StringArrayVar(&req.After, "after", nil, "start from the work of this `RUN`, once it has completed; may be repeated")

@@ -30,6 +30,8 @@ type Config struct {
 	// Guard has globs of files to guard besides the tests. With EditTests, work may pass thanks to its edits to either.
 	Guard     []string `json:"guard,omitempty"`
 	EditTests bool     `json:"editTests"`
+	// Hooks makes the user's commit hooks part of the check.
+	Hooks bool `json:"hooks"`
 	// ManualLanding keeps a model from landing.
 	ManualLanding bool `json:"manualLanding"`
 	// Repairs is how many tries a worker gets at a conflict or a red check.

@@ -65,6 +65,7 @@ setup: npm ci
 copy: [.env, "config/*.yml"]
 guard: [golden]
 editTests: true
+hooks: true
 land: manual
 repairs: 0
 checkTimeout: 90s # slow suite
@@ -94,7 +95,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Model: "deepseek-official/deepseek-v4-flash:low", CommandLimit: 90 * time.Second, Workers: 10,
 		Deadline: 90 * time.Minute, Lease: time.Minute, IdleExit: 250 * time.Millisecond, Writable: []string{"/home/me/my cache", "/srv/data"},
 		Readable: []string{"/home/me/.aws"}, PassEnv: []string{"NPM_TOKEN"}, FullTools: true, PrivateRuntime: true,
-		Check: `go test ./... && echo "ok"`, Setup: "npm ci", Guard: []string{"golden"}, EditTests: true, Copy: []string{".env", "config/*.yml"}, ManualLanding: true,
+		Check: `go test ./... && echo "ok"`, Setup: "npm ci", Guard: []string{"golden"}, EditTests: true, Hooks: true, Copy: []string{".env", "config/*.yml"}, ManualLanding: true,
 		Outage: 2 * time.Hour, Budget: Budget{Day: 5000}, Team: everyTeamValue, Notify: `say "$TROUPE_TEXT"`,
 	}
 	want.Prices = prices.Table{"a/b": {Input: 1, Cached: 1, Output: 2, CacheWrite: 1}}
@@ -133,7 +134,7 @@ func TestProjectOverridesOnlyItsKeys(t *testing.T) {
 		t.Errorf("%+v, %v", got, err)
 	}
 	for _, name := range Keys() {
-		if !slices.Contains([]string{"model", "check", "setup", "copy", "guard", "editTests", "land", "repairs", "checkTimeout"}, name) && !strings.HasPrefix(name, "team.") {
+		if !slices.Contains([]string{"model", "check", "setup", "copy", "guard", "editTests", "hooks", "land", "repairs", "checkTimeout"}, name) && !strings.HasPrefix(name, "team.") {
 			_, err := load(t, "", "\n"+strings.ToUpper(name)+": off")
 			wantError(t, err, "HOME/.troupe.yaml:2: "+name+": a project may not set this; move it to HOME/config.yaml")
 		}

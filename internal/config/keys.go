@@ -26,6 +26,7 @@ var keys = append(table{
 	{name: "copy", project: true, set: func(c *Config, v value) error { return v.list(&c.Copy, value.glob) }},
 	{name: "guard", project: true, set: func(c *Config, v value) error { return v.moreGlobs(&c.Guard) }},
 	{name: "editTests", project: true, set: func(c *Config, v value) error { return v.either(&c.EditTests, "true", "false") }},
+	{name: "hooks", project: true, set: func(c *Config, v value) error { return v.either(&c.Hooks, "true", "false") }},
 	{name: "land", project: true, set: func(c *Config, v value) error { return v.landing(&c.ManualLanding) }},
 	{name: "repairs", project: true, set: func(c *Config, v value) error { return v.integer(&c.Repairs, 0) }},
 	{name: "checkTimeout", project: true, set: func(c *Config, v value) error { return v.duration(&c.CommandLimit) }},

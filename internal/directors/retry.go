@@ -323,6 +323,7 @@ func (t *retry) spawnOf(ctx context.Context, failed run.Run) (s engine.Spawn, er
 	o := t.req.Options
 	if s.TeamCheck = cmp.Or(o.TeamCheck, s.TeamCheck); t.asked[failed.Worker] {
 		s.Label, s.ModelSpec, s.Timeout = cmp.Or(o.Label, s.Label), cmp.Or(o.ModelSpec, s.ModelSpec), cmp.Or(o.Timeout, s.Timeout)
+		s.Message = cmp.Or(o.Message, s.Message)
 		s.Check, s.EditTests, s.Worktree = cmp.Or(o.Check, s.Check), o.EditTests || s.EditTests, t.req.Worktree
 	}
 	for _, id := range s.After {

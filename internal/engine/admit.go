@@ -128,7 +128,7 @@ func (s Spawn) draft() run.Run {
 
 func rulesOf(env Environment) run.Rules {
 	cfg := env.Config()
-	return run.Rules{Setup: cfg.Setup, Copy: cfg.Copy, Check: cfg.Check, Guard: cfg.Guard, EditTests: cfg.EditTests, Limit: cfg.CommandLimit}
+	return run.Rules{Setup: cfg.Setup, Copy: cfg.Copy, Check: cfg.Check, Guard: cfg.Guard, EditTests: cfg.EditTests, Hooks: cfg.Hooks, Limit: cfg.CommandLimit}
 }
 
 // admit is a batch of one landing or drop.

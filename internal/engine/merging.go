@@ -15,7 +15,7 @@ import (
 )
 
 // laterReport goes between the final messages of a run's turns.
-const laterReport = "\n\nLater: "
+const laterReport = run.LaterReport
 
 // commitLimit bounds the git work at a run's end, which a kill does not cancel.
 const commitLimit = 10 * time.Minute
@@ -88,6 +88,9 @@ func (d *driver) merge() (run.Event, error) {
 		return "", err
 	} else if work.Refusal != nil {
 		return "", work.Refusal
+	}
+	if work, err = d.runHooks(work); err != nil {
+		return "", err
 	}
 	if err := d.checkDependenciesKept(); err != nil {
 		return "", err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"troupe/internal/githooks"
 	"troupe/internal/node"
 	"troupe/internal/render"
 	"troupe/internal/run"
@@ -86,6 +87,9 @@ func repairMessage(fault *run.Fault, b node.Briefing, setup string, leftOut []ru
 	}
 	if fault.Code != run.MergeConflict {
 		parts = append(parts, "Together with what is merged, "+failed(fault), "Fix the cause, and do not weaken the check.")
+		if fault.Hook == githooks.CommitMsg {
+			parts = append(parts, "Change no file for this: end with `commit: ` and a message that it accepts, for your whole change.")
+		}
 		if fault.FailsWithout {
 			parts = append(parts, "It fails without your work too. Mend what your brief asks for and what your work broke.")
 		}

@@ -39,7 +39,7 @@ func (d *driver) repair(fault *run.Fault, work node.Commit) (run.Event, error) {
 // lostRace reports whether the last repair was right, and fails only with work that has merged since.
 func (d *driver) lostRace(fault *run.Fault, work node.Commit) (bool, error) {
 	switch {
-	case d.progress.Repairs == 0 || fault.Unfinished:
+	case d.progress.Repairs == 0 || fault.Unfinished || fault.Hook != "":
 		return false, nil
 	case fault.Code == run.MergeConflict:
 		return true, nil

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"troupe/internal/api"
+	"troupe/internal/commitmsg"
 	"troupe/internal/run"
 )
 
@@ -31,10 +32,13 @@ func validateOptions(env Environment, o run.Options) error {
 			return run.Errorf(run.InvalidRequest, "the check must be a shell command of at most %d KiB; put a longer one in a script", maxCheck>>10)
 		}
 	}
+	if err := commitmsg.Validate(o.Message); err != nil {
+		return err
+	}
 	// These are stored unmasked, and a command is also a process's argument.
-	if fixed := strings.Join([]string{o.Label, o.Check, o.TeamCheck, env.Config().Check, env.Config().Setup}, "\n"); env.MaskKeys(fixed) != fixed {
+	if fixed := strings.Join([]string{o.Label, o.Message, o.Check, o.TeamCheck, env.Config().Check, env.Config().Setup}, "\n"); env.MaskKeys(fixed) != fixed {
 		return run.Errorf(run.InvalidRequest,
-			"the label, the check or `setup` holds a provider key; take it out, and if a command needs it, name its variable in `passEnv`")
+			"the label, the message, the check or `setup` holds a provider key; take it out, and if a command needs it, name its variable in `passEnv`")
 	}
 	return run.CheckLabel(o.Label)
 }

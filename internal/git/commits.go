@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"fmt"
 	"strings"
 )
 
@@ -53,4 +54,19 @@ func (r *Repo) Touching(ctx context.Context, from, to string, paths []string) (c
 		}
 	}
 	return commits, err
+}
+
+// Subjects are those of a commit's newest ancestors, but for merges.
+func (r *Repo) Subjects(ctx context.Context, commit string, count int) ([]string, error) {
+	subjects, err := r.read(ctx, "rev-list", "--no-commit-header", "--no-merges", "--format=%s", fmt.Sprint("--max-count=", count), "--end-of-options", commit, "--")
+	return strings.FieldsFunc(subjects, func(r rune) bool { return r == '\n' }), err
+}
+
+// MergeBase is the newest commit that two others share, or the second if they share none.
+func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
+	base, err := r.read(ctx, "merge-base", a, b)
+	if exitedWith(err, 1) {
+		return b, nil
+	}
+	return base, err
 }

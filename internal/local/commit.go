@@ -26,8 +26,17 @@ func (w *worktree) Commit(ctx context.Context, summary string, confirmed []strin
 	if err := w.commitOrExplain(ctx, summary, confirmed); err != nil {
 		return c, err
 	}
-	c = node.Commit{Base: w.record.Base, Head: w.head, Message: w.message, Branch: w.record.Branch}
+	c = node.Commit{Base: w.record.Base, Head: w.head, Branch: w.record.Branch}
 	changes, err := w.pending(ctx)
+	if err != nil {
+		return c, err
+	}
+	if w.change, err = w.describe(ctx, summary, git.Paths(changes)); err != nil {
+		return c, err
+	}
+	if choices := w.change.Choices(); len(choices) > 0 && (len(changes) > 0 || choices[0] != w.change.Earlier) {
+		c.Message = choices[0]
+	}
 	for _, change := range changes {
 		if change.Submodule {
 			w.submodules = append(w.submodules, change.Path)
@@ -38,7 +47,7 @@ func (w *worktree) Commit(ctx context.Context, summary string, confirmed []strin
 			"so commit it there yourself, or resume the run to have it undone", render.List(w.submodules), w.run.Worktree)
 	}
 	c.Conflict = w.unfinished()
-	return c, err
+	return c, nil
 }
 
 // commitOrExplain puts the files on the worker's branch. The summary is the run's result, or how it ended.
@@ -94,14 +103,13 @@ func (w *worktree) commit(ctx context.Context, summary string, confirmed []strin
 	if err != nil {
 		return err
 	}
-	w.message = commitMessage(w.run, summary)
 	joined := w.record.Joining && len(w.unresolved) == 0
 	if committed != staged.Tree || joined {
 		parents := []string{head}
 		if joined {
 			parents = append(parents, w.record.Base)
 		}
-		commit, err := repo.Commit(ctx, staged.Tree, w.message, parents...)
+		commit, err := repo.Commit(ctx, staged.Tree, stepMessage(w.run, summary), parents...)
 		if err != nil {
 			return err
 		}
@@ -160,7 +168,8 @@ func isWork(record store.Worktree) func(path string) bool {
 	return func(path string) bool { return !provided(path) && !slices.Contains(record.Copied, path) }
 }
 
-func commitMessage(r run.Run, summary string) string {
+// stepMessage is for the worker's own branch, which has a commit for each turn.
+func stepMessage(r run.Run, summary string) string {
 	summary = strings.TrimSpace(render.Printable(render.Cut(summary, 4000)))
 	first, _, _ := strings.Cut(summary, "\n")
 	subject := render.Excerpt(r.Name()+": "+strings.TrimLeft(first, "#* "), 72)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 
+	"troupe/internal/commitmsg"
 	"troupe/internal/git"
 	"troupe/internal/merge"
 	"troupe/internal/node"
@@ -21,7 +22,8 @@ type worktree struct {
 	record  store.Worktree
 
 	// What the last commit found.
-	head, message          string
+	head                   string
+	change                 commitmsg.Change
 	unresolved, submodules []string
 	ignored                []string
 	// leftOut has the reason for each other path that it lacks.
@@ -49,6 +51,7 @@ func (w *worktree) Open(ctx context.Context, spec node.SessionSpec) (node.Sessio
 	place := w.inWorktree(w.repo, w.run.Worktree, w.run.Dir)
 	place.Worktree.Checks = w.run.Checks()
 	place.Worktree.EditTests = w.run.EditTests || w.run.Merge.EditTests
+	place.Worktree.Commit = commitmsg.Instruction(w.style(ctx))
 	return w.open(ctx, w.attempt, place, spec, nil)
 }
 

@@ -48,7 +48,7 @@ func (b *branch) finalCommits(ctx context.Context) ([]store.Merge, error) {
 	for _, m := range merges {
 		m.LandsAs.Tip = tip
 	}
-	return merges, nil
+	return merges, b.sign(ctx, merges, folds)
 }
 
 // folds puts each follow-up into its worker's last commit. One that changes what others did in between stays a commit of its own.

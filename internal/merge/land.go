@@ -178,6 +178,9 @@ func (b *branch) describe(way way, tip string, merges []store.Merge) Landed {
 		if !listed[m.Worker] {
 			listed[m.Worker], lines = true, append(lines, fmt.Sprintf("worker: %s (%s)", render.List([]string{m.Name}), run.ShortID(m.Run)))
 		}
+		if m.LandsAs != nil && m.LandsAs.Unsigned != "" {
+			notes = append(notes, "note: "+m.LandsAs.Unsigned)
+		}
 		for _, note := range m.Notes {
 			notes = append(notes, "note: "+note)
 		}

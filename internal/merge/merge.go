@@ -28,6 +28,8 @@ type Repo interface {
 	Creation(ctx context.Context, branch string) (string, error)
 	Abandoned(ctx context.Context, branch, head, mark string) (commits []string, now string, _ error)
 	Commit(ctx context.Context, tree, message string, parents ...string) (string, error)
+	Signs(ctx context.Context) (bool, error)
+	SignedCommit(ctx context.Context, tree, message, parent string) (string, error)
 	Inspect(ctx context.Context, branch string) (commit, checkedOutIn string, err error)
 	SetRef(ctx context.Context, ref, id string) error
 	MoveRef(ctx context.Context, ref, from, to string) error

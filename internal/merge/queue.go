@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -67,12 +68,12 @@ func (q *queue) release() { <-q.turn }
 // Merge puts a candidate on its integration branch, or says why it cannot go there.
 func (m Merger) Merge(ctx context.Context, c Candidate) (*run.Fault, error) {
 	if c.Base == c.Head {
-		return nil, m.republish(ctx, c)
+		return nil, cmp.Or(m.republish(ctx, c), m.reword(ctx, c))
 	}
 	if changes, err := m.Changes(context.WithoutCancel(ctx), c.Base, c.Head); err != nil {
 		return nil, err
 	} else if len(changes) == 0 {
-		return nil, m.republish(ctx, c)
+		return nil, cmp.Or(m.republish(ctx, c), m.reword(ctx, c))
 	}
 	q := m.queue()
 	key := fmt.Sprintf("%s %s %#v", c.Into.Integration, m.Node.Key(), m.Rules)

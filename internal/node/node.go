@@ -60,16 +60,20 @@ type Workspace interface {
 	Prepare(ctx context.Context, tip string, slot int) (Briefing, error)
 	// Commit puts the files on the worker's branch. confirmed are those that the worker says are right despite a conflict.
 	Commit(ctx context.Context, summary string, confirmed []string) (Commit, error)
+	// RunHooks has the user's git hooks judge the last Commit. They may change its files and message, or give it a Conflict.
+	RunHooks(ctx context.Context, work Commit, slot int) (Commit, error)
 	// CatchUp merges a commit into the worktree, whose work must all be committed.
 	CatchUp(ctx context.Context, tip string) (Briefing, error)
 }
 
 // Commit is a worker's unmerged work: the difference from Base to Head.
 type Commit struct {
-	Base, Head, Message string
+	Base, Head string
+	// Message describes all of the worker's unlanded work. It is empty if neither that nor its message has changed.
+	Message string
 	// Branch is the worker's own, which keeps Head.
 	Branch string
-	// Conflict is what a repair has left unresolved. Refusal is why the work can never be merged.
+	// Conflict is what a repair has left unresolved, or a hook refused. Refusal is why the work can never be merged.
 	Conflict *run.Fault
 	Refusal  *run.Error
 }

@@ -2,6 +2,9 @@ package run
 
 import "strings"
 
+// LaterReport goes between the final messages of a run's turns.
+const LaterReport = "\n\nLater: "
+
 // ConfirmWord starts a line that says a path is to be merged as it is.
 const ConfirmWord = "confirmed:"
 

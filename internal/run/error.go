@@ -31,6 +31,7 @@ const (
 	MergeConflict    Code = "merge_conflict"
 	DependencyFailed Code = "dependency_failed"
 	LandRefused      Code = "land_refused"
+	PushFailed       Code = "push_failed"
 	// GaveUp ends the run of a worker that says it cannot do its brief.
 	GaveUp Code = "gave_up"
 	// Stuck ends the run of a worker that goes round without progress.

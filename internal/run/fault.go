@@ -22,6 +22,8 @@ type Fault struct {
 	// FailsWithout is set if the command fails without the work too, and Blameless if the work also has no bearing on that.
 	FailsWithout bool `json:"failsWithout,omitempty"`
 	Blameless    bool `json:"blameless,omitempty"`
+	// Hook names the git hook that failed, if it was no Command.
+	Hook string `json:"hook,omitempty"`
 	// Command is the setup or the check that failed.
 	Command Check         `json:"command"`
 	Result  CommandResult `json:"ran"`
@@ -40,7 +42,7 @@ type CommandResult struct {
 
 // Checks are those to run for the failed command to run again. A setup runs without any.
 func (f *Fault) Checks() []Check {
-	if f.Code != CheckFailed {
+	if f.Code != CheckFailed || f.Hook != "" {
 		return nil
 	}
 	return []Check{f.Command}
@@ -51,6 +53,8 @@ func (f *Fault) Cause() string {
 	switch {
 	case f.Unfinished:
 		return "a conflict is unresolved in " + render.List(f.Paths)
+	case f.Hook != "":
+		return fmt.Sprintf("your %s hook %s", f.Hook, f.Result.Failure)
 	case f.Whose != "":
 		return fmt.Sprintf("the work of %s conflicts in %s", f.Whose, render.List(f.Paths))
 	case f.Weakened && f.Command.Command == "":

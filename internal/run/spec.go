@@ -34,6 +34,8 @@ type Options struct {
 	Branch string `json:"branch,omitempty"`
 	// Uncommitted starts the worktree from the user's files as they are, and lands the work in them.
 	Uncommitted bool `json:"uncommitted,omitempty"`
+	// Message is that of the work's commit.
+	Message string `json:"message,omitempty"`
 	// After are the runs whose workers must complete first: any names in a request, and ids in a Spec.
 	After []string `json:"after,omitempty"`
 }
@@ -103,6 +105,8 @@ type Rules struct {
 	// Guard has globs of files to guard besides the tests. With EditTests none is.
 	Guard     []string `json:"guard,omitempty"`
 	EditTests bool     `json:"editTests,omitempty"`
+	// Hooks makes the user's commit hooks part of the check.
+	Hooks bool `json:"hooks,omitempty"`
 	// Limit bounds the setup, and each check.
 	Limit time.Duration `json:"limit"`
 }

@@ -119,6 +119,7 @@ func (s *Service) addRoutes() {
 	on(s, api.Usage, s.usage)
 	on(s, api.SaveResult, s.saveResult)
 	on(s, api.Diff, s.diff)
+	on(s, api.Branches, s.branches)
 	on(s, api.Undo, s.undo)
 	on(s, api.Models, s.models)
 	on(s, api.Warm, s.warm)

@@ -147,6 +147,10 @@ func (n *fakeNode) CatchUp(_ context.Context, tip string) (b node.Briefing, _ er
 	return b, err
 }
 
+func (n *fakeNode) RunHooks(_ context.Context, work node.Commit, _ int) (node.Commit, error) {
+	return work, nil
+}
+
 func (n *fakeNode) Commit(context.Context, string, []string) (c node.Commit, _ error) {
 	err := n.inWorktree(func(record *store.Worktree, ref string) {
 		n.commitFiles(ref)

@@ -133,6 +133,12 @@ func (repo) Abandoned(context.Context, string, string, string) ([]string, string
 	return nil, "", nil
 }
 
+func (repo) Signs(context.Context) (bool, error) { return true, nil }
+
+func (r repo) SignedCommit(ctx context.Context, tree, message, parent string) (string, error) {
+	return r.Commit(ctx, tree, message, parent)
+}
+
 func (r repo) Commit(_ context.Context, tree, _ string, parents ...string) (string, error) {
 	return get(r.daemon, func() string { return r.commit(r.trees[tree], parents[0]) })
 }

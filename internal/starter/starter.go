@@ -15,6 +15,8 @@ type Draft struct {
 	// Kinds are the languages found.
 	Kinds        []string
 	Setup, Check string
+	// Hooks are the commit hooks that the checkout has.
+	Hooks []string
 }
 
 // commands are one language's share of a draft. Either may be empty.
@@ -41,7 +43,7 @@ func (r root) read(name string) string {
 
 // For looks at the project in dir. Of what the project's files say, only plain names of features get into a command.
 func For(dir string) (Draft, error) {
-	var d Draft
+	d := Draft{Hooks: hooksOf(dir)}
 	for _, kind := range kinds {
 		if !root(dir).has(kind.marks...) {
 			continue
@@ -68,6 +70,10 @@ func (d Draft) YAML() string {
 		}
 		return key + ": " + strconv.Quote(value)
 	}
+	hooks := "# hooks: true"
+	if len(d.Hooks) > 0 {
+		hooks = "hooks: true"
+	}
 	return fmt.Sprintf(`# troupe's settings for this project. Commit this file; your own go in ~/.troupe/config.yaml.
 
 # Must pass, at the repository's root, before a worker's change is merged.
@@ -75,6 +81,9 @@ func (d Draft) YAML() string {
 %s
 
 # Prepares each new worktree.
+%s
+
+# Makes your pre-commit and commit-msg hooks part of the check, in the sandbox.
 %s
 
 # Files that git ignores and the check needs, to copy into each worktree.
@@ -91,5 +100,5 @@ func (d Draft) YAML() string {
 
 # The workers' model; "troupe models" lists the choices.
 # model: deepseek-official/deepseek-v4-pro:high
-`, setting("check", d.Check, "make test"), setting("setup", d.Setup, "make deps"))
+`, setting("check", d.Check, "make test"), setting("setup", d.Setup, "make deps"), hooks)
 }

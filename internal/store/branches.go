@@ -107,6 +107,8 @@ type Final struct {
 	Parent string `json:"parent"`
 	Commit string `json:"commit"`
 	Tip    string `json:"tip"`
+	// Unsigned says why the landing could not sign.
+	Unsigned string `json:"unsigned,omitempty"`
 }
 
 // Order sorts a branch's merges.

@@ -35,7 +35,8 @@ func (c invocation) request() api.SpawnRequest {
 		Options: run.Options{
 			Label: arg[string](c, "label"), ModelSpec: arg[string](c, "model"), Timeout: arg[time.Duration](c, "timeoutMs"),
 			Check: arg[string](c, "check"), TeamCheck: c.TeamCheck, After: arg[[]string](c, "after"), EditTests: arg[bool](c, "editTests"),
-			Branch: arg[string](c, "branch"), Uncommitted: arg[bool](c, "uncommitted"),
+			Message: arg[string](c, "message"),
+			Branch:  arg[string](c, "branch"), Uncommitted: arg[bool](c, "uncommitted"),
 		},
 	}
 	if worktree, given := c.args["worktree"].(bool); given {
@@ -56,6 +57,7 @@ var All = []Tool{
 			{Name: "check", Kind: Text, Description: "A shell command that must pass before the work merges."},
 			{Name: "after", Kind: List, Description: "Runs to wait for. It starts from their work, and gets their results."},
 			{Name: "editTests", Kind: Flag, Description: "The brief needs existing tests changed, as for a rename."},
+			{Name: "message", Kind: Text, Description: "Commit message, if not the worker's."},
 			{Name: "branch", Kind: Text, Description: "Land on this branch, made if new."},
 			{Name: "uncommitted", Kind: Flag, Description: "Start from, and land in, the user's uncommitted files."},
 			modelParam,

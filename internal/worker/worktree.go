@@ -12,6 +12,8 @@ type Worktree struct {
 	Root, Checkout, GitDir string
 	Checks                 []run.Check
 	EditTests              bool
+	// Commit asks for the commit's message.
+	Commit string
 }
 
 func (w Worktree) describe() string {
@@ -26,5 +28,5 @@ func (w Worktree) describe() string {
 	if len(w.Checks) > 0 && !w.EditTests {
 		text.WriteString(" It must also pass the existing tests as they are now; adding tests is welcome.")
 	}
-	return text.String()
+	return text.String() + w.Commit
 }
