@@ -20,6 +20,6 @@ func TestAUserLandsOnlyOneWorkerOnItsBranch(t *testing.T) {
 	top.Type("o")
 	top.shows("land only this worker on fix? [y/N]")
 	top.Type("y")
-	top.shows("landed ", " on fix")
+	top.shows("worker: second")
 	rig.Equal(t, "the branch", r.Git("ls-tree", "--name-only", "fix"), "README.md\nsecond")
 }

@@ -88,7 +88,8 @@ func (d *driver) land() error {
 			results = append(results, landed.Text)
 		}
 		if refusal != nil && d.ctx.Err() != nil {
-			break
+			d.outcome.Notes = append(results, d.outcome.Notes...) // the error will be that of the stop
+			return refusal
 		}
 	}
 	if refusal != nil {
