@@ -2,12 +2,10 @@ package tools
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 
 	"troupe/internal/api"
-	"troupe/internal/render"
+	"troupe/internal/run"
 )
 
 // landingPatience is how long a call waits for a landing or a drop, which may have to run the checks.
@@ -17,16 +15,16 @@ const landingPatience = 15 * time.Second
 func AwaitsLanding(tool string) bool { return tool == "dsh_land" || tool == "dsh_drop" }
 
 func diff(ctx context.Context, c invocation) (Result, error) {
-	d, err := api.Diff.Call(ctx, c.conn, api.DiffRequest{Run: arg[string](c, "runId"), Path: arg[string](c, "path"), Limit: maxOutcome})
+	page := max(1, arg[int](c, "page"))
+	if page > lastPage {
+		return Result{}, run.Errorf(run.InvalidRequest, "page is over the limit of %d; name a path, or read the file itself", lastPage)
+	}
+	d, err := api.Diff.Call(ctx, c.conn, api.DiffRequest{Run: arg[string](c, "runId"), Path: arg[string](c, "path"), Limit: (page + 1) * maxOutcome})
 	if err != nil || len(d.Files) == 0 {
 		return Plain(Neutral, api.NoChanges), err
 	}
-	const mostFiles, noteRoom = 60, 120
-	text := render.Quote(render.Cut(d.Summary(mostFiles), maxOutcome/2) + "\n\n" + strings.ToValidUTF8(string(d.Patch), "\uFFFD"))
-	if len(text) > maxOutcome || len(d.Patch) < d.Size {
-		text = render.Cut(text, maxOutcome-noteRoom) + fmt.Sprintf("\n(cut; the patch has %d bytes, so ask for one path at a time)", d.Size)
-	}
-	return Plain(Neutral, text), nil
+	text, err := diffPage(d, page)
+	return Plain(Neutral, text), err
 }
 
 func drop(ctx context.Context, c invocation) (Result, error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -34,12 +35,13 @@ type Kind struct {
 	decode func(json.RawMessage) (any, bool)
 }
 
-// The kinds of parameter. Their values are a string, a time.Duration, a bool and a []string.
+// The kinds of parameter. Their values are a string, a time.Duration, an int, a bool and a []string.
 var (
-	Text   = Kind{map[string]any{"type": "string"}, "a string", decodeAs[string]}
-	Millis = Kind{map[string]any{"type": "number"}, "a number of milliseconds, 0 or more", decodeMillis}
-	Flag   = Kind{map[string]any{"type": "boolean"}, "true or false", decodeAs[bool]}
-	List   = Kind{map[string]any{"type": "array", "items": Text.schema}, "a list of strings", decodeAs[[]string]}
+	Text    = Kind{map[string]any{"type": "string"}, "a string", decodeAs[string]}
+	Millis  = Kind{map[string]any{"type": "number"}, "a number of milliseconds, 0 or more", decodeMillis}
+	Ordinal = Kind{map[string]any{"type": "integer"}, "a whole number, 1 or more", decodeOrdinal}
+	Flag    = Kind{map[string]any{"type": "boolean"}, "true or false", decodeAs[bool]}
+	List    = Kind{map[string]any{"type": "array", "items": Text.schema}, "a list of strings", decodeAs[[]string]}
 )
 
 func decodeAs[T any](raw json.RawMessage) (any, bool) {
@@ -58,6 +60,14 @@ func decodeMillis(raw json.RawMessage) (any, bool) {
 	}
 	ms, err := number.Float64()
 	return time.Duration(min(ms*float64(time.Millisecond), float64(forever))), err == nil && ms >= 0
+}
+
+// decodeOrdinal also takes 0, which models pass for a number that they mean to leave out.
+func decodeOrdinal(raw json.RawMessage) (any, bool) {
+	var number json.Number
+	_ = json.Unmarshal(raw, &number) // what is left is no number
+	n, err := number.Float64()
+	return int(min(n, math.MaxInt32)), err == nil && n >= 0 && n == math.Trunc(n)
 }
 
 // Schema is the JSON Schema of the tool's arguments.

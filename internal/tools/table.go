@@ -106,7 +106,7 @@ var All = []Tool{
 	{
 		Name:        "dsh_diff",
 		Description: "Show a run's changes, or without runId all that would land.",
-		Params:      []Param{runParam.optional(), {Name: "path", Kind: Text, Description: "Only this file or directory."}},
+		Params:      []Param{runParam.optional(), {Name: "path", Kind: Text, Description: "Only this file or directory."}, {Name: "page", Kind: Ordinal}},
 		ReadOnly:    true,
 		run:         diff,
 	},
