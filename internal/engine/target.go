@@ -105,14 +105,14 @@ func (e *Engine) inheritedTarget(ctx context.Context, checkout merge.Checkout, a
 			return merge.Target{Branch: theirs.Onto}, nil
 		case theirs.Uncommitted() && !ahead && last.State == store.Landed && head != "":
 			committed, sure, _ := checkout.Contains(ctx, head, last.Parent, last.Commit)
-			t.Uncommitted = t.Uncommitted || !committed && (sure || e.hasUncommitted(ctx, checkout, last))
+			t.Uncommitted = t.Uncommitted || !committed && (sure || hasUncommitted(ctx, checkout, last))
 		}
 	}
 	return t, nil
 }
 
 // hasUncommitted reports whether the user has uncommitted changes in the files of a merge.
-func (*Engine) hasUncommitted(ctx context.Context, checkout merge.Checkout, m store.Merge) bool {
+func hasUncommitted(ctx context.Context, checkout merge.Checkout, m store.Merge) bool {
 	changes, _ := checkout.Changes(ctx, m.Parent, m.Commit) // git may have pruned it
 	paths, _ := checkout.Uncommitted(ctx, true)
 	return slices.ContainsFunc(changes, func(c git.Change) bool {
