@@ -20,3 +20,10 @@ func TestTheDemoNeedsNoKeyAndLeavesNothing(t *testing.T) {
 	rig.Equal(t, "the user's state", snapshot(r, r.State("")), before)
 	leftNothing(r)
 }
+
+func TestTheEscalationDemoShowsEachTryWithItsCost(t *testing.T) {
+	r := ownCache(rig.Own(t)).With("DEEPSEEK_API_KEY", "")
+	shown := r.Troupe("demo", "escalate").Exits(0).Prints("try: tests by", "the worker gave up", "objected:", ": approved", "$0.0", "landed ")
+	t.Log(shown.Stdout)
+	leftNothing(r)
+}

@@ -35,6 +35,8 @@ type Conversation struct {
 	MaskKeys func(string) string
 	// Fresh is set if the session is not the worker's first, and so starts with a hand-off.
 	Fresh bool
+	// Reviewer is the Role, if it is one. Such a session has only its first message.
+	Reviewer *Reviewer
 	// SaveEnding stores that the worker has given up or is stuck, so that no crash lets it go on.
 	SaveEnding func(*run.Error) error
 	// SaveDenied stores the last write that the sandbox refused.
@@ -201,11 +203,7 @@ func (c *Conversation) handle(e dsh.Event) {
 	case dsh.EventCompacted:
 		c.noteCompaction(e)
 	case dsh.EventTool:
-		if e.Tool == giveUpTool {
-			e.Reply(c.giveUp(e.Text))
-		} else {
-			e.Reply(c.ask(e.Text))
-		}
+		e.Reply(c.carryOut(e.Tool, e.Text))
 	case dsh.EventCutOff:
 		c.CutOff = e.Jobs
 	case dsh.EventDenied:
@@ -240,8 +238,10 @@ func (c *Conversation) endTurn(e dsh.Event) {
 	c.endIfFinished()
 }
 
-// leaving reports whether the model has asked or given up.
-func (c *Conversation) leaving() bool { return len(c.questions) > 0 || c.failure != nil }
+// leaving reports whether the model has asked, given up or given its verdict.
+func (c *Conversation) leaving() bool {
+	return len(c.questions) > 0 || c.failure != nil || c.Reviewer.decided()
+}
 
 // tell starts another turn with a text of troupe's own.
 func (c *Conversation) tell(text string) {
@@ -267,6 +267,12 @@ func (c *Conversation) endIfFinished() {
 	case len(c.jobs) > 0 && !c.reminded && c.turn.Err == nil:
 		c.reminded = true
 		if reminder := c.Role.Reminder(c.jobs); reminder != "" {
+			c.tell(reminder)
+			return
+		}
+	}
+	if c.turn.Err == nil {
+		if reminder := c.Reviewer.remind(); reminder != "" {
 			c.tell(reminder)
 			return
 		}

@@ -8,8 +8,9 @@ import (
 	"troupe/internal/run"
 )
 
-// handOffID is the id of the hand-off, which every session of a worker but its first has.
-const handOffID = "troupe-hand-off"
+// HandOffID is the id of the hand-off, which every session of a worker but its first has.
+// An opening message with this id takes the place of the usual one.
+const HandOffID = "troupe-hand-off"
 
 // handOffNote marks in the transcript where a fresh session begins.
 const handOffNote = "starting from the hand-off"
@@ -17,6 +18,9 @@ const handOffNote = "starting from the hand-off"
 // history is all that the worker must never lose, oldest first: what the director has told it in any of its runs, the questions
 // and reports that this replied to, and the opening of this turn. The director's messages keep their ids.
 func (c *Conversation) history() (messages []Message, _ error) {
+	if c.Reviewer != nil {
+		return []Message{c.first}, nil
+	}
 	runs, err := c.Store.Dialogue(*c.Run)
 	if err != nil {
 		return nil, run.AsError(err, run.Internal)
@@ -46,8 +50,8 @@ func (c *Conversation) history() (messages []Message, _ error) {
 func (c *Conversation) handOff() ([]Message, error) {
 	const entries, files, calls = 400, 40, 6
 	messages, err := c.history()
-	if err != nil {
-		return nil, err
+	if err != nil || c.first.ID == HandOffID {
+		return messages, err
 	}
 	output, err := c.Store.LastOutput(c.Run.ID, entries)
 	if err != nil {
@@ -76,7 +80,7 @@ func (c *Conversation) handOff() ([]Message, error) {
 	if said != "" {
 		text += "\nThe last that it said: " + quote(said, 600)
 	}
-	return append(messages, Message{ID: handOffID, Text: text}), nil
+	return append(messages, Message{ID: HandOffID, Text: text}), nil
 }
 
 func list(heading string, lines []string) string {

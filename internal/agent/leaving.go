@@ -6,6 +6,17 @@ import (
 	"troupe/internal/run"
 )
 
+// carryOut takes a call of one of the role's tools.
+func (c *Conversation) carryOut(tool, args string) (dsh.ToolResult, error) {
+	switch {
+	case c.Reviewer != nil:
+		return c.Reviewer.decide(tool, args)
+	case tool == giveUpTool:
+		return c.giveUp(args)
+	}
+	return c.ask(args)
+}
+
 // fail makes the run end with an error, whatever the model says next.
 func (c *Conversation) fail(err *run.Error) {
 	c.failure = err

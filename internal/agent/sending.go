@@ -23,7 +23,7 @@ func (c *Conversation) begin(opening Message) error {
 	messages := []Message{opening}
 	c.context.grown = c.Run.HasSession
 	switch {
-	case c.Fresh && !c.Session.Has(handOffID):
+	case c.Fresh && !c.Session.Has(HandOffID):
 		if messages, err = c.handOff(); err != nil {
 			return err
 		}

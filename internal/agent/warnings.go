@@ -49,6 +49,10 @@ func (c *Conversation) betweenSteps(e dsh.Event) {
 		warnings = append(warnings, wrapUpWarning+": your run is stopped after about "+left+". Start nothing new, and leave your files in working order. "+
 			"If the brief is then done, report. If it is not, call give_up with what is done and what is left.")
 	}
+	if c.Reviewer != nil && len(warnings) > 0 { // its tools are others
+		start, _, _ := strings.Cut(warnings[0], ":")
+		warnings = []string{start + ": call approve if you are sure of the change, and otherwise object with what is open."}
+	}
 	for _, warning := range warnings {
 		c.Transcript.Note(warning)
 	}

@@ -81,7 +81,7 @@ func (l Listed) Line() string {
 func (l Listed) Doing() string {
 	switch {
 	case l.Held:
-		return "held for its edits to the tests; waits for --accept or an answer"
+		return "held; waits for --accept or an answer"
 	case l.Asking():
 		return "waits for an answer"
 	case len(l.WaitsFor) > 0:

@@ -14,7 +14,7 @@ func newAnswerCmd(a *app) *cobra.Command {
 		Short:   "Answer a worker's question, which starts its next run",
 		Example: "  troupe answer docs \"keep the old heading\" && troupe wait docs\n  troupe answer parser --accept",
 	}
-	accept := cmd.Flags().Bool("accept", false, "merge work that is held for its edits to the tests, in place of a TEXT")
+	accept := cmd.Flags().Bool("accept", false, "merge work that is held, in place of a TEXT")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if *accept && len(args) == 1 {
 			return nil

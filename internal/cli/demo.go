@@ -15,7 +15,7 @@ func newDemoCmd(a *app) *cobra.Command {
 		Short: "Watch workers at work, with no API key",
 		Long: "Watch real DSH workers change a throwaway repository. The model is scripted, so no key is needed and\n" +
 			"nothing is spent. If you have no DSH, troupe first installs its own.",
-		Example: "  troupe demo\n  troupe demo team",
+		Example: "  troupe demo\n  troupe demo team\n  troupe demo escalate",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), demo.Workers) },
 	}
@@ -25,6 +25,12 @@ func newDemoCmd(a *app) *cobra.Command {
 		Example: "  troupe demo team",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), demo.Team) },
+	}, &cobra.Command{
+		Use:     "escalate",
+		Short:   "Watch tests written first, an escalation and a review, with no API key",
+		Example: "  troupe demo escalate",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), demo.Escalate) },
 	})
 	return cmd
 }

@@ -74,12 +74,20 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (api.SpawnRequest,
 	flags.StringVar(&req.Message, "message", "", "the `text` of the work's commit message (default: the worker's)")
 	flags.StringVar(&req.Branch, "branch", "", "gather the work for the branch of this `name`, made from the current commit if it is new")
 	flags.BoolVar(&req.Uncommitted, "uncommitted", false, "start from your files as they are, and land in them without a commit")
+	flags.StringArrayVar(&req.Escalate, "escalate", nil, "if the worker fails, this `model` takes over; may be repeated, or be off")
+	testsFirst := flags.Bool("tests-first", false, "have one worker write failing tests, and another make them pass")
+	flags.StringVar(&req.Review, "review", "", "merge only what this `model` approves; may be off")
 	flags.StringArrayVar(&req.After, "after", nil, "start from the work of this `RUN`, once it has completed; may be repeated")
 	return func(task string) (_ api.SpawnRequest, err error) {
 		if flags.Changed("worktree") {
 			req.Worktree = worktree
 		}
+		if flags.Changed("tests-first") {
+			req.TestsFirst = testsFirst
+		}
 		switch {
+		case flags.Changed("review") && req.Review == "":
+			return req, usagef("--review needs a model, or off")
 		case flags.Changed("timeout") && req.Timeout <= 0:
 			return req, usagef("--timeout must be above zero")
 		case flags.Changed("check") && req.Check == "":

@@ -32,6 +32,11 @@ type Config struct {
 	EditTests bool     `json:"editTests"`
 	// Hooks makes the user's commit hooks part of the check.
 	Hooks bool `json:"hooks"`
+	// Escalate has the models that take over in turn from a worker that fails, and Review the one that must approve a merge.
+	Escalate []string `json:"escalate,omitempty"`
+	Review   string   `json:"review,omitempty"`
+	// TestsFirst has another worker write the tests, for a run with a check.
+	TestsFirst bool `json:"testsFirst"`
 	// ManualLanding keeps a model from landing.
 	ManualLanding bool `json:"manualLanding"`
 	// Repairs is how many tries a worker gets at a conflict or a red check.

@@ -66,6 +66,9 @@ copy: [.env, "config/*.yml"]
 guard: [golden]
 editTests: true
 hooks: true
+escalate: [a/b, "a/c:high"]
+testsFirst: true
+review: a/c
 land: manual
 repairs: 0
 checkTimeout: 90s # slow suite
@@ -98,6 +101,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Check: `go test ./... && echo "ok"`, Setup: "npm ci", Guard: []string{"golden"}, EditTests: true, Hooks: true, Copy: []string{".env", "config/*.yml"}, ManualLanding: true,
 		Outage: 2 * time.Hour, Budget: Budget{Day: 5000}, Team: everyTeamValue, Notify: `say "$TROUPE_TEXT"`,
 	}
+	want.Escalate, want.TestsFirst, want.Review = []string{"a/b", "a/c:high"}, true, "a/c"
 	want.Prices = prices.Table{"a/b": {Input: 1, Cached: 1, Output: 2, CacheWrite: 1}}
 	for _, name := range Keys() {
 		if !strings.Contains(everyKey, name[strings.LastIndex(name, ".")+1:]+":") {
@@ -134,7 +138,7 @@ func TestProjectOverridesOnlyItsKeys(t *testing.T) {
 		t.Errorf("%+v, %v", got, err)
 	}
 	for _, name := range Keys() {
-		if !slices.Contains([]string{"model", "check", "setup", "copy", "guard", "editTests", "hooks", "land", "repairs", "checkTimeout"}, name) && !strings.HasPrefix(name, "team.") {
+		if !slices.Contains([]string{"model", "check", "setup", "copy", "guard", "editTests", "escalate", "testsFirst", "review", "hooks", "land", "repairs", "checkTimeout"}, name) && !strings.HasPrefix(name, "team.") {
 			_, err := load(t, "", "\n"+strings.ToUpper(name)+": off")
 			wantError(t, err, "HOME/.troupe.yaml:2: "+name+": a project may not set this; move it to HOME/config.yaml")
 		}

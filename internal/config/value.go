@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -118,6 +119,23 @@ func (v value) model(into *string) error {
 	}
 	*into = spec
 	return nil
+}
+
+func (v value) modelOrOff(into *string) error {
+	if text, _ := v.text(""); strings.EqualFold(text, run.Off) {
+		*into = ""
+		return nil
+	}
+	return v.model(into)
+}
+
+func (v value) models(into *[]string) error {
+	err := v.list(into, func(item value) (spec string, _ error) {
+		err := item.modelOrOff(&spec)
+		return spec, err
+	})
+	*into = slices.DeleteFunc(*into, func(spec string) bool { return spec == "" })
+	return err
 }
 
 // list reads each item of a list. A lone item needs no brackets.

@@ -21,7 +21,9 @@ import (
 // Demo is one demonstration: a repository, and what a director does in it.
 type Demo struct {
 	files map[string]string
-	steps []func(context.Context, *runner) error
+	// settings are for its throwaway home.
+	settings string
+	steps    []func(context.Context, *runner) error
 	// next is a command to try for real.
 	next string
 }
@@ -37,7 +39,7 @@ type runner struct {
 
 // Run runs a demo, and leaves nothing behind but the pinned runtime.
 func Run(ctx context.Context, user scratch.User, chosen Demo, out Output) error {
-	instance, err := scratch.Open(ctx, user, scratch.Options{Files: chosen.files, Progress: out.Progress})
+	instance, err := scratch.Open(ctx, user, scratch.Options{Files: chosen.files, Settings: chosen.settings, Progress: out.Progress})
 	if err != nil {
 		return err
 	}

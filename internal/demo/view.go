@@ -115,4 +115,7 @@ func (v *view) outcome(label string, e run.Envelope) {
 	if m := e.Merge; m != nil {
 		v.line(faint, fmt.Sprintf("  changed: %s; merged into %s", e.Changed, m.Branch))
 	}
+	for _, try := range e.Tries {
+		v.line(faint, "  "+try.Line())
+	}
 }

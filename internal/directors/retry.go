@@ -161,7 +161,7 @@ func whyNotRetried(r run.Run) error {
 	case !r.Kind.HasModel():
 		why = fmt.Sprintf("is troupe's own work; ask for the %s again", r.Kind)
 	case r.Held:
-		why = "is held for its edits to the tests, which a retry does not accept; accept it, answer it or drop it"
+		why = "is held, and a retry does not accept that; accept it, answer it or drop it"
 	case r.Asking():
 		why = "waits for an answer; answer it"
 	case r.State == run.Completed:
@@ -325,6 +325,9 @@ func (t *retry) spawnOf(ctx context.Context, failed run.Run) (s engine.Spawn, er
 		s.Label, s.ModelSpec, s.Timeout = cmp.Or(o.Label, s.Label), cmp.Or(o.ModelSpec, s.ModelSpec), cmp.Or(o.Timeout, s.Timeout)
 		s.Message = cmp.Or(o.Message, s.Message)
 		s.Check, s.EditTests, s.Worktree = cmp.Or(o.Check, s.Check), o.EditTests || s.EditTests, t.req.Worktree
+		if s.Review, s.TestsFirst = cmp.Or(o.Review, s.Review), cmp.Or(o.TestsFirst, s.TestsFirst); len(o.Escalate) > 0 {
+			s.Escalate = o.Escalate
+		}
 	}
 	for _, id := range s.After {
 		dependency, err := t.dependency(ctx, id)

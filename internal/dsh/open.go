@@ -33,3 +33,13 @@ func SessionID(first string, fresh int) string {
 	}
 	return fmt.Sprint(first, "-", fresh+1)
 }
+
+const asideMark = "-aside-"
+
+// AsideID is DSH's name for a session that belongs with a worker's and is not one of them. It is empty if name is.
+func AsideID(first, name string) string {
+	if name == "" {
+		return ""
+	}
+	return first + asideMark + name
+}

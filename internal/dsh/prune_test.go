@@ -10,7 +10,7 @@ import (
 
 func TestASessionGoesWithItsFreshOnesAndNoOther(t *testing.T) {
 	dir := home.Dir(t.TempDir())
-	stays := map[string]bool{"a": false, SessionID("a", 1): false, SessionID("a", 12): false, "a-b": true, "ab-2": true, "2": true}
+	stays := map[string]bool{"a": false, SessionID("a", 1): false, SessionID("a", 12): false, AsideID("a", "review-1"): false, "a-b": true, "ab-2": true, "2": true}
 	group := filepath.Join(privateHome(dir), "sessions", "project")
 	for session := range stays {
 		if err := os.MkdirAll(filepath.Join(group, session), 0o700); err != nil {

@@ -76,12 +76,20 @@ func (e *Engine) prepare(ctx context.Context, s Spawn) (none pending, _ error) {
 	if err != nil {
 		return none, err
 	}
+	if err := e.planLineup(env.Config(), s, &r); err != nil {
+		return none, err
+	}
 	pid, err := env.Place(ctx, &r, s.Hints)
+	if err == nil {
+		err = settleLineup(s, &r)
+	}
 	if err != nil {
 		return none, err
 	}
-	if err := checkPrice(env, r.Kind, r.Model); err != nil && !r.Resubmits() {
-		return none, err
+	for _, model := range append([]run.Model{r.Model, cmp.Or(r.Lineup.Reviewer, r.Model)}, r.Lineup.Models...) {
+		if err := checkPrice(env, r.Kind, model); err != nil && !r.Resubmits() {
+			return none, err
+		}
 	}
 	if s.Answers == "" {
 		r.DefaultModel = s.ModelSpec == "" && r.ModelSpec == env.Config().Model
@@ -118,6 +126,7 @@ func (s Spawn) draft() run.Run {
 			r.ModelSpec = cmp.Or(s.ModelSpec, p.ModelSpec)
 		}
 		r.Label, r.Check, r.TeamCheck = cmp.Or(s.Label, p.Label), cmp.Or(s.Check, p.Check), cmp.Or(s.TeamCheck, p.TeamCheck)
+		r.Review = cmp.Or(s.Review, p.Review)
 	}
 	r.After = nil
 	for _, dependency := range s.Dependencies {

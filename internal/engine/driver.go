@@ -47,10 +47,12 @@ type driver struct {
 	merger    merge.Merger
 
 	admitted run.Run
-	attempt  atomic.Int64
-	hostPID  int
-	caller   api.Caller
-	env      Environment
+	// current is the model that has the run, once the driver has begun.
+	current atomic.Pointer[run.Model]
+	attempt atomic.Int64
+	hostPID int
+	caller  api.Caller
+	env     Environment
 	// keys is env, as what can be given other keys.
 	keys *keyedEnvironment
 	// ctx ends, with a *run.Error or api.ErrStopping as its cause, when the run must stop.
@@ -104,11 +106,12 @@ func (d *driver) Note(text string) {
 // drive makes attempts until the run has its envelope. If the engine closes first, the next one's Reconcile finds the run.
 func (d *driver) drive() {
 	d.restoreAllowance()
+	d.noteModel()
 	d.outcome.Notes, d.outcome.Denied = d.progress.Notes, d.progress.Denied
 	var err error
 	for again := true; again; {
 		err = panics.Catch(d.makeAttempt)
-		if again = errors.Is(err, dsh.ErrHostLost) || errors.Is(err, errFreshSession) || errors.Is(err, errNewKeys); again {
+		if again = errors.Is(err, dsh.ErrHostLost) || asksForAttempt(err); again {
 			err = d.nextAttempt(err)
 			again = err == nil
 		}
@@ -118,13 +121,17 @@ func (d *driver) drive() {
 		return
 	}
 	e := d.outcome
-	e.Repairs = d.progress.Repairs
+	d.addTries(&e)
 	if err != nil {
 		e.Status, e.Result, e.Question, e.Held, e.Error = run.Failed, "", "", false, run.AsError(err, run.SpawnFailed)
 		e.Error.Message = d.env.Redact(e.Error.Message)
 	}
 	e.Result, e.Question = d.env.Redact(e.Result), d.env.Redact(e.Question)
 	d.saveEnvelope(e)
+}
+
+func asksForAttempt(err error) bool {
+	return errors.Is(err, errFreshSession) || errors.Is(err, errNextTry) || errors.Is(err, errNewKeys)
 }
 
 // nextAttempt follows the loss of a host, the leaving of a session or a change of keys, or says why the run ends instead.
@@ -138,11 +145,13 @@ func (d *driver) nextAttempt(cause error) error {
 	}
 	d.Run = r
 	d.attempt.Store(int64(r.Attempt))
-	d.transcript.Note(fmt.Sprintf("%v; resuming", cause))
+	if !errors.Is(cause, errNextTry) {
+		d.transcript.Note(fmt.Sprintf("%v; resuming", cause))
+	}
 	return nil
 }
 
-// makeAttempt takes the run through its phases. It returns dsh.ErrHostLost or errFreshSession if another attempt should follow.
+// makeAttempt takes the run through its phases. It returns dsh.ErrHostLost, or an error that asksForAttempt, if another should follow.
 func (d *driver) makeAttempt() (err error) {
 	d.node, d.workspace = d.env.Node(d.Run), nil
 	defer d.node.Fence(d.Current())
@@ -158,9 +167,9 @@ func (d *driver) makeAttempt() (err error) {
 		d.losses = 0
 	}
 	switch lost := errors.Is(err, dsh.ErrHostLost); {
-	case err != nil && d.ctx.Err() != nil && (lost || errors.Is(err, errFreshSession) || d.Phase != run.PhaseWorking):
+	case err != nil && d.ctx.Err() != nil && (lost || asksForAttempt(err) || d.Phase != run.PhaseWorking):
 		err = context.Cause(d.ctx) // the stop caused the error
-	case lost && d.losses < lossesBeforeIsolation || errors.Is(err, errFreshSession) || errors.Is(err, errNewKeys):
+	case lost && d.losses < lossesBeforeIsolation || asksForAttempt(err):
 		return err
 	case lost:
 		err = run.Errorf(run.NonzeroExit,

@@ -87,7 +87,7 @@ func (e *Engine) offerKeys(from *driver, model run.Model) {
 	drivers := slices.Collect(maps.Values(e.drivers))
 	e.mu.Unlock()
 	for _, d := range drivers {
-		if d.admitted.Model.Provider != model.Provider {
+		if d.model().Provider != model.Provider {
 			continue
 		}
 		if refusal, refused := d.throttle().Refusal(); !refused || from.admitted.Created.Before(refusal.Since.Truncate(time.Millisecond)) {

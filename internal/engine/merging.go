@@ -74,7 +74,7 @@ func (d *driver) commit(summary string, confirmed []string) (node.Commit, error)
 	return d.workspace.Commit(ctx, summary, confirmed)
 }
 
-// merge is a worker's PhaseMerging: its work is merged, or it is sent back, or it is out of repairs. The director hears once.
+// merge is a worker's PhaseMerging: its work is merged, sent back, passed on or held, or it is out of repairs. The director hears once.
 func (d *driver) merge() (run.Event, error) {
 	d.leaveSlot()
 	d.inbox.Reopen()
@@ -82,56 +82,125 @@ func (d *driver) merge() (run.Event, error) {
 	if err := d.takeOverWork(); err != nil {
 		return "", err
 	}
-	result := strings.Join(d.progress.Answers, laterReport)
-	work, err := d.commit(result, run.Confirmed(d.progress.Answers[d.progress.Turn]))
-	if err != nil {
-		return "", err
-	} else if work.Refusal != nil {
-		return "", work.Refusal
-	}
-	if work, err = d.runHooks(work); err != nil {
-		return "", err
-	}
-	if err := d.checkDependenciesKept(); err != nil {
-		return "", err
-	}
-	if err := d.engine.Store.SaveProgress(d.Current(), d.progressToSave()); err != nil {
-		return "", err
-	}
-	fault := work.Conflict
-	if fault == nil {
-		// Accepting covers the work as it was held, and not what a repair makes of it.
-		d.merger.Rules.EditTests = d.Merge.EditTests || d.EditTests || d.Accepts && d.progress.Turn == 0
-		fault, err = d.merger.Merge(d.ctx, merge.Candidate{
-			Attempt: d.Current(), Worker: d.Worker, Name: d.Name(),
-			Base: work.Base, Head: work.Head, Message: work.Message, Into: *d.Merge, Checks: d.Checks(), Own: d.OwnChecks(),
-		})
-	}
-	if fault == nil || fault.Weakened {
-		d.endRepair()
-	}
-	if err == nil && fault == nil {
-		fault, err = d.checkNotAvoided()
-	}
+	report := reportOf(d.progress)
+	work, err := d.submit(report)
 	switch {
 	case err != nil:
 		return "", err
-	case fault == nil && d.inbox.SealIfRead():
-		if d.progress.FirstFailure != "" {
-			d.Note("it was sent back on the way: " + d.progress.FirstFailure)
-		}
-		d.outcome.Status, d.outcome.Result = run.Completed, result
-		return "", nil
-	case fault == nil:
-		return d.sendBack(mergedSoFar), nil
-	case fault.Weakened:
-		return d.hold(fault, result), nil
+	case work.Conflict != nil:
+		return d.repair(work.Conflict, work)
+	case d.lineup().WritesTests:
+		return d.proveTests(work, report)
 	}
-	return d.repair(fault, work)
+	hasWork, err := d.hasWork(work)
+	if err != nil {
+		return "", err
+	}
+	candidate := d.candidate(work)
+	if candidate.Trial = hasWork && d.needsReview(work); candidate.Trial && d.verdictOn(work) != nil {
+		return d.followReview(d.verdictOn(work), report)
+	}
+	fault, err := d.offer(candidate, hasWork)
+	switch {
+	case err != nil:
+		return "", err
+	case fault != nil && fault.Weakened:
+		return d.hold(fault, report), nil
+	case fault != nil:
+		return d.repair(fault, work)
+	case candidate.Trial:
+		return d.requestReview(work)
+	}
+	return d.complete(report)
+}
+
+// reportOf joins the final messages of the author's turns.
+func reportOf(p store.Progress) string {
+	return strings.Join(p.Answers[min(p.TryTurn, len(p.Answers)):], laterReport)
+}
+
+// submit commits the worker's files, unless they can never be merged.
+func (d *driver) submit(report string) (work node.Commit, err error) {
+	confirmed := run.Confirmed(d.progress.Answers[d.progress.Turn])
+	if d.lineup().Reviews() { // a reviewer can read the branch, which must not have the author's report
+		_, err = d.commit("for review", confirmed)
+	}
+	if err == nil {
+		work, err = d.commit(report, confirmed)
+	}
+	if err != nil {
+		return work, err
+	} else if work.Refusal != nil {
+		return work, work.Refusal
+	}
+	if work, err = d.runHooks(work); err != nil {
+		return work, err
+	}
+	if err := d.checkDependenciesKept(); err != nil {
+		return work, err
+	}
+	return work, d.saveProgress()
+}
+
+// hasWork asks git only where a review or the tests that came first need to know.
+func (d *driver) hasWork(work node.Commit) (bool, error) {
+	if l := d.lineup(); work.Base == work.Head || !l.Reviews() && l.Tests == nil {
+		return work.Base != work.Head, nil
+	}
+	changes, err := d.merger.Changes(d.ctx, work.Base, work.Head)
+	return len(changes) > 0, err
+}
+
+func (d *driver) candidate(work node.Commit) merge.Candidate {
+	c := merge.Candidate{
+		Attempt: d.Current(), Worker: d.Worker, Name: d.Name(),
+		Base: work.Base, Head: work.Head, Message: work.Message, Into: *d.Merge, Checks: d.Checks(), Own: d.OwnChecks(),
+	}
+	if !d.accepted() {
+		c.Tests = d.lineup().Tests
+	}
+	return c
+}
+
+// offer puts a candidate in the merge queue, and does not let the lack of any work pass for a repair.
+func (d *driver) offer(c merge.Candidate, hasWork bool) (*run.Fault, error) {
+	if fault, err := d.checkTestsKept(hasWork); fault != nil || err != nil {
+		return fault, err
+	}
+	if err := d.checkObjectionsMet(hasWork); err != nil {
+		return nil, err
+	}
+	d.merger.Rules.EditTests = d.Merge.EditTests || d.EditTests || d.accepted()
+	fault, err := d.merger.Merge(d.ctx, c)
+	if fault == nil && !c.Trial || fault != nil && fault.Weakened {
+		d.endRepair()
+	}
+	if err != nil || fault != nil || c.Trial {
+		return fault, err
+	}
+	return d.checkNotAvoided()
+}
+
+// complete follows a merge.
+func (d *driver) complete(report string) (run.Event, error) {
+	d.progress.Review = nil
+	if err := d.releaseTests(); err != nil {
+		return "", err
+	} else if !d.inbox.SealIfRead() {
+		return d.sendBack(mergedSoFar), nil
+	}
+	if d.progress.FirstFailure != "" {
+		d.Note("it was sent back on the way: " + d.progress.FirstFailure)
+	}
+	d.outcome.Status, d.outcome.Result = run.Completed, report
+	return "", nil
 }
 
 func (d *driver) sendBack(opening string) run.Event {
 	d.progress.Turn, d.progress.Opening = d.progress.Turn+1, opening
+	if d.progress.Review != nil {
+		d.progress.Review.Held = false
+	}
 	return run.EventSendBack
 }
 

@@ -46,7 +46,7 @@ func weakenedMessage(fault *run.Fault) string {
 func briefingMessage(b node.Briefing) string {
 	var parts []string
 	if b.Held {
-		parts = append(parts, "This answers troupe, which held your work because it passes only by changing the tests. None of it is merged yet.")
+		parts = append(parts, "This answers troupe, which held your work and asked the director about it. None of it is merged yet.")
 	}
 	if b.Remade {
 		parts = append(parts, "Your worktree was made again from your last commit; anything else in it is gone.")
@@ -85,7 +85,9 @@ func repairMessage(fault *run.Fault, b node.Briefing, setup string, leftOut []ru
 	if b.Conflict != nil {
 		parts = append(parts, resolve(b))
 	}
-	if fault.Code != run.MergeConflict {
+	if fault.Reason != "" {
+		parts = append(parts, "The cause: "+render.Quote(fault.Reason)+".")
+	} else if fault.Code != run.MergeConflict {
 		parts = append(parts, "Together with what is merged, "+failed(fault), "Fix the cause, and do not weaken the check.")
 		if fault.Hook == githooks.CommitMsg {
 			parts = append(parts, "Change no file for this: end with `commit: ` and a message that it accepts, for your whole change.")

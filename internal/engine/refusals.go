@@ -19,7 +19,7 @@ func (d *driver) throttle() *throttle.Throttle {
 	if keys := d.keys.current.Load(); keys != nil {
 		fingerprint = keys.fingerprint
 	}
-	return d.engine.providers.Of(fingerprint, d.admitted.Model.Provider)
+	return d.engine.providers.Of(fingerprint, d.model().Provider)
 }
 
 // saveRefusal keeps with a queued run what holds it there. A zero refusal is none.
@@ -57,7 +57,7 @@ func (e *Engine) describeWait(item *api.Listed) {
 	if refusal, refused := d.throttle().Refusal(); refused {
 		item.Activity, item.NeedsDirector = "refused: "+refusal.Cause, true
 	} else if d.throttle().Outage() != "" {
-		item.Activity = "waits for a free slot, while " + item.Model.Provider + " is failing"
+		item.Activity = "waits for a free slot, while " + d.model().Provider + " is failing"
 	}
 }
 

@@ -20,11 +20,11 @@ func (d *driver) repair(fault *run.Fault, work node.Commit) (run.Event, error) {
 		return "", err
 	case lost:
 	case d.progress.Repairs >= d.Merge.Repairs:
-		return "", d.outOfRepairs(fault, work.Branch)
+		return "", d.escalate(d.outOfRepairs(fault, work.Branch), "its repairs ran out: "+fault.Cause(), fault)
 	default:
 		d.progress.Repairs++
 	}
-	if fault.Code != run.MergeConflict {
+	if fault.Code != run.MergeConflict && fault.Reason == "" {
 		d.noteFailure(fault)
 	}
 	briefing, err := d.catchUp(fault)
@@ -39,7 +39,7 @@ func (d *driver) repair(fault *run.Fault, work node.Commit) (run.Event, error) {
 // lostRace reports whether the last repair was right, and fails only with work that has merged since.
 func (d *driver) lostRace(fault *run.Fault, work node.Commit) (bool, error) {
 	switch {
-	case d.progress.Repairs == 0 || fault.Unfinished || fault.Hook != "":
+	case d.progress.Repairs == 0 || fault.Unfinished || fault.Hook != "" || fault.Reason != "" || d.lineup().WritesTests:
 		return false, nil
 	case fault.Code == run.MergeConflict:
 		return true, nil
@@ -97,7 +97,8 @@ func (d *driver) checkNotAvoided() (*run.Fault, error) {
 	if fault, err := d.merger.VerifyTip(d.ctx, *d.Merge, failed.Checks()...); err != nil || fault == nil {
 		return nil, err
 	}
-	return nil, failed.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
+	undone := failed.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
+	return nil, d.escalate(undone, "it undid its work, after "+failed.Cause(), nil)
 }
 
 func (d *driver) notToBlame(fault *run.Fault, branch string) error {
@@ -112,6 +113,7 @@ func (d *driver) outOfRepairs(fault *run.Fault, branch string) error {
 		tries = "1 repair"
 	}
 	switch {
+	case fault.Reason != "":
 	case fault.FailsWithout && slices.Contains(d.OwnChecks(), fault.Command):
 		tries += "; it also fails without this work"
 	case fault.FailsWithout:

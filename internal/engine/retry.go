@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"troupe/internal/run"
 	"troupe/internal/store"
@@ -124,7 +123,10 @@ func (d *driver) takeOverWork() error {
 	}
 	before, err := d.engine.progressOf(d.Previous)
 	d.progress.Prepared, d.progress.Warned = true, before.Warned
-	d.progress.Answers = []string{strings.Join(before.Answers, laterReport)}
+	d.progress.Answers = []string{reportOf(before)}
+	if before.Review != nil && !before.Review.Pending {
+		d.progress.Review = before.Review
+	}
 	if !d.Accepts {
 		d.progress.Failed, d.progress.FirstFailure = before.Failed, before.FirstFailure
 	}

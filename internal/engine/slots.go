@@ -133,8 +133,8 @@ func (d *driver) requestSlot() <-chan struct{} {
 	default:
 		// A new run that finds a free slot is exempt: its director is there, and may have cured the refusal.
 		d.ticket = &ticket{
-			granted: make(chan struct{}), repair: d.Phase == run.PhaseRequeued, exempt: d.Phase == "",
-			provider: d.engine.providers.Of(d.Fingerprint, d.Model.Provider),
+			granted: make(chan struct{}), repair: d.Phase == run.PhaseRequeued || d.progress.Turn > 0, exempt: d.Phase == "",
+			provider: d.engine.providers.Of(d.Fingerprint, cmp.Or(d.current.Load(), &d.Model).Provider),
 		}
 		d.engine.slots.enter(d.ticket, d.env.Config().Workers)
 	}
@@ -181,7 +181,7 @@ func (d *driver) awaitSlot() error {
 		case <-granted:
 		case <-changed:
 		case <-provider.PingDue():
-			if provider.PingAccount(d.ctx, d.account(d.Worker, d.spender()).Pinger(d.Model)) {
+			if provider.PingAccount(d.ctx, d.account(d.Worker, d.spender()).Pinger(d.model())) {
 				d.engine.Changed.Fire()
 			}
 		case from := <-offers:

@@ -19,16 +19,15 @@ func (e *Engine) planMerge(ctx context.Context, env Environment, s Spawn, r *run
 	after := slices.DeleteFunc(slices.Clone(s.Dependencies), func(dependency run.Run) bool { return dependency.Merge == nil })
 	asked := merge.Target{Branch: s.Branch, Uncommitted: s.Uncommitted}
 	targeted := asked != merge.Target{}
-	wanted := r.Worktree != "" || s.Check != "" || s.Message != "" || targeted || !resumed && r.Kind == run.KindWorker && (cfg.Check != "" || cfg.Hooks || len(after) > 0)
+	wanted := r.Worktree != "" || needsWorktree(s.Options) != "" || targeted ||
+		!resumed && r.Kind == run.KindWorker && (cfg.Check != "" || cfg.Hooks || cfg.Review != "" && s.Review != run.Off || len(after) > 0)
 	if s.Worktree != nil {
 		wanted = *s.Worktree
 	}
 	var spec run.MergeSpec
 	switch {
-	case !wanted && s.Check != "":
-		return nil, run.Errorf(run.InvalidRequest, "a check guards a merge, so it needs a worktree; allow one, or leave out the check")
-	case !wanted && s.Message != "":
-		return nil, run.Errorf(run.InvalidRequest, "a commit message needs a worktree; allow one, or leave out the message")
+	case !wanted && needsWorktree(s.Options) != "":
+		return nil, run.Errorf(run.InvalidRequest, "%s is for a merge, so it needs a worktree; allow one, or leave that out", needsWorktree(s.Options))
 	case !wanted && targeted:
 		return nil, run.Errorf(run.InvalidRequest, "`branch` and `uncommitted` say where a worktree starts; allow one, or leave them out")
 	case s.Branch != "" && s.Uncommitted:

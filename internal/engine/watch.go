@@ -19,7 +19,7 @@ func (e *Engine) Describe(runs []run.Run) []api.Listed {
 			continue
 		}
 		if d := e.driver(r.ID); d != nil {
-			item.Activity = d.transcript.Shown()
+			item.Activity, item.Model = d.transcript.Shown(), d.model()
 		}
 		if e.describeWait(item); r.State != run.Queued {
 			continue

@@ -32,13 +32,21 @@ func (d *driver) prepare() (run.Event, error) {
 		return "", run.AsError(err, run.Internal)
 	}
 	var briefing node.Briefing
+	if reset := d.progress.Reset; reset != nil {
+		if err := d.workspace.Reset(reset.Base, reset.Head); err != nil {
+			return "", err
+		}
+	}
 	if d.Merge != nil {
 		if briefing, err = d.prepareWorktree(dependencies); err != nil {
 			return "", err
 		}
 	}
-	if !d.progress.Prepared {
+	if d.progress.Reset = nil; !d.progress.Prepared {
 		d.progress.Prepared, d.progress.Results, d.progress.Opening = true, results, results+briefingMessage(briefing)
+		if before, err := d.engine.Store.Progress(d.Previous); err == nil && briefing.Held && before.Review != nil && before.Review.Objections != "" {
+			d.progress.Opening += "\n" + objected(before.Review.Objections)
+		}
 	}
 	return run.EventStart, nil
 }
@@ -46,23 +54,29 @@ func (d *driver) prepare() (run.Event, error) {
 // work is PhaseWorking: the model works in its session until it has finished or asks. Only this counts against its time.
 func (d *driver) work() (run.Event, error) {
 	if ending := d.progress.Ending; ending != nil {
-		return "", ending
+		return "", d.escalateAfter(ending)
+	} else if d.reviewing() {
+		return d.review()
 	}
-	_, overrun := d.timeLimit()
-	defer d.allowance.Run(d.saveWorked, func() { d.stop(overrun) })()
 	ended, err := d.converse()
 	if full, ok := errors.AsType[*agent.ContextFullError](err); ok {
 		err = d.outgrow(full)
 	}
 	switch {
 	case err != nil:
-		return "", err
+		return "", d.escalateAfter(err)
 	case d.Merge != nil && ended.Status == run.Completed:
 		d.progress.Answers = append(d.progress.Answers, d.env.Redact(ended.Result))
 		return run.EventSubmit, nil
 	}
 	d.outcome.Status, d.outcome.Result, d.outcome.Question = ended.Status, ended.Result, ended.Question
 	return "", nil
+}
+
+// runClock counts the time of a session until pause is called.
+func (d *driver) runClock() (pause func()) {
+	_, overrun := d.timeLimit()
+	return d.allowance.Run(d.saveWorked, func() { d.stop(overrun) })
 }
 
 func (d *driver) timeLimit() (time.Duration, *run.Error) {
@@ -78,6 +92,7 @@ func (d *driver) timeLimit() (time.Duration, *run.Error) {
 
 // converse opens the session and follows it. When it returns, the session is free and its processes are gone.
 func (d *driver) converse() (ended run.Envelope, err error) {
+	defer d.runClock()()
 	fresh, err := d.engine.Store.FreshSessions(d.Session)
 	if err != nil {
 		return ended, run.AsError(err, run.Internal)
@@ -91,19 +106,13 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 	if d.Attempt == 1 {
 		opening = d.engine.ctx
 	}
-	session, err := d.workspace.Open(opening, node.SessionSpec{
-		Exists: d.HasSession && fresh == 0, Fresh: fresh, Slot: d.ticket.number, Isolate: d.losses >= lossesBeforeIsolation, Tools: role.Tools(),
-		Plugin: role.Plugin(), Abort: d.stop,
-	})
+	session, err := d.workspace.Open(opening, d.sessionSpec(node.SessionSpec{Exists: d.HasSession && fresh == 0, Fresh: fresh}, role))
 	if err != nil {
 		role.Close()
 		return ended, cmp.Or(context.Cause(d.ctx), d.replaceSession(err))
 	}
-	c := agent.Conversation{
-		Store: d.engine.Store, Run: &d.Run, Session: session, Role: role, Inbox: &d.inbox, Transcript: &d.transcript, MaskKeys: d.env.MaskKeys,
-		Meter: d.newMeter(d.Worker, d.spender()), ChildMeter: d.newMeter(run.ReporterOf(d.Session), d.env.Config().Team.ReporterName),
-		Fresh: fresh > 0, SaveEnding: d.saveEnding, SaveDenied: d.saveDenied,
-	}
+	c := d.conversation(session, role)
+	c.Fresh = fresh > 0
 	defer func() {
 		role.Close()
 		if stray := c.Close(); stray != nil {
@@ -113,13 +122,32 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 			}
 		}
 		d.outcome.Model = cmp.Or(c.Sent, d.outcome.Model)
-		d.noteEnding(&c, ended)
+		d.noteEnding(c, ended)
 	}()
 	message := agent.Message{ID: d.ID, Text: d.task + d.progress.Opening}
 	if turn := d.progress.Turn; turn > 0 {
 		message = agent.Message{ID: fmt.Sprintf("%s-%d", d.ID, turn), Text: d.progress.Opening}
 	}
+	if p := d.progress; p.Turn > 0 && p.Turn == p.TryTurn && p.FreshSessions == p.TrySession {
+		message.ID = agent.HandOffID
+	}
 	return c.Follow(d.ctx, message)
+}
+
+// sessionSpec completes one that says which session to open.
+func (d *driver) sessionSpec(spec node.SessionSpec, role agent.Role) node.SessionSpec {
+	spec.Model, spec.Role, spec.HasTests = d.model(), d.role(), d.lineup().Tests != nil
+	spec.Slot, spec.Isolate, spec.Abort = d.ticket.number, d.losses >= lossesBeforeIsolation, d.stop
+	spec.Tools, spec.Plugin = role.Tools(), role.Plugin()
+	return spec
+}
+
+func (d *driver) conversation(session node.Session, role agent.Role) *agent.Conversation {
+	return &agent.Conversation{
+		Store: d.engine.Store, Run: &d.Run, Session: session, Role: role, Inbox: &d.inbox, Transcript: &d.transcript, MaskKeys: d.env.MaskKeys,
+		Meter: d.newMeter(d.Worker, d.spender()), ChildMeter: d.newMeter(run.ReporterOf(d.Session), d.env.Config().Team.ReporterName),
+		SaveEnding: d.saveEnding, SaveDenied: d.saveDenied,
+	}
 }
 
 func (d *driver) saveEnding(ending *run.Error) error {

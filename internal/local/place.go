@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"troupe/internal/api"
@@ -46,6 +47,9 @@ func (e *Environment) Place(ctx context.Context, r *run.Run, hints api.ModelHint
 		return 0, err
 	}
 	defer release()
+	if err := e.resolveLineup(ctx, host, &r.Lineup); err != nil {
+		return 0, err
+	}
 	if r.Model, err = choice.Resolve(ctx, host); err != nil || !r.HasSession {
 		return host.PID(), err
 	}
@@ -60,6 +64,26 @@ func (e *Environment) Place(ctx context.Context, r *run.Run, hints api.ModelHint
 		return 0, err
 	}
 	return host.PID(), dsh.CheckSessionFree(ctx, host, dsh.SessionID(r.Session, fresh))
+}
+
+// resolveLineup finds at the spawn what would otherwise fail only when a model's turn comes.
+func (e *Environment) resolveLineup(ctx context.Context, host dsh.Host, l *run.Lineup) error {
+	l.Models = slices.Clone(l.Models)
+	models := []*run.Model{&l.Reviewer}
+	for i := range l.Models {
+		models = append(models, &l.Models[i])
+	}
+	for _, model := range models {
+		if *model == (run.Model{}) {
+			continue
+		}
+		resolved, err := worker.ModelChoice{Model: *model}.Resolve(ctx, host)
+		if err := cmp.Or(err, e.launch.CheckKey(model.Provider)); err != nil {
+			return fmt.Errorf("for `escalate` or `review`: %w", err)
+		}
+		*model = resolved
+	}
+	return nil
 }
 
 // choiceOf is the model that a run asks for. An answer keeps the one that its question had.

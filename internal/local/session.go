@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -138,7 +139,7 @@ func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, s
 	if err := place.Check(); err != nil {
 		return nil, err
 	}
-	if spec.Isolate {
+	if place.Role = spec.Role; spec.Isolate {
 		place.Launch.Isolate, place.Config.IdleExit = n.run.ID, time.Second
 	}
 	host, release, err := n.host(ctx, &place, n.run.Kind)
@@ -162,7 +163,8 @@ func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, s
 	n.onFence(a, func() { _ = s.close() }) // the driver has closed it and seen the error, unless it failed to open
 	bounds.NoEscalation, bounds.SpillDir = worker.NoEscalation, spillDir
 	opening := dsh.Opening{
-		Session: dsh.SessionID(n.run.Session, spec.Fresh), Resume: spec.Exists || a.Number > 1 || n.run.Previous != "", Dir: n.run.Dir, Model: n.run.Model,
+		Session: cmp.Or(dsh.AsideID(n.run.Session, spec.Aside), dsh.SessionID(n.run.Session, spec.Fresh)),
+		Resume:  spec.Exists || a.Number > 1 || n.run.Previous != "", Dir: n.run.Dir, Model: spec.Model,
 		Bounds: bounds, Prompt: worker.Prompt(place, host.Tools()), Tools: spec.Tools, HoldTools: onEvent != nil,
 		Steps: n.run.Kind == run.KindWorker, FileLimit: worker.FileLimit(),
 	}

@@ -52,6 +52,7 @@ func (w *worktree) Open(ctx context.Context, spec node.SessionSpec) (node.Sessio
 	place.Worktree.Checks = w.run.Checks()
 	place.Worktree.EditTests = w.run.EditTests || w.run.Merge.EditTests
 	place.Worktree.Commit = commitmsg.Instruction(w.style(ctx))
+	place.Worktree.HasTests = spec.HasTests
 	return w.open(ctx, w.attempt, place, spec, nil)
 }
 

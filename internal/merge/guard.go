@@ -19,6 +19,8 @@ type guarded struct {
 	// edited is set if the work edits guarded files, and loosens says how it changes which tests run, if it does.
 	edited  bool
 	loosens string
+	// fewer is set if that is by passing fewer tests.
+	fewer *run.Fault
 }
 
 // checkGuard finds fault with a commit that has passed if that is only thanks to its edits to the tests since base:
@@ -44,8 +46,8 @@ func (b *branch) checkGuard(ctx context.Context, base, commit string, checks []r
 		return g, nil
 	}
 	g.edited = len(files) > 0
-	if fault := fewer(checks, before, withEdits); fault != nil {
-		g.loosens = "with this work " + fault.Cause()
+	if g.fewer = fewer(checks, before, withEdits); g.fewer != nil {
+		g.loosens = "with this work " + g.fewer.Cause()
 	} else if len(edits.Runner) > 0 {
 		g.loosens = "this work changes which tests run, or how (" + render.List(edits.Runner) + ")"
 	}

@@ -22,6 +22,10 @@ type Candidate struct {
 	Into                run.MergeSpec
 	// Checks are all that it must pass, and Own those of them that are its task.
 	Checks, Own []run.Check
+	// Tests are guarded, if they were written before the work.
+	Tests *run.Tests
+	// Trial asks only whether it would merge.
+	Trial bool
 }
 
 // queue is one repository's. Whoever has its turn may run checks and change its integration branches.
@@ -77,6 +81,9 @@ func (m Merger) Merge(ctx context.Context, c Candidate) (*run.Fault, error) {
 	}
 	q := m.queue()
 	key := fmt.Sprintf("%s %s %#v", c.Into.Integration, m.Node.Key(), m.Rules)
+	if c.Trial || c.Tests != nil { // it is judged alone
+		key += c.Attempt.Run
+	}
 	e := &entry{Candidate: c, ctx: ctx, merger: m, batchKey: key, verdict: make(chan verdict, 1)}
 	q.pushBack(e)
 	for turn, stopping := q.turn, ctx.Done(); ; {

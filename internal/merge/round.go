@@ -91,11 +91,14 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 		return err
 	}
 	commit, checks, alone := merges[len(merges)-1].Commit, r.checksFor(slices.Concat(r.stored.Merges, merges)), len(stacked) == 1
-	g, err := r.judge(ctx, commit, tree, checks, alone || whole)
+	g, err := r.judge(ctx, commit, tree, checks, stacked[0].Tests, alone || whole)
 	fault := g.fault
 	switch {
 	case err != nil:
 		return err
+	case fault == nil && stacked[0].Trial:
+		r.decide(stacked[0], verdict{})
+		return nil
 	case fault == nil && (g.loosens == "" || alone):
 		if err := r.noteEdits(ctx, stacked, merges, checks, g); err != nil {
 			return err
@@ -127,7 +130,7 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 }
 
 // judge runs the checks and the guard on a commit. With sure set, a failure counts only if it repeats.
-func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Check, sure bool) (g guarded, err error) {
+func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Check, tests *run.Tests, sure bool) (g guarded, err error) {
 	key := fmt.Sprint(tree, checks)
 	earlier, failedBefore := r.red[key]
 	verdict := earlier.Verdict
@@ -143,8 +146,11 @@ func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Che
 	if err != nil || verdict.Fault != nil {
 		return guarded{fault: verdict.Fault}, err
 	}
-	if r.rememberCounts(tree, checks, verdict); r.Rules.EditTests {
-		return g, nil
+	if r.rememberCounts(tree, checks, verdict); tests != nil {
+		g.fault, err = r.checkFirstTests(ctx, *tests, commit, checks, verdict)
+	}
+	if err != nil || g.fault != nil || r.Rules.EditTests {
+		return g, err
 	}
 	if g, err = r.checkGuard(ctx, r.tip(), commit, checks, verdict); err == nil && g.fault == nil {
 		g.fault, err = r.checkEarlierEdits(ctx, r.stored.Merges, commit, checks, verdict)

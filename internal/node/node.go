@@ -62,6 +62,10 @@ type Workspace interface {
 	Commit(ctx context.Context, summary string, confirmed []string) (Commit, error)
 	// RunHooks has the user's git hooks judge the last Commit. They may change its files and message, or give it a Conflict.
 	RunHooks(ctx context.Context, work Commit, slot int) (Commit, error)
+	// Reset has the next Prepare start from clean files, with the work from base to head.
+	Reset(base, head string) error
+	// Diff is as much as fits of the patch between two commits, with its secrets masked.
+	Diff(ctx context.Context, from, to string, limit int) (patch string, whole bool, _ error)
 	// CatchUp merges a commit into the worktree, whose work must all be committed.
 	CatchUp(ctx context.Context, tip string) (Briefing, error)
 }
@@ -103,7 +107,14 @@ type SessionSpec struct {
 	Exists bool
 	// Fresh counts how often the worker has left a session for a fresh one, which tells them apart.
 	Fresh int
-	Slot  int
+	// Aside names a session that is not one of the worker's own, such as a reviewer's.
+	Aside string
+	// Model is zero for a Lead from an older store.
+	Model run.Model
+	Role  run.Role
+	// HasTests is set if tests were written before the work.
+	HasTests bool
+	Slot     int
 	// Isolate asks for a host that no other run shares.
 	Isolate bool
 	// Tools are those that troupe carries out.

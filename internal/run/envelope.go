@@ -18,7 +18,7 @@ type Envelope struct {
 	Status    State  `json:"status"`
 	Result    string `json:"result,omitempty"`
 	Question  string `json:"question,omitempty"`
-	// Held is set if the question is troupe's: the work passes only with its edits to the tests.
+	// Held is set if the question is troupe's: the work passes only with its edits to the tests, or its reviewer has not approved.
 	Held  bool   `json:"held,omitempty"`
 	Error *Error `json:"error,omitempty"`
 	// Denied tells of the last write that the sandbox refused the worker.

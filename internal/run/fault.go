@@ -10,6 +10,8 @@ import (
 // Fault is why work cannot go on an integration branch. Its tags match the names of the fields that schema 5 stored.
 type Fault struct {
 	Code Code `json:"code"`
+	// Reason is the cause, where that is no conflict and no command.
+	Reason string `json:"reason,omitempty"`
 	// Paths conflict, or still do, and Reasons are git's words on them.
 	Paths   []string `json:"paths,omitempty"`
 	Reasons []string `json:"reasons,omitempty"`
@@ -51,6 +53,8 @@ func (f *Fault) Checks() []Check {
 // Cause says on one line what went wrong.
 func (f *Fault) Cause() string {
 	switch {
+	case f.Reason != "":
+		return f.Reason
 	case f.Unfinished:
 		return "a conflict is unresolved in " + render.List(f.Paths)
 	case f.Hook != "":

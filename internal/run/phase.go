@@ -13,7 +13,7 @@ const (
 	PhasePreparing Phase = "preparing" // its files are being made ready
 	PhaseWorking   Phase = "working"   // its session is open
 	PhaseMerging   Phase = "merging"   // in the merge queue, as a landing or a drop is throughout
-	PhaseRequeued  Phase = "requeued"  // was sent back to its worker, and waits for a slot
+	PhaseRequeued  Phase = "requeued"  // was sent back to its worker, or on to another, and waits for a slot
 	PhaseNeedInput       = Phase(NeedInput)
 	PhaseCompleted       = Phase(Completed)
 	PhaseFailed          = Phase(Failed)
@@ -30,7 +30,7 @@ const (
 	EventSchedule Event = "schedule"  // it has a slot, or needs none
 	EventStart    Event = "start"     // its files are ready
 	EventSubmit   Event = "submit"    // there is something to merge, land or drop
-	EventSendBack Event = "send-back" // the worker has a repair or a new message to see to
+	EventSendBack Event = "send-back" // the worker has a repair or a new message to see to, or another takes over or reviews
 	EventRestart  Event = "restart"   // a new attempt begins
 	EventAsk      Event = "ask"
 	EventComplete Event = "complete"
@@ -43,7 +43,7 @@ var transitions = map[Phase]map[Event]Phase{
 	PhaseBlocked:   {EventEnqueue: PhaseQueued, EventRestart: PhaseBlocked},
 	PhaseQueued:    {EventSchedule: PhasePreparing, EventRestart: PhaseQueued},
 	PhasePreparing: {EventBlock: PhaseBlocked, EventStart: PhaseWorking, EventRestart: PhaseQueued},
-	PhaseWorking:   {EventSubmit: PhaseMerging, EventAsk: PhaseNeedInput, EventComplete: PhaseCompleted, EventRestart: PhaseQueued},
+	PhaseWorking:   {EventSubmit: PhaseMerging, EventSendBack: PhaseRequeued, EventAsk: PhaseNeedInput, EventComplete: PhaseCompleted, EventRestart: PhaseQueued},
 	PhaseMerging:   {EventSendBack: PhaseRequeued, EventAsk: PhaseNeedInput, EventComplete: PhaseCompleted, EventRestart: PhaseMerging},
 	PhaseRequeued:  {EventSchedule: PhaseWorking, EventRestart: PhaseQueued},
 	PhaseNeedInput: {EventKill: PhaseKilled}, // the question is withdrawn

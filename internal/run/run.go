@@ -19,7 +19,7 @@ type Run struct {
 	// Unlanded is the integration branch on which this run's work waits to be landed.
 	Unlanded string `json:"unlanded,omitempty"`
 
-	// Held is set while its open question is troupe's: the work passes only with its edits to the tests.
+	// Held is set while its open question is troupe's: the work passes only with its edits to the tests, or its reviewer has not approved.
 	Held bool `json:"held,omitempty"`
 
 	// Worker is the id of the first run on this session; Previous and Next link the chain.

@@ -36,6 +36,11 @@ type Options struct {
 	Uncommitted bool `json:"uncommitted,omitempty"`
 	// Message is that of the work's commit.
 	Message string `json:"message,omitempty"`
+	// Escalate has the models that take over in turn, and Review the one that must approve. Empty follows the settings, and Off does not.
+	Escalate []string `json:"escalate,omitempty"`
+	Review   string   `json:"review,omitempty"`
+	// TestsFirst has another worker write the tests. Nil follows the settings.
+	TestsFirst *bool `json:"testsFirst,omitempty"`
 	// After are the runs whose workers must complete first: any names in a request, and ids in a Spec.
 	After []string `json:"after,omitempty"`
 }
@@ -49,8 +54,9 @@ type Spec struct {
 	// Dir is where the worker works. Worktree is the root of the worktree that holds Dir, if any.
 	Dir      string `json:"dir"`
 	Worktree string `json:"worktree,omitempty"`
-	// Model is what ModelSpec resolved to.
-	Model Model `json:"model"`
+	// Model is what ModelSpec resolved to, or the model that has taken over from it.
+	Model  Model  `json:"model"`
+	Lineup Lineup `json:"lineup,omitzero"`
 
 	// DefaultModel is set if ModelSpec is that of the settings, so that a retry follows them.
 	DefaultModel bool `json:"defaultModel,omitempty"`

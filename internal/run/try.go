@@ -28,7 +28,7 @@ type Try struct {
 
 // Line is the try as an outcome has it.
 func (t Try) Line() string {
-	line := fmt.Sprintf("try: %s by %s (%s)", t.Role, t.Model, t.Usage)
+	line := fmt.Sprintf("try: %s by %s (%s)", t.Role, t.Model, t.Usage.Short())
 	if t.Ending != "" {
 		line += ": " + t.Ending
 	}

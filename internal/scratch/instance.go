@@ -29,6 +29,8 @@ type Options struct {
 	Inherit Inherit
 	// Files are the repository's first commit, by path. A script is made executable.
 	Files map[string]string
+	// Settings are more lines for its config.yaml.
+	Settings string
 	// HomeName is the last element of the instance's TROUPE_HOME.
 	HomeName string
 	// Progress is told of slow work, such as installing the pinned runtime.
@@ -83,7 +85,7 @@ func (s *Instance) start(ctx context.Context, user User, launch dsh.Launch, o Op
 		"GIT_CONFIG_GLOBAL": filepath.Join(s.Root, "gitconfig"), "GIT_CONFIG_NOSYSTEM": "1",
 	})
 	// The short idleExit ends a daemon whose director was killed.
-	settings := "idleExit: 20s\n"
+	settings := "idleExit: 20s\n" + o.Settings
 	if launch.Private {
 		settings += "runtime: private\n"
 	} else {

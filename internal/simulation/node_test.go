@@ -1,8 +1,10 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -37,7 +39,7 @@ func (e environment) Checkout(context.Context) (merge.Checkout, error) {
 }
 
 func (e environment) Place(_ context.Context, r *run.Run, _ api.ModelHints) (int, error) {
-	if r.Merge != nil {
+	if r.Model = cmp.Or(r.Model, cheap); r.Merge != nil {
 		r.Worktree = r.Worker
 	}
 	return get(e.daemon, func() int { return 1 })
@@ -162,7 +164,7 @@ func (n *fakeNode) Commit(context.Context, string, []string) (c node.Commit, _ e
 func (*fakeNode) Work(context.Context) (run.Work, []string, error) { return run.Work{}, nil, nil }
 
 func (n *fakeNode) Open(_ context.Context, spec node.SessionSpec) (node.Session, error) {
-	s := &session{daemon: n.daemon, run: n.run, slot: spec.Slot, ready: make(chan struct{}, 1)}
+	s := &session{daemon: n.daemon, run: n.run, slot: spec.Slot, spec: spec, name: fmt.Sprint(n.run.Session, "/", spec.Fresh, spec.Aside), ready: make(chan struct{}, 1)}
 	return s, n.change(func() error {
 		for _, other := range n.open {
 			n.promise(8, other.run.Session != n.run.Session, "%s has two writers", n.run.Session)
@@ -180,8 +182,11 @@ type message struct{ id, text string }
 // session is an open session whose model the schedule plays.
 type session struct {
 	*daemon
-	run   run.Run
-	slot  int
+	run  run.Run
+	slot int
+	spec node.SessionSpec
+	// name is that of this session alone. The context under the run's Session has what any of the worker's has read.
+	name  string
 	ready chan struct{}
 
 	// The world's lock guards these.
@@ -195,7 +200,7 @@ func (s *session) Ready() <-chan struct{} { return s.ready }
 func (s *session) Has(id string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.copiesOf(s.run.Session, id) > 0
+	return s.copiesOf(s.name, id) > 0
 }
 
 func (*session) Jobs() []dsh.Job { return nil }
@@ -245,8 +250,10 @@ func (s *session) post(events ...dsh.Event) {
 // read takes the pending messages into the context, which starts a turn.
 func (s *session) read() {
 	for _, m := range s.pending {
-		s.promise(3, s.copiesOf(s.run.Session, m.id) == 0, "%q was read twice", m.text)
-		s.contexts[s.run.Session] = append(s.contexts[s.run.Session], m.id)
+		s.promise(3, s.copiesOf(s.name, m.id) == 0, "%q was read twice", m.text)
+		if s.contexts[s.name] = append(s.contexts[s.name], m.id); s.spec.Aside == "" && s.copiesOf(s.run.Session, m.id) == 0 {
+			s.contexts[s.run.Session] = append(s.contexts[s.run.Session], m.id)
+		}
 		s.post(dsh.Event{Kind: dsh.EventRead, ID: m.id})
 		s.running, s.succeeded[s.run.ID] = true, false
 	}

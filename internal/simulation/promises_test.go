@@ -23,7 +23,9 @@ type ledger struct {
 	steers        map[string]run.Run
 	heard         map[run.Receipt]bool
 	wrote, killed map[string]bool
-	awaySince     map[string]time.Time
+	// approved is set for a worker whose files are as a reviewer approved them.
+	approved  map[string]bool
+	awaySince map[string]time.Time
 	// expired has the runs whose director was away for a whole lease.
 	expired map[string]bool
 }
@@ -105,6 +107,7 @@ func (w *world) checkOutcome(i int, r run.Run) {
 		code = envelope.Error.Code
 	}
 	w.count(string(code))
+	w.checkTries(i, r, envelope)
 	w.promise(10, !strings.Contains(task+envelope.Text(), key), "the key is in the store")
 	expected := map[run.Code]bool{
 		run.Internal: task == poison, run.SetupFailed: false, run.SpawnFailed: false,

@@ -21,7 +21,7 @@ const tests, gutted = "a_test.go", "gutted"
 
 // passes is the project's check as the user wrote it. Two changes that each pass can fail it together.
 func (f files) passes() bool {
-	return !slices.Contains(slices.Collect(maps.Values(f)), "bug") && (f["a"] != "clash" || f["b"] != "clash")
+	return !slices.Contains(slices.Collect(maps.Values(f)), "bug") && !f.failsFirstTest() && (f["a"] != "clash" || f["b"] != "clash")
 }
 
 // mayMerge allows for tests whose gutting a director has accepted, or the user's own commit has.

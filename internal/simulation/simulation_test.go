@@ -62,7 +62,7 @@ func TestThePromisesHoldAfterEveryStep(t *testing.T) {
 	})
 	t.Logf("what happened: %v", counts)
 	// Schedules in which nothing happens would keep every promise.
-	for _, what := range []string{"completed", "need_input", "killed", "model_error", "crash", "landing", "red check", "sent", "pending"} {
+	for _, what := range []string{"completed", "need_input", "killed", "model_error", "crash", "landing", "red check", "sent", "pending", "escalation", "a reviewer objects", "tests first"} {
 		if counts[what] == 0 && *only < 0 && !t.Failed() {
 			t.Errorf("no schedule had a case of %q", what)
 		}
@@ -101,7 +101,7 @@ func runSchedule(t *testing.T, st *store.Store, number int) (happened map[string
 		worktrees: map[string]files{}, contexts: map[string][]string{}, succeeded: map[string]bool{},
 		ledger: ledger{
 			accepted: map[string]string{}, steers: map[string]run.Run{}, heard: map[run.Receipt]bool{},
-			wrote: map[string]bool{}, killed: map[string]bool{}, awaySince: map[string]time.Time{}, expired: map[string]bool{},
+			approved: map[string]bool{}, wrote: map[string]bool{}, killed: map[string]bool{}, awaySince: map[string]time.Time{}, expired: map[string]bool{},
 		},
 	}
 	w.usersHead = w.commit(files{"README": "a project", tests: "strict"}, "")

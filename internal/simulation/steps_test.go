@@ -45,6 +45,7 @@ func (w *world) spawn() {
 		req.Worktree = new(false)
 	} else {
 		req.Check = pick(w, "", "its own check")
+		w.pickLineup(&req.Options)
 	}
 	switch {
 	case w.oneIn(40):
@@ -113,21 +114,17 @@ func (w *world) advance(diligent bool) bool {
 	if !s.running || diligent || w.oneIn(2) { // otherwise the turn's end crosses a steer
 		s.read()
 	}
+	if s.spec.Role == run.RoleReview {
+		w.review(s, diligent)
+		return true
+	}
 	act := "finishes"
 	if !diligent {
-		act = pick(w, "finishes", "finishes", "finishes", "finishes", "finishes", "goes on", "goes on", "asks", "fails", "loses its host")
+		act = pick(w, "finishes", "finishes", "finishes", "finishes", "finishes", "goes on", "goes on", "asks", "gives up", "fails", "loses its host")
 	}
 	written := files{}
-	if working := w.worktrees[s.run.Worker]; working != nil && act != "loses its host" {
-		written[fmt.Sprint("own", w.index(s.run.ID))] = "work"
-		if !diligent && w.oneIn(2) {
-			written[pick(w, "a", "b")] = pick(w, "one", "two", "clash", "clash", "bug")
-			if w.oneIn(4) {
-				written[tests], written["a"] = gutted, pick(w, "one", "bug", "bug")
-			}
-		}
-		maps.Copy(working, written)
-		w.wrote[s.run.ID] = true
+	if w.worktrees[s.run.Worker] != nil && act != "loses its host" {
+		written = w.write(s, diligent)
 	}
 	w.say("run %d writes %v and %s", w.index(s.run.ID), written, act)
 	switch act {
@@ -135,13 +132,16 @@ func (w *world) advance(diligent bool) bool {
 		s.endTurn("completed", dsh.Event{Kind: dsh.EventText, Text: "done with " + key})
 	case "asks":
 		s.endTurn("completed", dsh.Event{Kind: dsh.EventTool, Text: `{"question":"which?"}`})
+	case "gives up":
+		s.spend()
+		s.endTurn("completed", dsh.Event{Kind: dsh.EventTool, Tool: "give_up", Text: `{"reason":"` + key + `"}`})
 	case "fails":
 		s.endTurn(pick(w, "error", "max-tokens", "blocked"), dsh.Event{Kind: dsh.EventText, Text: "half"})
 	case "loses its host":
 		s.leave()
 		s.post(dsh.Event{Kind: dsh.EventLost, Err: dsh.ErrHostLost})
 	default:
-		s.post(dsh.Event{Kind: dsh.EventAdmit}, dsh.Event{Kind: dsh.EventUsage, Usage: run.Usage{Output: 1}})
+		s.spend()
 	}
 	return true
 }

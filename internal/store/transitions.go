@@ -9,40 +9,6 @@ import (
 	"troupe/internal/run"
 )
 
-// Progress is what a later attempt needs besides the phase, where the run's session cannot tell.
-type Progress struct {
-	// Prepared is set once the worker may start. Turn counts how often it has been sent back since.
-	Prepared bool `json:"prepared"`
-	Turn     int  `json:"turn"`
-	// Opening follows the brief in the first turn, and is all that opens a later one.
-	Opening string `json:"opening"`
-	// Results is the part of the first opening that tells of the runs that it waited for.
-	Results string `json:"results,omitempty"`
-	// Answers has the final message of each turn that is over.
-	Answers []string `json:"answers"`
-	Repairs int      `json:"repairs"`
-	// Failed is the failed setup or check that the worker was last sent back with.
-	Failed *run.Fault `json:"red,omitempty"`
-	// FirstFailure is the cause of the first such, and Warned is set once it has been sent back for its edits to the tests.
-	FirstFailure string `json:"firstFailure,omitempty"`
-	Warned       bool   `json:"warned,omitempty"`
-	// FreshSessions counts how often the run has left its session for a fresh one.
-	FreshSessions int `json:"freshSessions,omitempty"`
-	// Ending is set once the worker has given up or is stuck. No later attempt lets it go on.
-	Ending *run.Error `json:"ending,omitempty"`
-	// Refusal is why its provider keeps the run in the queue, and RefusedSince when that began.
-	Refusal      string    `json:"refusal,omitempty"`
-	RefusedSince time.Time `json:"refusedSince,omitzero"`
-	// Notes and Denied are the outcome's so far.
-	Notes  []string `json:"notes,omitempty"`
-	Denied string   `json:"denied,omitempty"`
-}
-
-// Progress is what a run's last transition saved.
-func (s *Store) Progress(id string) (Progress, error) {
-	return first(all(s.readers, func(p *Progress) []any { return []any{asJSON{p}} }, `SELECT progress FROM texts WHERE run = ?`, id))
-}
-
 // currentPhase is the guard of every write that an attempt makes. It fails with ErrStale unless that is the run's current one.
 func currentPhase(tx *database, a run.Attempt) (run.Phase, error) {
 	phases, err := all(tx, column[run.Phase], `SELECT phase FROM runs WHERE id = ? AND attempt = ? AND live AND NOT interrupted`, a.Run, a.Number)

@@ -4,6 +4,7 @@ const (
 	briefing = `- A worker knows only its brief. Make each one self-contained (the goal, the files, the limits, how to verify, what to report) and give it a label.
 - Run a few workers at once on separate parts, never two on the same files.
 - Give edits a worktree and a check that proves them, and order dependent parts with after. troupe commits, merges, and has the worker repair a conflict or a red check. Merged work is not in the user's files until you read dsh_diff and call dsh_land.
+- For a hard part set escalate. Where the check would pass wrong work, set testsFirst or review. Use only models that the user or an outcome has named.
 `
 	steering = `- Answer a question with dsh_answer, and steer with dsh_send. Never resend a pending text, and never re-brief a run that is still working.
 - Follow up on an ended run with resumeFromRunId: its worker remembers. Check what matters before you report it done.

@@ -35,12 +35,15 @@ func (c invocation) request() api.SpawnRequest {
 		Options: run.Options{
 			Label: arg[string](c, "label"), ModelSpec: arg[string](c, "model"), Timeout: arg[time.Duration](c, "timeoutMs"),
 			Check: arg[string](c, "check"), TeamCheck: c.TeamCheck, After: arg[[]string](c, "after"), EditTests: arg[bool](c, "editTests"),
-			Message: arg[string](c, "message"),
-			Branch:  arg[string](c, "branch"), Uncommitted: arg[bool](c, "uncommitted"),
+			Escalate: arg[[]string](c, "escalate"), Review: arg[string](c, "review"), Message: arg[string](c, "message"),
+			Branch: arg[string](c, "branch"), Uncommitted: arg[bool](c, "uncommitted"),
 		},
 	}
 	if worktree, given := c.args["worktree"].(bool); given {
 		req.Worktree = &worktree
+	}
+	if first, given := c.args["testsFirst"].(bool); given {
+		req.TestsFirst = &first
 	}
 	return req
 }
@@ -60,6 +63,9 @@ var All = []Tool{
 			{Name: "message", Kind: Text, Description: "Commit message, if not the worker's."},
 			{Name: "branch", Kind: Text, Description: "Land on this branch, made if new."},
 			{Name: "uncommitted", Kind: Flag, Description: "Start from, and land in, the user's uncommitted files."},
+			{Name: "escalate", Kind: List, Description: "Models that take over in turn if it fails."},
+			{Name: "testsFirst", Kind: Flag, Description: "Another worker first writes failing tests."},
+			{Name: "review", Kind: Text, Description: "A model that must approve the merge."},
 			modelParam,
 			timeoutParam,
 			resumeParam,

@@ -36,6 +36,8 @@ type Place struct {
 	Queue bool
 	// Setup is set for the project's `setup`, which alone may use the user's git logins.
 	Setup bool
+	// Role is that of a worker's session.
+	Role run.Role
 	// Secrets are masked in what the place's commands and tools return.
 	Secrets *secrets.Set
 	// AlsoReadable are the parts of troupe's state that a session is told to read.
@@ -107,14 +109,18 @@ func (p Place) bounds(slot int, temp []string) (dsh.Bounds, error) {
 		return b, err
 	}
 	user := maps.Clone(p.Launch.Env)
-	maps.Copy(user, env)
+	if maps.Copy(user, env); p.Role == run.RoleReview {
+		user["CARGO_TARGET_DIR"] = buildCache // so that cargo builds in the cache, and not in the worktree
+	}
 	caches, err := toolchain.Env(buildCache, p.root(), user.List())
 	if err != nil {
 		return b, err
 	}
 	maps.Copy(env, caches)
 	env["TMPDIR"] = temp[0]
-	b.Writable = append([]string{p.root(), buildCache}, temp...)
+	if b.Writable = append([]string{p.root(), buildCache}, temp...); p.Role == run.RoleReview {
+		b.Writable = b.Writable[1:]
+	}
 	if p.Worktree != nil {
 		// To compare a file, git has LFS store it, and the repository is closed.
 		storage := render.ShellWord("lfs.storage=" + filepath.Join(buildCache, "git-lfs"))

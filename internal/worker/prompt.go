@@ -6,6 +6,7 @@ import (
 
 	"troupe/internal/dsh"
 	"troupe/internal/lazy"
+	"troupe/internal/run"
 )
 
 // persona is the same for every worker, so that providers can cache it.
@@ -35,13 +36,14 @@ var lean = lazy.Regexp(`^(bash|read|write|edit|glob|grep|job_output|job_kill)$`)
 func Prompt(place Place, hostTools []string) dsh.Prompt {
 	denied := []string{}
 	for _, tool := range hostTools {
-		if delegating().MatchString(tool) || escaping().MatchString(tool) || !place.Config.FullTools && !lean().MatchString(tool) {
+		if delegating().MatchString(tool) || escaping().MatchString(tool) || !place.Config.FullTools && !lean().MatchString(tool) ||
+			place.Role == run.RoleReview && (writesFiles(tool) || !lean().MatchString(tool)) {
 			denied = append(denied, tool)
 		}
 	}
 	noEscalation := map[string]map[string]any{"sandbox_permissions": nil, "justification": nil}
 	return dsh.Prompt{
-		Sections: map[string]string{"deployment:persona": persona},
+		Sections: map[string]string{"deployment:persona": personaOf(place.Role)},
 		Contexts: map[string]string{"sandbox:policy": place.describe(), "approval:policy": ""},
 		Tools: map[string]dsh.ToolChange{
 			"bash":  {Description: bashDescription, Parameters: noEscalation},
@@ -60,8 +62,12 @@ const inPlace = " These are the user's own files, with their unfinished work: un
 func (p Place) describe() string {
 	text := fmt.Sprintf("Your working directory is %q.", p.Dir)
 	own := "there"
+	if p.Role == run.RoleReview {
+		return text + " It is the author's worktree, with the change. You can read it and run commands, and write only in $TMPDIR: " +
+			"to try an edit, or a build that writes beside its sources, copy the files there." + p.Worktree.describeChecks(" `%s` has passed in %q.")
+	}
 	if p.Worktree != nil {
-		text, own = text+p.Worktree.describe(), "in your worktree"
+		text, own = text+p.Worktree.describe(p.Role), "in your worktree"
 	} else if !p.Launch.Lead {
 		text += inPlace
 	}

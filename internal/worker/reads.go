@@ -51,7 +51,7 @@ func (p Place) reads(ownStores []string) (policy sandbox.Policy) {
 
 	open = slices.Concat(open, p.AlsoReadable, []string{p.pythonDir()})
 	if p.Worktree != nil {
-		open = append(open, p.Worktree.Checkout, p.Worktree.GitDir)
+		open = append(open, p.Worktree.Root, p.Worktree.Checkout, p.Worktree.GitDir)
 	} else {
 		open = append(open, home.Project(p.Dir))
 	}
@@ -121,7 +121,7 @@ func (p Place) needs(dir string) bool {
 	env := p.Launch.Env
 	needed := slices.Concat([]string{env["HOME"], p.root(), p.CacheDir, env["TMPDIR"]}, systemTempDirs(), filepath.SplitList(env["PATH"]))
 	if p.Worktree != nil {
-		needed = append(needed, p.Worktree.Checkout, p.Worktree.GitDir)
+		needed = append(needed, p.Worktree.Root, p.Worktree.Checkout, p.Worktree.GitDir)
 	}
 	return slices.ContainsFunc(needed, func(path string) bool { return filepath.IsAbs(path) && home.Contains(dir, followLinks(path)) })
 }

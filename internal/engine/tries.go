@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"troupe/internal/run"
+	"troupe/internal/store"
+)
+
+// A run's tries follow one another under its id. A reviewer's lies within that of the author, who may have to go on.
+
+// errNextTry ends an attempt, so that the next begins with the worker whom the progress now names.
+var errNextTry = errors.New("the next worker starts in a fresh session")
+
+func (d *driver) lineup() run.Lineup { return *cmp.Or(d.progress.Lineup, &d.Lineup) }
+
+func (d *driver) role() run.Role {
+	if d.reviewing() {
+		return run.RoleReview
+	}
+	return d.lineup().Role()
+}
+
+// noteModel follows each change of the progress that may give the run to another model.
+func (d *driver) noteModel() {
+	model := d.Model
+	if l := d.lineup(); d.reviewing() {
+		model = l.Reviewer
+	} else if len(l.Models) > 0 {
+		model = l.Models[l.At]
+	}
+	d.current.Store(&model)
+}
+
+// model is the one that has the run now. Any goroutine may ask.
+func (d *driver) model() run.Model { return *cmp.Or(d.current.Load(), &d.admitted.Model) }
+
+// settleTry charges the try in progress with what the run has spent since it was last called, and returns that try.
+func (d *driver) settleTry() (*run.Try, error) {
+	r, err := d.engine.Store.Run(d.ID)
+	if err != nil {
+		return nil, run.AsError(err, run.Internal)
+	}
+	p := &d.progress
+	if len(p.Tries) == 0 {
+		p.Tries = []run.Try{{Role: d.Lineup.Role(), Model: d.Model}}
+	}
+	spent, at := r.Usage, len(p.Tries)-1
+	for _, try := range p.Tries {
+		spent = spent.Minus(try.Usage)
+	}
+	for at > 0 && !d.reviewing() && p.Tries[at].Role == run.RoleReview {
+		at--
+	}
+	p.Tries[at].Usage = p.Tries[at].Usage.Plus(spent)
+	return &p.Tries[at], nil
+}
+
+// addTry follows the change of the progress that gives the run to another worker.
+// The deadline is for each worker, and a timeout of the run's own for all of them.
+func (d *driver) addTry() {
+	d.noteModel()
+	d.progress.Tries = append(d.progress.Tries, run.Try{Role: d.role(), Model: d.model()})
+	d.renewDeadline()
+}
+
+func (d *driver) renewDeadline() {
+	if d.Timeout == 0 {
+		d.allowance.Set(d.env.Config().Deadline, 0)
+		d.saveWorked(0)
+	}
+}
+
+// handOver gives the work to the lineup's worker, who is told only the director's messages and the hand-off.
+// One write does so, and the attempt then ends.
+func (d *driver) handOver(next run.Lineup, handOff string, reset *store.Reset) (err error) {
+	p := &d.progress
+	event := d.sendBack(handOff)
+	p.Lineup, p.Reset, p.Answers = &next, reset, make([]string, p.Turn)
+	p.EarlierRepairs, p.Repairs, p.Warned, p.Ending, p.Review = p.EarlierRepairs+p.Repairs, 0, false, nil, nil
+	p.FreshSessions++
+	p.TryTurn, p.TrySession = p.Turn, p.FreshSessions
+	d.outcome.Notes = slices.DeleteFunc(d.outcome.Notes, func(note string) bool { return note == noToolNote })
+	d.addTry()
+	d.leaveSlot()
+	d.inbox.Reopen()
+	return cmp.Or(d.advance(event), errNextTry)
+}
+
+// addTries completes the envelope of a run that had several.
+func (d *driver) addTries(e *run.Envelope) {
+	e.Repairs = d.progress.EarlierRepairs + d.progress.Repairs
+	if len(d.progress.Tries) < 2 {
+		return
+	}
+	_, _ = d.settleTry() // a store that fails refuses the envelope too
+	e.Tries = slices.DeleteFunc(slices.Clone(d.progress.Tries), func(t run.Try) bool {
+		return d.Resubmits() && t.Role != run.RoleReview && t.Usage.Tokens() == 0 // the run before this one did the work
+	})
+}
