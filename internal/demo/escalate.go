@@ -50,6 +50,7 @@ func slugTeam(ctx context.Context, r scripted.Request) scripted.Reply {
 			read("lib/slug.sh"),
 			edit("lib/slug.sh", `tr ' ' -`, `tr -cs a-z0-9 -`),
 			scripted.Say("Added slug, which turns each run of other characters into one hyphen."),
+			read("lib/slug.sh"),
 			edit("lib/slug.sh", `a-z0-9 -`, `a-z0-9 - | sed 's/^-//; s/-$//'`),
 			scripted.Say("It no longer starts or ends with one."),
 		)(ctx, r)

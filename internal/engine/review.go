@@ -46,7 +46,8 @@ func (d *driver) requestReview(work node.Commit) (run.Event, error) {
 	last := cmp.Or(d.progress.Review, &store.Review{})
 	d.progress.Review = &store.Review{Base: work.Base, Head: work.Head, Pending: true, Earlier: last.Objections}
 	d.addTry()
-	d.progress.Opening = fmt.Sprintf("[troupe] The work has passed its checks, and %s reviews it.", d.model())
+	d.Activity(fmt.Sprintf("the checks pass; %s reviews", d.model()))
+	d.progress.Opening = "[troupe] Review a change."
 	return run.EventSendBack, nil
 }
 
