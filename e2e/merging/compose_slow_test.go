@@ -112,7 +112,7 @@ func (c *composed) review(n int, r scripted.Request) scripted.Reply {
 		c.approved[n] = content
 		return approve
 	case "objects":
-		return object("it is not right")
+		return objects("it is not right")
 	}
 	return scripted.Say("Looks good to me.")
 }

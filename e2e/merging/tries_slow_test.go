@@ -113,10 +113,10 @@ func TestTheTestsThatCameFirstAreGuardedAndMergeOnlyWithTheWork(t *testing.T) {
 
 func TestWorkThatIsNotApprovedIsHeld(t *testing.T) {
 	r := withTests(rig.Shared(t), "review: "+strong+"\n")
-	stands := r.Actor(solve, done, object("it is wrong"), scripted.Say("It is not."))
+	stands := r.Actor(solve, done, objects("it is wrong"), scripted.Say("It is not."))
 	r.Troupe("run", "--label", "stands", stands.Brief).Exits(3).Prints("its reviewer objects", "it is wrong", "It is not.")
 	r.Troupe("run", "--label", "silent", r.Actor(scripted.Bash("touch b"), done, scripted.Say("Approved!"), scripted.Say("LGTM")).Brief).Exits(3).Prints("gave no verdict")
-	both := scripted.Reply{Calls: []scripted.Call{approve.Calls[0], object("but no").Calls[0]}}
+	both := scripted.Reply{Calls: []scripted.Call{approve.Calls[0], objects("but no").Calls[0]}}
 	r.Troupe("run", r.Actor(scripted.Bash("touch c"), done, both, scripted.Bash("rm c"), done).Brief).Exits(1).Prints("undid its work", "but no")
 	r.Troupe("land").Prints("the only work is held")
 

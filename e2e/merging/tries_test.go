@@ -14,7 +14,7 @@ const cheap, strong = "deepseek-official/deepseek-flash", "deepseek-official/dee
 
 var approve = scripted.Tool("approve", map[string]any{})
 
-func object(text string) scripted.Reply {
+func objects(text string) scripted.Reply {
 	return scripted.Tool("object", map[string]any{"objections": text})
 }
 
@@ -43,7 +43,7 @@ func TestOneRunHasItsTestsFirstEscalatesAndIsReviewed(t *testing.T) {
 		scripted.Bash("echo wrong > answer; echo x > junk"), scripted.GiveUp("too hard"),
 		scripted.Bash("ls; echo half > notes"), scripted.GiveUp("still too hard"),
 		scripted.Bash("ls; echo right > answer"), scripted.Say("MY-REASONING"),
-		scripted.Bash("git log | grep -c MY-; echo x > answer; cat answer; touch $TMPDIR/troupe-review-$$ && rm $TMPDIR/troupe-review-$$ && echo ran"), object("notes is left over"),
+		scripted.Bash("git log | grep -c MY-; echo x > answer; cat answer; touch $TMPDIR/troupe-review-$$ && rm $TMPDIR/troupe-review-$$ && echo ran"), objects("notes is left over"),
 		scripted.Bash("rm notes"), scripted.Say("Removed it."),
 		approve,
 	)
