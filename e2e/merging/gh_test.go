@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -43,8 +44,8 @@ func (f *forge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var request struct {
 		Query     string
 		Variables struct {
-			HeadBranch string
-			Input      object
+			HeadBranch, Owner string
+			Input             object
 		}
 	}
 	_ = json.NewDecoder(r.Body).Decode(&request)
@@ -54,7 +55,7 @@ func (f *forge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch query, given := request.Query, request.Variables; {
 	case f.down:
 	case strings.Contains(query, "query RepositoryInfo"):
-		data = object{"repository": object{"id": "R", "name": "app", "owner": object{"login": "me"}, "defaultBranchRef": object{"name": "main"}, "viewerPermission": "WRITE"}}
+		data = object{"repository": object{"id": "R", "name": "app", "owner": object{"login": given.Owner}, "defaultBranchRef": object{"name": "main"}, "viewerPermission": "WRITE"}}
 	case strings.Contains(query, "query PullRequestList"), strings.Contains(query, "query PullRequestForBranch"):
 		nodes := []object{{"number": 99, "url": "a stranger's", "isCrossRepository": true, "headRepositoryOwner": object{"login": "stranger"}}}
 		for _, pull := range f.pulls {
@@ -84,6 +85,13 @@ func (f *forge) with(use func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	use()
+}
+
+// onlyGit is a link to git, alone in its directory.
+func onlyGit(r *rig.Rig, git string) string {
+	link := filepath.Join(r.T.TempDir(), "git")
+	rig.Must(r.T, os.Symlink(git, link))
+	return link
 }
 
 func TestTheRealGhOpensAndUpdatesAPullRequestForEachBranch(t *testing.T) {
@@ -132,6 +140,20 @@ func TestTheRealGhOpensAndUpdatesAPullRequestForEachBranch(t *testing.T) {
 		rig.Equal(t, "briefs", strings.Count(f.pulls[0]["body"].(string), "Log in with"), 1)
 	})
 
+	// A branch that was made from another of the remote's is proposed for that.
+	sh(r, "git switch -q two")
+	merged(r, "d", "echo >d", "--branch", "three")
+	user.Troupe("land", "--pr", "d").Exits(0).Prints("opened http://github.localhost/me/app/pull/3")
+	f.with(func() { rig.Equal(t, "its base", f.pulls[2]["baseRefName"], "two") })
+
+	// With an upstream, the branch is in a fork.
+	r.Git("remote", "add", "upstream", "http://github.localhost/them/app.git")
+	merged(r, "e", "echo >e", "--branch", "four")
+	user.Troupe("land", "--pr", "e").Exits(0).Prints("opened ")
+	f.with(func() { rig.Equal(t, "its head", f.pulls[3]["headRefName"], "me:four") })
+	r.Git("remote", "remove", "upstream")
+
+	user.With("PATH", filepath.Dir(onlyGit(r, git))).Troupe("land", "--pr", "b").Exits(0).Prints("pushed ", "gh is not on PATH")
 	r.Git("remote", "set-url", "origin", "http://forge.localhost/me/app.git")
 	user.Troupe("land", "--pr", "b").Exits(0).Prints("pushed ", "forge.localhost is not a GitHub host")
 }

@@ -42,4 +42,6 @@ func TestOnlyTheUserPushesAndNeverByForce(t *testing.T) {
 	merged(r, "d", "mkdir hooks; printf '#!/bin/sh\\ntouch ran' >hooks/pre-push; chmod +x hooks/pre-push")
 	r.Troupe("land", "--pr", "d").Exits(1).Warns("a worker has changed hooks/pre-push")
 	rig.Equal(t, "the worker's hook ran", r.Exists("ran"), false)
+	r.Git("push", "-q", "origin", "fix")
+	r.Troupe("land", "--pr", "d").Exits(0)
 }

@@ -159,14 +159,14 @@ func (p Push) checkHooks(ctx context.Context, landed []api.LandedWork) error {
 	if err != nil || p.ask(ctx, "branch", "--show-current") != p.branch {
 		return err
 	}
+	// A file that the user has already pushed as it is has had their look.
+	harmless := func(file string) bool {
+		return !hooks.Defines(file) ||
+			p.ask(ctx, "rev-parse", "--verify", git.Heads+p.branch+":"+file) == p.ask(ctx, "rev-parse", "--verify", p.tracking(p.branch)+":"+file)
+	}
 	for _, w := range landed {
-		if p.ask(ctx, "rev-list", "-1", "--ignore-missing", w.Commit, "--not", p.tracking(p.branch), "--") == "" {
-			continue // the user has pushed it
-		}
-		changes, err := repo.Changes(ctx, w.Commit+"^", w.Commit)
-		if err != nil {
-			return err
-		} else if edited := slices.DeleteFunc(git.Paths(changes), func(file string) bool { return !hooks.Defines(file) }); len(edited) > 0 {
+		changes, _ := repo.Changes(ctx, w.Commit+"^", w.Commit) // git may have pruned one that was rebased long ago
+		if edited := slices.DeleteFunc(git.Paths(changes), harmless); len(edited) > 0 {
 			return run.Errorf(run.PushFailed, "a worker has changed %s, which decides what your hooks run in a push, outside the sandbox. The work has landed; "+
 				"read that change, `git push` it yourself, and run `troupe land --pr` again", render.List(edited))
 		}
