@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"troupe/e2e/rig"
+	"troupe/internal/scripted"
 )
 
 func killDaemon(r *rig.Rig) {
@@ -51,4 +52,24 @@ func TestACrashInAHookOrInGnuPGLeavesOneSignedCommit(t *testing.T) {
 	rig.Equal(t, "the history", r.Git("log", "--format=%G? %s"), "G Update a\nN Configure\nN Start")
 	rig.Equal(t, "the file", r.Read("a"), "good\n")
 	rig.Equal(t, "requests", len(w.Requests()), 2)
+}
+
+func TestHooksRunOnceOnReviewedWorkAndNotOnTestsThatComeFirst(t *testing.T) {
+	r := withTests(rig.Shared(t), "hooks: true\nrepairs: 0\n")
+	r.Write(".git/hooks/pre-commit", "#!/bin/sh\nsh check.sh && echo >>runs && git add runs\n")
+	w := r.Actor(writeTest, scripted.Say("commit: Add a test"), solve, scripted.Say("commit: Give the right answer"), approve)
+	r.Troupe("run", "--tests-first", "--review", strong, w.Brief).Exits(0)
+	r.Troupe("land").Exits(0)
+	rig.Equal(t, "the message", messageOf(r, "main"), "Give the right answer")
+	rig.Equal(t, "the hook's runs", r.Read("runs"), "\n")
+}
+
+func TestAFollowUpThatCannotFoldHasItsOwnMessage(t *testing.T) {
+	r := rig.Shared(t)
+	w := r.Actor(scripted.Bash("echo >a"), scripted.Say("commit: Add the file a"), scripted.Bash("echo more >>b"), scripted.Say("commit: Extend b"))
+	r.Troupe("run", "--worktree", "--label", "a", w.Brief).Exits(0)
+	merged(r, "b", "echo >b")
+	r.Troupe("run", "--resume", "a", "more").Exits(0)
+	r.Troupe("land").Exits(0)
+	rig.Equal(t, "the history", r.Git("log", "--format=%s"), "Extend b\nUpdate b\nAdd the file a\nStart")
 }

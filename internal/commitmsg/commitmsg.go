@@ -98,6 +98,14 @@ func extend(earlier, more string) string {
 	return strings.TrimSuffix(earlier, end) + "\n\n" + more + end
 }
 
+// Rest is what follow-ups have added to an earlier message, or the whole if they have added nothing.
+func Rest(whole, earlier string) string {
+	if rest, extends := strings.CutPrefix(whole, earlier+"\n\n"); extends {
+		return rest
+	}
+	return whole
+}
+
 // Validate refuses a director's message that could not be a commit's.
 func Validate(given string) error {
 	if len(given) > MaxGiven || strings.ContainsRune(given, 0) || given != "" && strings.Trim(given, " \t\r\n\ufeff") == "" {

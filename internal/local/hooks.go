@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +16,13 @@ import (
 )
 
 func (w *worktree) RunHooks(ctx context.Context, work node.Commit, slot int) (node.Commit, error) {
+	tree, err := w.repo.Tree(ctx, work.Head)
+	if err != nil {
+		return work, err
+	} else if w.record.Hooked == w.hookKey(tree) { // as after a review, which a hook that writes the time would void again and again
+		work.Message = w.record.HookedMessage
+		return work, nil
+	}
 	hooks, err := githooks.Of(ctx, w.repo)
 	if err != nil {
 		return work, err
@@ -53,10 +61,15 @@ func (w *worktree) RunHooks(ctx context.Context, work node.Commit, slot int) (no
 		work.Conflict = fault
 		return work, nil
 	}
-	work.Message = passed.message
+	w.record.Hooked, w.record.HookedMessage = w.hookKey(passed.tree), passed.message
 	err = w.keepRewrites(ctx, passed.tree)
-	work.Head = w.head
-	return work, err
+	work.Head, work.Message = w.head, passed.message
+	return work, cmp.Or(err, w.Store.SaveWorktree(w.record, false))
+}
+
+// hookKey is the same for work that the hooks would see in the same way.
+func (w *worktree) hookKey(tree string) string {
+	return run.Digest(w.run.ID, w.record.Base, tree, fmt.Sprint(w.change.Runs), w.change.Earlier)
 }
 
 // runHooksAsTheyWere keeps work from passing thanks to its edits, or those of other unlanded work, to what the hooks run.

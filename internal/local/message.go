@@ -38,7 +38,11 @@ func (w *worktree) describe(ctx context.Context, summary string, files []string)
 		c.Earlier = last.Message
 	}
 	for _, said := range runs {
-		r := commitmsg.Run{Brief: w.Publishable(render.Cut(said.Task, 64<<10)), Given: said.Options.Message, Replies: said.Progress.Answers}
+		answers, tryTurn := said.Progress.Answers, said.Progress.TryTurn
+		for i := 0; i < len(c.Runs) && tryTurn > 0; i++ { // another author has taken over
+			c.Runs[i].Replies = nil
+		}
+		r := commitmsg.Run{Brief: w.Publishable(render.Cut(said.Task, 64<<10)), Given: said.Options.Message, Replies: answers[min(tryTurn, len(answers)):]}
 		if subject, _, _ := strings.Cut(strings.TrimSpace(r.Given), "\n"); subject != "" && strings.Contains(c.Earlier, strings.TrimSpace(subject)) {
 			c.EarlierGiven = true // a hook may have added to it
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"troupe/internal/commitmsg"
 	"troupe/internal/store"
 )
 
@@ -23,8 +24,14 @@ func (b *branch) finalCommits(ctx context.Context) ([]store.Merge, error) {
 	if err != nil {
 		return nil, err
 	}
+	told := map[string]string{}
 	for _, f := range folds {
-		parent, newest := tip, merges[f.places[len(f.places)-1]]
+		parent, newest := tip, &merges[f.places[len(f.places)-1]]
+		whole := newest.Message
+		if earlier, ok := told[newest.Worker]; ok && !b.Rules.Hooks { // a hook has seen only the whole
+			newest.Message = commitmsg.Rest(whole, earlier)
+		}
+		told[newest.Worker] = whole
 		tree, err := b.Tree(ctx, f.commit)
 		if err != nil {
 			return nil, err
@@ -33,7 +40,7 @@ func (b *branch) finalCommits(ctx context.Context) ([]store.Merge, error) {
 		switch {
 		case err != nil:
 		case tree == before: // a follow-up has undone it all
-		case len(f.places) == 1 && newest.Parent == parent && newest.Commit == f.commit:
+		case len(f.places) == 1 && newest.Parent == parent && newest.Commit == f.commit && newest.Message == whole:
 			tip = f.commit
 		default:
 			tip, err = b.Commit(ctx, tree, newest.Message, parent) // the newest message describes the whole change

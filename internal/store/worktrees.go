@@ -22,6 +22,10 @@ type Worktree struct {
 	// Provided has a stamp of each file that `copy` or `setup` wrote. Copied are never committed.
 	Provided map[string]string `json:"provided,omitempty"`
 	Copied   []string          `json:"copied,omitempty"`
+
+	// Hooked identifies the work that last passed the user's hooks, and HookedMessage is the message that they left.
+	Hooked        string `json:"hooked,omitempty"`
+	HookedMessage string `json:"hookedMessage,omitempty"`
 }
 
 func worktreeFields(w *Worktree) []any { return []any{asJSON{w}} }
