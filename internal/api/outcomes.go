@@ -24,6 +24,8 @@ type WaitRequest struct {
 	Until time.Time `json:"until,omitzero"`
 	// InTransit are the outcomes that reach the director by another way.
 	InTransit []run.Receipt `json:"inTransit,omitempty"`
+	// SkipInTransit keeps those from ending a wait for the next outcome.
+	SkipInTransit bool `json:"skipInTransit,omitempty"`
 	// A question that keeps Run from starting ends the wait if OnBlocked is set, and any unread one if OnQuestion is.
 	OnBlocked  bool `json:"onBlocked,omitempty"`
 	OnQuestion bool `json:"onQuestion,omitempty"`

@@ -27,6 +27,8 @@ func newInstallCmd(a *app) *cobra.Command {
 			}
 			return d.Install(ctx, program)
 		}),
+		installClientCmd(a, "claude", "Add the dsh_* tools and /dvibe to Claude Code", install.Client.InstallClaude),
+		installClientCmd(a, "codex", "Add the dsh_* tools to Codex", install.Client.InstallCodex),
 	)
 }
 
@@ -36,6 +38,8 @@ func newUninstallCmd(a *app) *cobra.Command {
 		dshCmd(a, "uninstall", "Remove auto-team from your DeepSeek Harness", func(_ context.Context, d install.DSH) (string, error) {
 			return d.Uninstall()
 		}),
+		clientCmd(a, "uninstall", "claude", "Remove troupe's plugin from Claude Code", install.Client.UninstallClaude),
+		clientCmd(a, "uninstall", "codex", "Remove troupe's server from Codex", install.Client.UninstallCodex),
 	)
 }
 
@@ -46,7 +50,7 @@ func hostsCmd(verb, short string, hosts ...*cobra.Command) *cobra.Command {
 		Short:   short,
 		Example: "  troupe " + verb + " " + hosts[0].Name(),
 		RunE: func(*cobra.Command, []string) error {
-			return usagef("name omp or dsh; any other program takes `troupe mcp` as an MCP server, in its own settings")
+			return usagef("name omp, claude, codex or dsh; any other program takes `troupe mcp` as an MCP server, in its own settings")
 		},
 	}
 	cmd.AddCommand(hosts...)
@@ -96,6 +100,38 @@ func dshCmd(a *app, verb, short string, act func(context.Context, install.DSH) (
 	}
 	cmd.Flags().BoolVar(&dsh.DryRun, "dry-run", false, "say what would change, and change nothing")
 	cmd.Flags().StringVar(&dsh.Profile, "profile", "web", "the DSH profile's `name`")
+	return cmd
+}
+
+func clientCmd(a *app, verb, name, short string, act func(install.Client) (string, error)) *cobra.Command {
+	var client install.Client
+	cmd := &cobra.Command{
+		Use:     name,
+		Short:   short,
+		Example: "  troupe " + verb + " " + name + " --dry-run",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			report, err := act(client)
+			if err == nil {
+				a.print(report)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&client.DryRun, "dry-run", false, "say what would change, and change nothing")
+	return cmd
+}
+
+func installClientCmd(a *app, name, short string, act func(c install.Client, program string, allow bool) (string, error)) *cobra.Command {
+	var allow bool
+	cmd := clientCmd(a, "install", name, short, func(client install.Client) (string, error) {
+		program, err := ownPath()
+		if err != nil {
+			return "", err
+		}
+		return act(client, program, allow)
+	})
+	cmd.Flags().BoolVar(&allow, "allow", false, "let all the tools run unasked, not only the read-only ones")
 	return cmd
 }
 

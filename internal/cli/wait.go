@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"troupe/internal/api"
+	"troupe/internal/client"
+	"troupe/internal/install"
 	"troupe/internal/run"
 )
 
@@ -40,11 +43,27 @@ func newWaitCmd(a *app) *cobra.Command {
 		case *here && !*all:
 			return usagef("--here goes with --all")
 		case *all:
-			return a.waitAll(cmd.Context(), req.Until, *here)
+			return explainSandbox(a.waitAll(cmd.Context(), req.Until, *here))
 		}
-		return a.wait(cmd.Context(), req)
+		return explainSandbox(a.wait(cmd.Context(), req))
 	}
 	return cmd
+}
+
+// explainSandbox says what to allow when it is a client's sandbox, not a worker's, that keeps this command from the daemon.
+func explainSandbox(err error) error {
+	if !client.IsSandboxed(err) {
+		return err
+	}
+	switch {
+	case os.Getenv("CODEX_THREAD_ID") != "":
+		return run.Errorf(run.InvalidRequest, "Codex's sandbox keeps this command from troupe's daemon. Call dsh_wait instead, or have the user "+
+			"run `troupe install codex`, which puts %s in ~/.codex/rules/troupe.rules; then run it alone, with no pipe or redirection", install.CodexRule)
+	case os.Getenv("CLAUDECODE") != "":
+		return run.Errorf(run.InvalidRequest, "Claude Code's sandbox keeps this command from troupe's daemon. Call dsh_wait instead, or have the user "+
+			`add {"sandbox": {"excludedCommands": ["troupe wait *"]}} to ~/.claude/settings.json; then run it alone, with no pipe or redirection`)
+	}
+	return err
 }
 
 func (a *app) wait(ctx context.Context, req api.WaitRequest) error {

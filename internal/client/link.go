@@ -90,7 +90,17 @@ func sandboxed(err error) bool {
 }
 
 func workerError(troupeHome home.Dir) error {
-	return run.Errorf(socket.ErrWorker.Code, "%s (this process may not write in %s, so it counts as one)", socket.ErrWorker.Message, troupeHome)
+	return sandboxError{run.Errorf(socket.ErrWorker.Code, "%s (this process may not write in %s, so it counts as one)", socket.ErrWorker.Message, troupeHome)}
+}
+
+type sandboxError struct{ error }
+
+func (e sandboxError) Unwrap() error { return e.error }
+
+// IsSandboxed reports whether a request failed because this process is kept from the daemon's socket or its files.
+func IsSandboxed(err error) bool {
+	_, is := errors.AsType[sandboxError](err)
+	return is || sandboxed(err)
 }
 
 func (l *link) close() { _ = l.conn.Close() }

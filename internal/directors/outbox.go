@@ -105,7 +105,7 @@ func (cl *Client) lookAtAll(req api.WaitRequest) (api.Waited, error) {
 		switch {
 		case !l.State.Ended():
 			going, moving = append(going, l.Run), moving || !l.NeedsDirector && l.State != run.Interrupted
-		case l.Unread() && slices.Contains(req.InTransit, l.Receipt()):
+		case l.Unread() && !req.SkipInTransit && slices.Contains(req.InTransit, l.Receipt()):
 			return cl.found(l.Run, req)
 		case l.Asking() && l.Read:
 			asking = append(asking, l.Run)

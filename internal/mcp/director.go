@@ -6,27 +6,48 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
-
 	"troupe/internal/api"
-	"troupe/internal/client"
+	"troupe/internal/conversation"
 	"troupe/internal/delivery"
 	"troupe/internal/run"
 	"troupe/internal/tools"
 )
 
-// director answers one client's calls in time, and adds to each answer what the director has yet to hear.
+// tick is how often the server looks at the files through which a client tells of a conversation.
+const tick = 250 * time.Millisecond
+
+// director answers one conversation's calls in time, and adds to each answer what the director has yet to hear.
 type director struct {
-	ctx     context.Context
-	session *delivery.Session
+	name string
+	// ctx ends, with delivery.ErrGone, when the conversation or its client has gone.
+	ctx        context.Context
+	gone       context.CancelCauseFunc
+	link       *link
+	session    *delivery.Session
+	transcript *conversation.Transcript
 	// margin is the end of a call's time, which is kept for acknowledging outcomes.
 	margin time.Duration
+	// timedOut reports whether a call that was just cancelled ran out of time.
+	timedOut func() bool
+	// dir and thread, which is set for Codex, are guarded by the server's mu.
+	dir    string
+	thread *thread
+	// confirming keeps a call from beginning while outcomes are half confirmed.
+	confirming sync.Mutex
 
 	mu    sync.Mutex
 	board api.Board
 	// doing is troupe's newest word on slow work, such as installing DSH.
 	doing string
 	late  []*job
+	turn  string
+	// turnOver closes when a call shows that the model is in a later turn.
+	turnOver chan struct{}
+	// pending is when each outcome went to the client that is not yet in the transcript, and sends how often each has.
+	pending map[run.Receipt]time.Time
+	sends   map[run.Receipt]int
+	// checked is set once the transcript has been searched for what an earlier server sent.
+	checked bool
 }
 
 // job is a call in progress. It can outlast the request that made it.
@@ -36,41 +57,69 @@ type job struct {
 	result tools.Result
 }
 
-func (s *server) newDirector(dir string) (*director, error) {
-	d := &director{ctx: s.ctx, margin: min(s.maxWait/8, time.Second)}
-	daemon, err := client.NewIn(dir, progressLog{d, s.log})
-	if err != nil {
-		return nil, run.AsError(err, run.InvalidRequest)
+// newDirector adds one that is not yet connected. It needs mu.
+func (s *server) newDirector(c conversation.Caller) *director {
+	d := &director{
+		name: c.Director, link: &link{}, transcript: conversation.NewTranscript(c.Transcript), checked: c.Transcript == "",
+		margin: min(s.maxWait/8, time.Second), timedOut: s.requests.timedOut, turnOver: make(chan struct{}),
+		pending: map[run.Receipt]time.Time{}, sends: map[run.Receipt]int{},
 	}
-	daemon.Caller.Director = "mcp:" + uuid.NewString()
-	d.session = delivery.NewSession(daemon)
-	go delivery.Follow(s.ctx, daemon, func(board api.Board) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.board = board
-	})
-	return d, nil
+	d.ctx, d.gone = context.WithCancelCause(s.ctx)
+	d.session = delivery.NewSession(d.link)
+	s.directors[d.name] = d
+	if c.Transcript != "" {
+		go func() {
+			for ticks := time.Tick(tick); d.ctx.Err() == nil; <-ticks {
+				d.confirmRecorded(d.ctx)
+			}
+		}()
+	}
+	return d
+}
+
+func (d *director) showBoard(board api.Board) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.board = board
+}
+
+func (d *director) lastBoard() api.Board {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.board
+}
+
+// enter notes the turn of a call. It returns whether that is new, and a channel that closes if the call is left behind.
+func (d *director) enter(turn string) (isNew bool, abandoned <-chan struct{}) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if isNew = turn != d.turn; isNew {
+		close(d.turnOver)
+		d.turn, d.turnOver = turn, make(chan struct{})
+	}
+	// Claude Code brings the model the result of a call from an earlier turn. Codex does not.
+	if d.thread != nil {
+		abandoned = d.turnOver
+	}
+	return isNew, abandoned
 }
 
 // answer returns by the deadline, whatever the call or the daemon is doing.
-func (d *director) answer(ctx context.Context, call tools.Call, deadline time.Time) tools.Result {
-	call.Until = deadline.Add(-2 * d.margin)
-	result := d.carryOut(ctx, call, deadline.Add(-d.margin))
-	if ctx.Err() != nil {
+func (d *director) answer(ctx context.Context, call tools.Call, turn string, deadline time.Time) tools.Result {
+	call.Until, call.Polls = deadline.Add(-2*d.margin), true
+	result, wanted := d.carryOut(ctx, call, turn, deadline.Add(-d.margin))
+	if !wanted || ctx.Err() != nil {
 		d.session.Release(result.Receipts) // a client ignores the answer to a call that it has cancelled
+		result.Receipts = nil
 		return result
 	}
 	for _, j := range d.takeLate() {
 		result.Append(tools.Late(j.tool, j.result))
 	}
-	// The answer is all that a server can know of the context.
-	confirmed := make(chan struct{})
+	read, confirmed := d.handOver(&result), make(chan struct{})
 	go func() {
 		defer close(confirmed)
-		if d.session.Confirm(d.ctx, result.Receipts) != nil {
-			d.session.Release(result.Receipts)
-		}
-		d.session.EndTurn()
+		d.confirm(d.ctx, read)
 	}()
 	select {
 	case <-confirmed:
@@ -79,40 +128,59 @@ func (d *director) answer(ctx context.Context, call tools.Call, deadline time.Ti
 	return result
 }
 
-func (d *director) carryOut(ctx context.Context, call tools.Call, limit time.Time) tools.Result {
+// carryOut also reports whether the client still wants the result.
+func (d *director) carryOut(ctx context.Context, call tools.Call, turn string, limit time.Time) (_ tools.Result, wanted bool) {
 	expired := time.After(time.Until(limit))
+	newTurn, abandoned := d.enter(turn)
 	// An earlier call may be about to start the very run that this one waits for.
 	if earlier := d.oldestLate(); earlier != nil && call.Tool == tools.WaitTool {
+		d.settle(ctx, newTurn)
 		select {
 		case <-earlier.done:
-			return tools.Plain(tools.Neutral, tools.EarlierEnded)
+			return tools.Plain(tools.Neutral, tools.EarlierEnded), true
+		case <-abandoned:
+			return tools.Aborted(call), false
 		case <-expired:
 		case <-ctx.Done():
 		}
-		return d.stillWorking(earlier)
+		return d.stillWorking(earlier), true
 	}
-	work, abort := context.WithCancel(d.ctx)
+	work, abort := context.WithCancelCause(d.ctx)
 	j := &job{tool: call.Tool, done: make(chan struct{})}
 	go func() {
-		defer abort()
+		defer abort(nil)
+		d.settle(work, newTurn)
 		j.result = d.session.Call(work, call)
 		if unread, err := d.session.Take(work); err == nil {
 			j.result.Append(unread)
 		}
 		close(j.done)
 	}()
+	// Only the user's abort kills a task's run. Any other call that a client gives up goes on, or at least its runs do.
+	waiting := false
 	select {
 	case <-j.done:
+		return j.result, true
 	case <-ctx.Done():
-		abort()
-		<-j.done
+		if !d.timedOut() {
+			abort(nil)
+			<-j.done
+			return j.result, false
+		}
+	case <-abandoned:
 	case <-expired:
-		d.mu.Lock()
-		d.late = append(d.late, j)
-		d.mu.Unlock()
-		return d.stillWorking(j)
+		waiting = true
 	}
-	return j.result
+	if !waiting && tools.OnlyWaits(call.Tool) {
+		abort(delivery.ErrGone)
+		<-j.done
+		d.session.Release(j.result.Receipts)
+		return tools.Aborted(call), false
+	}
+	d.mu.Lock()
+	d.late = append(d.late, j)
+	d.mu.Unlock()
+	return d.stillWorking(j), waiting
 }
 
 func (d *director) stillWorking(j *job) tools.Result {

@@ -2,12 +2,17 @@ package mcp
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"troupe/internal/lazy"
 )
 
 // maxRequest is the limit that docs/reliability.md states.
@@ -18,6 +23,27 @@ type requests struct {
 	lines   *bufio.Reader
 	answers io.Writer
 	rest    []byte
+	// timeout is when the client last cancelled a call for taking too long, in Unix milliseconds.
+	timeout atomic.Int64
+}
+
+// timeoutReason matches how clients word that. MCP has no code for it, and the SDK does not pass the reason on.
+var timeoutReason = lazy.Regexp(`(?i)time[d -]*out|deadline`)
+
+func (r *requests) noteCancellation(line []byte) {
+	var notice struct {
+		Method string
+		Params struct{ Reason string }
+	}
+	if bytes.Contains(line, []byte("cancelled")) && json.Unmarshal(line, &notice) == nil &&
+		notice.Method == "notifications/cancelled" && timeoutReason().MatchString(notice.Params.Reason) {
+		r.timeout.Store(time.Now().UnixMilli())
+	}
+}
+
+// timedOut reports whether a call that has just been cancelled ran out of time, and was not stopped by the user.
+func (r *requests) timedOut() bool {
+	return time.Since(time.UnixMilli(r.timeout.Load())) < 2*time.Second
 }
 
 func (r *requests) Read(b []byte) (int, error) {
@@ -26,6 +52,7 @@ func (r *requests) Read(b []byte) (int, error) {
 		if len(line) > maxRequest {
 			line, err = nil, r.refuse(line)
 		}
+		r.noteCancellation(line)
 		if r.rest = line; len(line) == 0 && err != nil {
 			return 0, err
 		}

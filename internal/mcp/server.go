@@ -1,4 +1,4 @@
-// Package mcp serves the dsh_* tools to one MCP client, which is one director.
+// Package mcp serves the dsh_* tools to one MCP client. Each of its conversations that can be told apart is a director.
 package mcp
 
 import (
@@ -9,46 +9,81 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"troupe/internal/api"
 	"troupe/internal/client"
+	"troupe/internal/conversation"
 	"troupe/internal/delivery"
 	"troupe/internal/tools"
 )
 
+// The clients that `troupe install` sets up.
+const (
+	Claude = "claude"
+	Codex  = "codex"
+)
+
 type server struct {
 	// ctx ends, with delivery.ErrGone, when the client has gone.
-	ctx     context.Context
-	maxWait time.Duration
-	log     io.Writer
+	ctx      context.Context
+	maxWait  time.Duration
+	log      io.Writer
+	requests *requests
+	// client is Claude, Codex or empty.
+	client string
+	notes  conversation.Notes
+	codex  func() *conversation.Codex
+	// anonymous is the director of the calls that name no conversation.
+	anonymous string
 
-	mu       sync.Mutex
-	director *director
+	mu        sync.Mutex
+	directors map[string]*director
 }
 
 // Serve answers a client until it hangs up or ctx ends. Its runs then go on for the lease.
-func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.Duration) error {
+func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.Duration, installedIn string) (err error) {
 	connected, gone := context.WithCancelCause(context.Background())
+	answers := &output{to: out}
+	s := &server{
+		ctx: connected, maxWait: maxWait, log: log, requests: &requests{lines: bufio.NewReader(in), answers: answers},
+		client: installedIn, codex: sync.OnceValue(conversation.FindCodex),
+		anonymous: "mcp:" + uuid.NewString(), directors: map[string]*director{},
+	}
+	defer s.leaveAll()
 	defer gone(delivery.ErrGone)
-	s := &server{ctx: connected, maxWait: maxWait, log: log}
+	conversation.ForgetClaude()
+	instructions := tools.WokenDirective()
+	switch installedIn {
+	case Claude:
+		if s.notes, err = conversation.FindNotes(); err != nil {
+			return err
+		}
+		go s.followNotes()
+	case Codex:
+		s.codex().UseEnvironment(nil)
+	default:
+		instructions = tools.PollingDirective()
+	}
 	build, _ := debug.ReadBuildInfo()
 	mcp := sdk.NewServer(&sdk.Implementation{Name: "troupe", Version: build.Main.Version}, &sdk.ServerOptions{
-		Instructions: tools.PollingDirective,
+		Instructions: instructions,
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
 	for _, t := range tools.All {
 		mcp.AddTool(&sdk.Tool{
-			Name: t.Name, Description: t.Description, InputSchema: t.Schema(),
+			Name: t.Name, Description: t.Description, InputSchema: t.MCPSchema(),
 			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: t.ReadOnly},
 		}, s.handle)
 	}
-	go warm(connected)
+	// Under Codex's daemon, the workers' environment is known only at the first call.
+	if installedIn != Codex || !s.codex().Shared() {
+		go warm(connected)
+	}
 	ended := make(chan error, 1)
 	go func() {
-		answers := &output{to: out}
-		reader := input{&requests{lines: bufio.NewReader(in), answers: answers}, gone}
-		ended <- mcp.Run(context.Background(), &sdk.IOTransport{Reader: reader, Writer: answers, MaxLineLength: -1})
+		ended <- mcp.Run(context.Background(), &sdk.IOTransport{Reader: input{s.requests, gone}, Writer: answers, MaxLineLength: -1})
 	}()
 	select {
 	case err := <-ended:
@@ -90,7 +125,7 @@ func (input) Close() error { return nil }
 
 func (s *server) handle(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 	deadline := time.Now().Add(s.maxWait)
-	d, question, err := s.open(ctx, req)
+	a, question, err := s.admit(ctx, req)
 	if question != nil {
 		return question, nil
 	}
@@ -98,8 +133,17 @@ func (s *server) handle(ctx context.Context, req *sdk.CallToolRequest) (*sdk.Cal
 	if err != nil {
 		result = tools.Refusal(err)
 	} else {
-		defer d.reportProgress(ctx, req)()
-		result = d.answer(ctx, tools.Call{Tool: req.Params.Name, Args: req.Params.Arguments}, deadline)
+		defer a.director.reportProgress(ctx, req)()
+		result = a.director.answer(ctx, tools.Call{Tool: req.Params.Name, Args: req.Params.Arguments}, a.caller.Turn, deadline)
+	}
+	if s.client != "" && a.caller.Unwakeable && tools.LeavesRunning(req.Params.Name) && !result.IsError {
+		result.Text += "\n" + tools.Unwakeable
+	}
+	if a.done != nil {
+		go func() {
+			a.director.awaitRecording(result.Receipts)
+			a.done()
+		}()
 	}
 	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: result.Text}}, IsError: result.IsError}, nil
 }

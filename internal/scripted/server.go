@@ -1,5 +1,5 @@
 // Package scripted is a model server on loopback whose answers come from a Go
-// function. It streams OpenAI chat completions and Anthropic Messages, so that
+// function. It streams OpenAI chat completions and Responses, and Anthropic Messages, so that
 // real clients run against it with no key and no cost.
 package scripted
 
@@ -67,8 +67,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		d = openAI
 	case strings.HasSuffix(r.URL.Path, "/messages"):
 		d = anthropic
+	case strings.HasSuffix(r.URL.Path, "/responses"):
+		d = responses
 	default:
-		writeFailure(w, Fail(http.StatusNotFound, "the scripted model serves only /chat/completions and /messages"))
+		writeFailure(w, Fail(http.StatusNotFound, "the scripted model serves only /chat/completions, /messages and /responses"))
 		return
 	}
 	req, err := readRequest(w, r, d)

@@ -150,7 +150,7 @@ func TestFailures(t *testing.T) {
 	if got := ask(t, url+openAI, "{"); got.status != 400 {
 		t.Errorf("malformed request: %+v", got)
 	}
-	if got := ask(t, url+"/responses", "{}"); got.status != 404 {
+	if got := ask(t, url+"/embeddings", "{}"); got.status != 404 {
 		t.Errorf("unknown path: %+v", got)
 	}
 	got := ask(t, always(t, scripted.Reply{Text: "half", Drop: true})+openAI, "{}")

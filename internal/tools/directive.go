@@ -19,11 +19,6 @@ const PushedRules = briefing +
 	"- After spawning, end your turn, whatever other rules say about yielding early: " +
 	"questions and results wake you as ⟨label⟩ messages, and waiting is free. Do not poll. Use dsh_wait only when you are blocked on one run.\n" + steering
 
-// PollingDirective is for a model that nothing can wake.
-const PollingDirective = "Hand work to DSH workers, which are cheap: they edit and run commands while you plan, brief and review.\n" + briefing +
-	"- Questions and results come as ⟨label⟩ lines on any dsh_* result. With nothing else to do, call dsh_wait without runId and with a large waitMs; " +
-	"after `still running`, call it again. If you can run a shell command in the background, `troupe wait RUN` ends when that run does, at no cost.\n" + steering
-
 // What a host says when director mode is switched, and of the tool that switches it.
 const (
 	ModeDescription = "Switch director mode, in which you hand all edits and commands to DSH workers. Use it when the user asks for that."

@@ -38,6 +38,8 @@ type Call struct {
 	// Began is when the model called, so that a retry does not start a wait afresh. No wait goes on past Until, if set.
 	Began time.Time
 	Until time.Time
+	// Polls is set for a caller to which no outcome is pushed. Its waits last until Until, unless it asks for less.
+	Polls bool
 	// InTransit are the outcomes that reach the model by another way.
 	InTransit []run.Receipt
 }
