@@ -61,6 +61,7 @@ check_for_update_on_startup = false
 web_search = "disabled"
 disable_paste_burst = true
 model_providers.scripted = {name = "scripted", base_url = "%s/v1", wire_api = "responses", env_key = "SCRIPTED_API_KEY"}
+tui.show_tooltips = false
 analytics.enabled = false
 feedback.enabled = false
 otel = {exporter = "none", metrics_exporter = "none", trace_exporter = "none"}

@@ -120,6 +120,18 @@ func TestProgressAndCancellation(t *testing.T) {
 	rig.Equal(t, "outcomes", strings.Count(c.response(waits[0]).Text+c.response(waits[1]).Text, "left alone"), 1)
 }
 
+func TestATaskOutlivesTheClientsTimeout(t *testing.T) {
+	r := rig.Shared(t)
+	c, w := startMCP(r, ""), r.Actor()
+	task := c.start("dsh_task", object{"task": w.Brief})
+	working := w.Next()
+	c.send(object{"cancel": task, "reason": "McpError: MCP error -32001: Request timed out"})
+	rig.Contains(t, c.response(task).Error, "timed out")
+	rig.Contains(t, c.call("dsh_wait", object{"waitMs": 500}), "still running: ")
+	working.Reply(scripted.Say("not in vain"))
+	rig.Contains(t, c.call("dsh_wait", nil), "finished: not in vain")
+}
+
 func TestClientsKeepApartUntilOneVanishes(t *testing.T) {
 	r := rig.Shared(t)
 	first, second, w, task := startMCP(r, ""), startMCP(r, ""), r.Actor(), r.Actor()
@@ -138,6 +150,7 @@ func TestClientsKeepApartUntilOneVanishes(t *testing.T) {
 		listed = second.call("dsh_list", nil)
 	}
 	rig.Equal(t, "runs left behind", strings.Count(listed, " owner=gone"), 2)
+	rig.Contains(t, second.call("dsh_wait", nil), "a director that has gone left these", id+" state=completed label=w")
 	rig.Contains(t, second.call("dsh_wait", object{"runId": "w"}), "for the first")
 	second.call("dsh_wait", object{"runId": runID.FindAllString(listed, -1)[1], "waitMs": 0})
 	working.Reply(scripted.Say("adopted"))
@@ -196,6 +209,16 @@ func TestTheNewestProtocolAsksForTheRootInAResult(t *testing.T) {
 	_, err = session.CallTool(t.Context(), &sdk.CallToolParams{Name: "dsh_spawn", Arguments: object{"task": w.Brief, "label": "w"}})
 	rig.Must(t, err)
 	r.Troupe("wait", "w").Exits(0)
+
+	// Its workers start in its new root, and it keeps the earlier ones.
+	moved := r.Project()
+	client.RemoveRoots((&url.URL{Scheme: "file", Path: r.Dir}).String())
+	client.AddRoots(&sdk.Root{URI: (&url.URL{Scheme: "file", Path: moved.Dir}).String()})
+	w = r.Actor(scripted.Bash("touch made"), scripted.Say("ok"))
+	result, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "dsh_task", Arguments: object{"task": w.Brief}})
+	rig.Must(t, err)
+	rig.Contains(t, result.Content[0].(*sdk.TextContent).Text, "⟨w⟩ finished: ok")
+	rig.Equal(t, "work in the new root", moved.Exists("made"), true)
 }
 
 func TestResumingASessionByItsID(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
 
@@ -33,12 +34,24 @@ type Hook struct {
 	ToolUse string `json:"tool_use_id"`
 }
 
-// Caller is the hook's conversation. A sub-agent is one of its own.
+// Caller is the hook's conversation. A sub-agent is one of its own. It must come before ForgetClaude.
 func (h Hook) Caller() Caller {
 	if h.Agent != "" {
 		return Caller{Director: "claude:" + h.Session + "/" + h.Agent, Dir: h.Dir, Unwakeable: true}
 	}
-	return Caller{Director: "claude:" + h.Session, Dir: h.Dir, Transcript: h.Transcript, Turn: h.Prompt}
+	return Caller{Director: "claude:" + h.Session, Dir: h.Dir, Transcript: h.Transcript, Turn: h.Prompt, Limit: foregroundLimit()}
+}
+
+// foregroundLimit ends a call before Claude Code moves it to the background, from where its result would come in the user's role.
+func foregroundLimit() time.Duration {
+	if !Attended() && os.Getenv("CLAUDE_AUTO_BACKGROUND_TASKS") == "" {
+		return 0
+	}
+	limit := 2 * time.Minute
+	if ms, err := strconv.Atoi(os.Getenv("CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS")); err == nil {
+		limit = time.Duration(max(ms, 0)) * time.Millisecond // zero is never
+	}
+	return limit - limit/4
 }
 
 // Attended reports whether the Claude Code that runs this hook has a user, and so runs a waiting hook in the background.

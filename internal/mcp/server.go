@@ -3,9 +3,11 @@ package mcp
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"time"
 
@@ -124,7 +126,7 @@ func (i input) Read(b []byte) (int, error) {
 func (input) Close() error { return nil }
 
 func (s *server) handle(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-	deadline := time.Now().Add(s.maxWait)
+	began := time.Now()
 	a, question, err := s.admit(ctx, req)
 	if question != nil {
 		return question, nil
@@ -134,10 +136,15 @@ func (s *server) handle(ctx context.Context, req *sdk.CallToolRequest) (*sdk.Cal
 		result = tools.Refusal(err)
 	} else {
 		defer a.director.reportProgress(ctx, req)()
-		result = a.director.answer(ctx, tools.Call{Tool: req.Params.Name, Args: req.Params.Arguments}, a.caller.Turn, deadline)
+		limit := min(s.maxWait, cmp.Or(a.caller.Limit, s.maxWait))
+		result = a.director.answer(ctx, tools.Call{Tool: req.Params.Name, Args: req.Params.Arguments}, a.caller.Turn, began.Add(limit))
 	}
-	if s.client != "" && a.caller.Unwakeable && tools.LeavesRunning(req.Params.Name) && !result.IsError {
+	switch {
+	case s.client == "" || result.IsError:
+	case a.caller.Unwakeable && tools.LeavesRunning(req.Params.Name):
 		result.Text += "\n" + tools.Unwakeable
+	case !a.caller.Unwakeable && len(result.Receipts) == 0 && strings.HasPrefix(result.Text, "still running: "):
+		result.Text += "\n" + tools.NoNeedToWait
 	}
 	if a.done != nil {
 		go func() {

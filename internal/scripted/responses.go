@@ -21,9 +21,14 @@ func parseResponses(body []byte) (Request, error) {
 		Model, Instructions string
 		Tools               []responsesTool
 		Input               []struct {
-			Type, Role      string
-			Content, Output content
-			Tools           []responsesTool
+			Type, Role string
+			Output     content
+			Tools      []responsesTool
+			Content    []struct {
+				Text string
+				// Sealed is what one agent says to another, which only a real service would encrypt.
+				Sealed string `json:"encrypted_content"`
+			}
 		}
 	}
 	if err := json.Unmarshal(body, &wire); err != nil {
@@ -32,7 +37,10 @@ func parseResponses(body []byte) (Request, error) {
 	req, tools := Request{Model: wire.Model, System: wire.Instructions}, wire.Tools
 	for _, item := range wire.Input {
 		var texts []string
-		for _, b := range append(item.Content, item.Output...) {
+		for _, b := range item.Content {
+			texts = append(texts, b.Text+b.Sealed)
+		}
+		for _, b := range item.Output {
 			texts = append(texts, b.Text)
 		}
 		message := Message{Role: cmp.Or(item.Role, roleUser), Text: strings.Join(texts, "\n")}

@@ -28,6 +28,9 @@ func WokenDirective() string {
 // Unwakeable corrects WokenDirective, on the result of a call that leaves a run going.
 const Unwakeable = "note: nothing can wake you here, so do not end your turn while workers run; call dsh_wait"
 
+// NoNeedToWait follows a wait that found nothing, where the model can be woken.
+const NoNeedToWait = "note: end your turn; troupe wakes you when there is news"
+
 // News wakes a model. It arrives in the user's role, so it has nothing that a worker wrote.
 func News(outcomes int) string {
 	return fmt.Sprintf("troupe: there is news of %d of your runs. Call dsh_wait to read it.", outcomes)

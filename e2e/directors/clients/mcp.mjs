@@ -1,4 +1,4 @@
-// The official TypeScript SDK's client on `troupe mcp`, driven by JSON lines: {id, name, args} or {cancel: id}.
+// The official TypeScript SDK's client on `troupe mcp`, driven by JSON lines: {id, name, args} or {cancel: id, reason?}.
 import { createInterface } from 'node:readline'
 import { pathToFileURL } from 'node:url'
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
@@ -14,9 +14,9 @@ say({ type: 'ready', instructions: client.getInstructions(), ...(await client.li
 
 const aborts = new Map()
 for await (const line of createInterface({ input: process.stdin })) {
-  const { id, name, args, cancel } = JSON.parse(line)
+  const { id, name, args, cancel, reason } = JSON.parse(line)
   if (cancel) {
-    aborts.get(cancel).abort()
+    aborts.get(cancel).abort(reason)
     continue
   }
   aborts.set(id, new AbortController())
