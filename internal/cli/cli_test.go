@@ -26,7 +26,7 @@ func TestAMistakeIsAnsweredWithTheNextStep(t *testing.T) {
 		"Did you mean this?\n\tlist":      {"lst"},
 		"Did you mean this?\n\tlogs":      {"help", "log"},
 		"\tkill\n":                        {"stop", "x"},
-		"takes `troupe mcp`":              {"install", "claude"},
+		"takes `troupe mcp`":              {"install", "cursor"},
 		"the form is `troupe list":        {"list", "x"},
 		"the form is `troupe wait [RUN]":  {"wait", "a", "b"},
 		"put quotes around a TASK":        {"run", "fix", "it"},
