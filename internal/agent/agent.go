@@ -4,6 +4,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -81,7 +82,11 @@ type Conversation struct {
 // Follow sends the opening message, and follows the session until the run has an outcome or ctx ends.
 // A session that already has that message is told to go on.
 func (c *Conversation) Follow(ctx context.Context, opening Message) (run.Envelope, error) {
-	if err := c.begin(opening); err != nil {
+	var err error
+	if c.over, err = c.stillAsking(); err == nil && !c.over {
+		err = c.begin(opening)
+	}
+	if err != nil {
 		return run.Envelope{}, err
 	}
 	stopping, graceOver := ctx.Done(), (<-chan time.Time)(nil)
@@ -203,7 +208,11 @@ func (c *Conversation) handle(e dsh.Event) {
 	case dsh.EventCompacted:
 		c.noteCompaction(e)
 	case dsh.EventTool:
-		e.Reply(c.carryOut(e.Tool, e.Text))
+		if asker, ok := c.Role.(Asker); ok {
+			e.Reply(c.askUser(asker, e.Tool, e.Text))
+		} else {
+			e.Reply(c.carryOut(e.Tool, e.Text))
+		}
 	case dsh.EventCutOff:
 		c.CutOff = e.Jobs
 	case dsh.EventDenied:
@@ -278,7 +287,11 @@ func (c *Conversation) endIfFinished() {
 		}
 	}
 	finished, err := c.Role.Finished(c.turn)
-	switch {
+	switch question, asks := errors.AsType[*Question](err); {
+	case asks:
+		if c.sendQuestion(*question) {
+			c.end(nil)
+		}
 	case err != nil:
 		c.end(err)
 	case finished && unread:

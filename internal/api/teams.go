@@ -10,6 +10,9 @@ type OpenTeamRequest struct {
 	Text  string `json:"text,omitempty"`
 	Model string `json:"model,omitempty"`
 	Check string `json:"check,omitempty"`
+	// Decide is "team" or "solo", to override the score. With Plan, nothing starts until the user has approved a plan.
+	Decide string `json:"decide,omitempty"`
+	Plan   bool   `json:"plan,omitempty"`
 }
 
 // OpenedTeam is a Lead that has been started or found.
@@ -17,6 +20,9 @@ type OpenedTeam struct {
 	Session string `json:"session"`
 	// Checked is set if work has a check to pass before it is merged.
 	Checked bool `json:"checked"`
+	// Model and Lead are those of its newest run.
+	Model run.Model    `json:"model"`
+	Lead  run.LeadSpec `json:"lead,omitzero"`
 }
 
 // FollowTeamRequest asks for the transcript of all a Lead's runs, after an entry.

@@ -76,19 +76,29 @@ func (l *Lead) freeze(factors Factors, objective string) error {
 }
 
 // decide picks solo or team, and says why if it is solo only because no team can form.
+// If the user has decided on a team, that is an error instead.
 func (l *Lead) decide(factors Factors, usersGoal bool) (decision, obstacle string, _ error) {
 	settings, err := l.Settings()
-	if err != nil {
+	if err != nil && l.Decide == "" {
 		return Solo, err.Error(), nil //nolint:nilerr // broken settings must not keep the user from plain DSH
 	}
-	l.settings = settings
-	if decisionFor(settings, factors, usersGoal) == Solo {
+	if err == nil {
+		l.settings = settings
+	}
+	if l.Decide == Solo || l.Decide == "" && decisionFor(settings, factors, usersGoal) == Solo {
 		return Solo, "", nil
 	}
-	if obstacle, err = api.TeamObstacle.Call(l.ctx, l.Conn, api.None{}); obstacle != "" {
+	if obstacle, err = api.TeamObstacle.Call(l.ctx, l.Conn, api.None{}); obstacle != "" && l.Decide == Team {
+		return "", "", NoTeam(obstacle)
+	} else if obstacle != "" {
 		return Solo, obstacle, nil
 	}
 	return Team, "", err
+}
+
+// NoTeam is the error of a team that the user has decided on, and that cannot form.
+func NoTeam(obstacle string) error {
+	return run.Errorf(run.InvalidRequest, "no team can form: %s", obstacle)
 }
 
 func (l *Lead) storeDecision(decision, goal, objective string) error {
@@ -106,6 +116,9 @@ func (l *Lead) storeDecision(decision, goal, objective string) error {
 	if err != nil {
 		return err
 	}
+	if l.Decide != "" {
+		decision += ", by --decide"
+	}
 	l.Log(run.EntryDecision, decision)
 	return l.applyPolicy()
 }
@@ -116,14 +129,31 @@ func (l *Lead) remind() (reminded bool, _ error) {
 		_, err := l.command(Command{Kind: commandPush, Text: scoreReminder})
 		return true, err
 	}
-	if err := l.storeDecision(Solo, GoalNone, ""); err != nil {
+	if l.Decide == Team {
+		return true, l.formUnscored()
+	}
+	err := l.storeDecision(Solo, GoalNone, "")
+	if err == nil && l.Decide == "" {
+		err = l.notify(unscoredSolo)
+	}
+	if err != nil || !l.refused || l.planning() {
 		return false, err
 	}
-	if err := l.notify(unscoredSolo); err != nil || !l.refused {
-		return false, err
-	}
-	_, err := l.command(Command{Kind: commandPush, Text: goOnSolo})
+	_, err = l.command(Command{Kind: commandPush, Text: goOnSolo})
 	return true, err
+}
+
+// formUnscored makes the team that the user has decided on, for a Lead that will not score.
+func (l *Lead) formUnscored() error {
+	if err := l.freeze(Factors{}, usersObjective); err != nil {
+		return err
+	}
+	text := goOnAsLead
+	if result := l.score(nil); result.IsError {
+		text = result.Text
+	}
+	_, err := l.command(Command{Kind: commandPush, Text: text})
+	return err
 }
 
 // reset clears the decision, or says why not.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"troupe/internal/api"
+	"troupe/internal/run"
 )
 
 // maxEmptyRounds is how many rounds in a row may pass without a tool call.
@@ -94,6 +95,8 @@ type Idle struct {
 	Solo bool
 	// Why is empty if the user has been told.
 	Why string
+	// Asks is the kind of what the user must answer, if anything. Why is then its text.
+	Asks run.EntryKind
 }
 
 // Idle is nil while a turn is running or about to.
@@ -104,6 +107,8 @@ func (l *Lead) Idle() (*Idle, error) {
 	switch goal := view.Goal; {
 	case err != nil || !view.Idle || goal.armed():
 		return nil, err
+	case l.asking.text != "":
+		return &Idle{Asks: l.asking.waiting, Why: l.asking.text}, nil
 	case l.state.Halted:
 		return &Idle{}, nil
 	case goal.open():

@@ -28,6 +28,12 @@ type Options struct {
 	BeforeSolo func() error
 	// Check is a command that every executor's work must pass.
 	Check string
+	// ProjectCheck is the setting `check`.
+	ProjectCheck func() string
+	// Decide, if set, is the user's decision, which overrides the score.
+	Decide string
+	// Plan is how the plan stands, if the user has asked for one.
+	Plan run.Plan
 }
 
 // Lead is the policy for one session, whether or not that comes to lead a team.
@@ -52,6 +58,9 @@ type Lead struct {
 	emptyRound  bool
 	emptyRounds int
 	holding     bool
+	asking      asking
+	// reports are the reporter's newest, which the Lead passes on.
+	reports []string
 
 	// boardVersion is the version of the last board.
 	boardVersion string
@@ -92,7 +101,7 @@ func (l *Lead) Follows() bool {
 // Handle answers an event. Ending ctx aborts a tool call.
 func (l *Lead) Handle(ctx context.Context, e Event) (Answer, error) {
 	answer, err := l.dispatch(e)
-	if err == nil && e.Kind == EventCall && e.Tool != ScoreTool {
+	if err == nil && e.Kind == EventCall && e.Tool != ScoreTool && !answer.IsError {
 		return answerOf(l.callTool(ctx, e.Tool, e.Args)), nil
 	}
 	return answer, err
@@ -112,7 +121,11 @@ func (l *Lead) dispatch(e Event) (answer Answer, err error) {
 	case EventCall:
 		if e.Tool == ScoreTool {
 			answer = answerOf(l.score(e.Args))
+		} else if why := l.refusal(e); why != "" { // whatever the plugin has let through
+			answer = answerOf(tools.Plain(tools.Bad, why))
 		}
+	case EventSaid:
+		l.said(e.Text)
 	case EventEntered:
 		err = l.entered(e)
 	case EventStopping:
@@ -142,6 +155,9 @@ func (l *Lead) open() (err error) {
 		return err
 	}
 	l.state.Halted = l.state.Halted || l.Terminal && l.state.Formed
+	if l.Decide != "" && l.state.Decision != l.Decide { // the user has changed their mind, which is a reset
+		l.state.Decision, l.state.Goal = "", ""
+	}
 	if settings, err := l.Settings(); err == nil { // a score or a spawn reports what is wrong with them
 		l.settings = settings
 	}

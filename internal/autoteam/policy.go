@@ -33,14 +33,15 @@ func (l *Lead) sessionPolicy() SessionPolicy {
 	s := unscored()
 	switch l.state.Decision {
 	case Solo:
-		s = SessionPolicy{Tools: s.Tools, Hidden: []string{ScoreTool}, Monitored: l.state.Formed}
+		s = SessionPolicy{Tools: s.Tools, Hidden: []string{ScoreTool}, Monitored: l.state.Formed || l.Terminal, ReadOnly: l.planning()}
+		s.Prompt = l.prompt(s.ReadOnly)
 	case Team:
-		s.Prompt, s.ReadOnly, s.Tools = leadPolicy, l.bansCode(), append(s.Tools, teamTools()...)
-		if l.settings.EnforceNoCode {
+		s.ReadOnly, s.Tools = l.bansCode() || l.planning(), append(s.Tools, teamTools()...)
+		if s.Prompt = l.prompt(s.ReadOnly); l.settings.EnforceNoCode {
 			s.Hidden = l.settings.DeniedTools
 		}
 		if s.ReadOnly {
-			s.Prompt, s.Offered = s.Prompt+readOnlyShell, append([]string{shell}, harmless...)
+			s.Offered = append([]string{shell, PlanTool}, harmless...)
 			s.HiddenSections = []string{teammatesSection}
 			for _, tool := range s.Tools {
 				s.Offered = append(s.Offered, tool.Name)
@@ -61,6 +62,16 @@ func (l *Lead) bansCode() bool {
 
 // refusal says why a call may not run, or nothing.
 func (l *Lead) refusal(e Event) string {
+	if why := l.refusalWhileAsking(e.Tool); why != "" {
+		return why
+	}
+	if l.planning() && l.state.Decision != "" {
+		if e.Tool == PlanTool {
+			return ""
+		} else if !startsNothing(e) {
+			return notApproved
+		}
+	}
 	switch l.state.Decision {
 	case "":
 		// A goal of the model's own making would pass for the user's, and lower the threshold.
@@ -79,6 +90,15 @@ func (l *Lead) refusal(e Event) string {
 	return ""
 }
 
+// startsNothing reports whether a Lead may make a call before its plan is approved.
+func startsNothing(e Event) bool {
+	return readsOnly(e) && e.Tool != "update_goal" && e.Tool != "create_goal" || e.Tool == tools.KillTool || onlyLooks(e.Tool)
+}
+
+func onlyLooks(tool string) bool {
+	return slices.ContainsFunc(tools.All, func(t tools.Tool) bool { return t.Name == tool && t.ReadOnly })
+}
+
 func readsOnly(e Event) bool {
 	var args map[string]any
 	_ = json.Unmarshal(e.Args, &args) // the tool refuses anything but an object
@@ -92,7 +112,9 @@ func readsOnly(e Event) bool {
 }
 
 // IsOwnTool reports whether troupe carries out a tool, and so logs what matters of it.
-func IsOwnTool(name string) bool { return name == ScoreTool || name == AskTool || isTeamTool(name) }
+func IsOwnTool(name string) bool {
+	return name == ScoreTool || name == AskTool || name == PlanTool || isTeamTool(name)
+}
 
 func isTeamTool(name string) bool {
 	return slices.ContainsFunc(tools.All, func(t tools.Tool) bool { return t.Name == name && !t.Blocking })

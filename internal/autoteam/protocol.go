@@ -47,6 +47,7 @@ const (
 	EventAllow    = "allow"    // Tool, Args, Confinable and ByReporter: may this call run? Text is why not.
 	EventCall     = "call"     // Tool and Args: one of troupe's tools is called
 	EventEntered  = "entered"  // Source and Receipts: a message or a tool's result is in the context, on disk
+	EventSaid     = "said"     // Text: the model has written a message that calls no tool
 	EventStopping = "stopping" // the turn is about to end. Hold keeps it open.
 	EventIdle     = "idle"     // Reason: no turn is running
 	EventGoal     = "goal"     // the goal has changed
@@ -130,7 +131,7 @@ type SessionPolicy struct {
 	HiddenSections []string `json:"hiddenSections,omitempty"`
 	// Monitored has the plugin report events, and send EventAllow before every tool call.
 	Monitored bool `json:"monitored"`
-	// ReadOnly keeps the commands of the session and its sub-agents from writing.
+	// ReadOnly keeps the commands of the session and its sub-agents from changing the checkout.
 	ReadOnly bool `json:"readOnly"`
 	// Reporter is the session id of the reporter, which has no tools.
 	Reporter string `json:"reporter,omitempty"`

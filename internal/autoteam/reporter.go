@@ -97,6 +97,7 @@ func (l *Lead) reported(e Event) (string, error) {
 	relay := reporterFailed
 	if report := render.Cut(strings.TrimSpace(e.Text), maxReport); report != "" && e.Reason == "completed" {
 		l.Log(run.EntryReport, report)
+		l.reports = append(l.reports[max(0, len(l.reports)-2):], report)
 		relay = passOn + render.Quote(report)
 	}
 	view, err := l.command(Command{Kind: commandInspect})

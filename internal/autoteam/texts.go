@@ -25,9 +25,33 @@ const leadPolicy = "You are the Lead of a team. Look after the repository and th
 	"- Once the objective is met and the work has landed, complete the goal."
 
 const (
-	readOnlyShell = "\n- Your shell cannot write. Use it to search and to inspect git."
-	writeNoCode   = "the Lead writes no code, by this or any other tool; brief a worker with dsh_spawn. You can still read, search and inspect git"
-	idleRounds    = "The goal is paused, because two rounds in a row did nothing. Send a message to go on."
+	readOnlyShell = "- Your shell cannot write. Use it to search and to inspect git."
+	shellForTests = "- For now the checkout is read-only to your shell, which can write only $TMPDIR and the tools' caches. " +
+		"Use it to search, inspect git and run tests. If a test must write in the project, run it in a copy: " +
+		"`d=$(mktemp -d) && cp -a . \"$d\" && (cd \"$d\" && COMMAND); rm -rf \"$d\"`. The checkout has no work that has yet to land."
+	noCheck     = "- The project has no check, so work merges untested unless its spawn has one."
+	writeNoCode = "the Lead writes no code, by this or any other tool; brief a worker with dsh_spawn. You can still read, search and inspect git"
+	idleRounds  = "The goal is paused, because two rounds in a row did nothing. Send a message to go on."
+)
+
+const (
+	usersObjective = "Do the task that the user has given you."
+	goOnAsLead     = "The user has decided that you lead a team, and you now have its tools. Go on with the task."
+)
+
+const (
+	howToAsk    = "- To ask the user something, call " + AskTool + ", and act only once you have the answer."
+	askReminder = "Your message ends in a question. If the task needs the answer, call " + AskTool +
+		". If the task is done, give your closing message again without the question."
+	awaitAnswer     = "you have asked the user something, and must wait for the answer; end your turn"
+	pausedForAnswer = "The goal is paused until you answer the Lead."
+
+	planFirst = "- The user has not approved a plan yet, and until then no worker starts and no file changes. " +
+		"Read what you need, then call " + PlanTool + ". If they send it back, revise it and call that again."
+	planApproved = "- The user has approved your plan. Carry it out, and ask before you depart from it."
+	notApproved  = "the user has not approved a plan, so you can only read, search and run tests; call " + PlanTool
+	planReminder = "Nothing starts until the user approves a plan. Call " + PlanTool + " with the whole plan, or " + AskTool + " if you must ask first."
+	noPlan       = "The Lead has proposed no plan. What should it do?"
 )
 
 const reporterBrief = "You write progress updates for the user of a team of coding agents. Each message to you has the latest facts. " +

@@ -19,6 +19,9 @@ func (l *Lead) allow(e Event) (string, error) {
 }
 
 func (l *Lead) entered(e Event) error {
+	if e.Source == "user" {
+		l.asking = asking{}
+	}
 	if !l.state.Formed {
 		return nil
 	}
@@ -33,6 +36,9 @@ func (l *Lead) entered(e Event) error {
 		l.emptyRound, l.emptyRounds = false, 0
 		return l.resumeGoal(wasHalted)
 	case "goal":
+		if l.asking.text != "" { // the user has resumed the goal instead of answering
+			l.asking = asking{}
+		}
 		l.emptyRound = true
 		return nil
 	}
@@ -45,13 +51,13 @@ func (l *Lead) entered(e Event) error {
 // stopping holds the turn open while the Lead only waits. An idle Lead would be given round after round of its goal.
 func (l *Lead) stopping() (hold bool, _ error) {
 	l.holding = false
-	if l.state.Decision == "" {
+	if l.state.Decision == "" && l.asking.question == "" && l.asking.waiting == "" {
 		if reminded, err := l.remind(); reminded || err != nil {
 			return false, err
 		}
 	}
-	if !l.state.Formed {
-		return false, nil
+	if waits, err := l.awaitUser(); waits || err != nil || !l.state.Formed {
+		return false, err
 	}
 	if err := l.syncReceipts(); err != nil {
 		return false, err
@@ -96,7 +102,7 @@ func (l *Lead) syncReceipts() error {
 }
 
 func (l *Lead) deliver(board api.Board) (pushed bool, _ error) {
-	if l.state.Halted || board.Unread == 0 {
+	if l.state.Halted || board.Unread == 0 || l.asking.waiting != "" {
 		return false, nil
 	}
 	message, err := l.director.Take(l.ctx)

@@ -53,6 +53,10 @@ func (s *director) attachLead(ctx context.Context, conn *jsonrpc2.Conn, p params
 		Settings: func() (config.Team, error) {
 			return config.LoadTeam(string(s.client.Home), home.Project(s.client.Caller.Dir), p.Config)
 		},
+		ProjectCheck: func() string {
+			cfg, _ := config.Load(string(s.client.Home), home.Project(s.client.Caller.Dir)) // a score reports what is wrong with them
+			return cfg.Check
+		},
 		Execute: func(ctx context.Context, act autoteam.Command) (view autoteam.SessionState, _ error) {
 			err := conn.Call(ctx, "act", act, &view)
 			return view, shimError(err)

@@ -3,9 +3,12 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"troupe/internal/api"
+	"troupe/internal/autoteam"
 	"troupe/internal/run"
+	"troupe/internal/teamview"
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
@@ -20,6 +23,7 @@ func newTeamCmd(a *app) *cobra.Command {
 			"A line that you type is a message to the Lead, and /auto-team-reset has the task scored again.\n" +
 			"The team outlives a closed terminal. Ctrl-C stops it, and --resume shows it again or goes on.",
 		Example: "  troupe team --check \"go test ./...\" \"port the parser to the new API\"\n" +
+			"  troupe team --plan --decide team \"add a cache\"\n" +
 			"  troupe team --resume\n  troupe team --resume \"use SQLite\"",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if req.Resume && len(args) == 0 {
@@ -31,9 +35,14 @@ func newTeamCmd(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&req.Resume, "resume", false, "go on with this project's newest team; the argument is then a message, if any")
 	cmd.Flags().StringVar(&req.Model, "model", "", "the Lead's model, as `provider/model[:effort]`")
 	cmd.Flags().StringVar(&req.Check, "check", "", "a `command` that all work must pass, a team's before it is merged")
+	cmd.Flags().StringVar(&req.Decide, "decide", "", "`team` or solo, whatever the score")
+	cmd.Flags().BoolVar(&req.Plan, "plan", false, "start no worker and change no file until you have approved the Lead's plan")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if cmd.Flags().Changed("check") && req.Check == "" {
 			return usagef("--check needs a command")
+		}
+		if req.Decide = strings.ToLower(req.Decide); cmd.Flags().Changed("decide") && req.Decide != autoteam.Team && req.Decide != autoteam.Solo {
+			return usagef("--decide must be team or solo, not %.50q", req.Decide)
 		}
 		if len(args) > 0 {
 			if req.Text, err = a.text(cmd.Context(), args[0]); err != nil {
@@ -53,6 +62,9 @@ func (a *app) team(ctx context.Context, req api.OpenTeamRequest) error {
 	}
 	s := &teamScreen{app: a, next: api.FollowTeamRequest{Session: opened.Session}}
 	s.view.Color = a.color()
+	if model := teamview.Model(opened); model != "" {
+		a.progress("%s", model)
+	}
 	if !opened.Checked {
 		a.progress("No check is set, so a team's work is merged untested. Give --check, or set `check` in .troupe.yaml.")
 	}

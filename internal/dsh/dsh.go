@@ -82,9 +82,11 @@ type Bounds struct {
 	Sandbox bool `json:"sandbox"`
 	// Writable are canonical directories that exist.
 	Writable []string `json:"writable"`
-	// Prefix goes before a command, and confines it. ReadOnlyPrefix does for a Lead's that may write nowhere.
+	// Prefix goes before a command, and confines it. ReadOnlyPrefix does for a Lead's that may not change the checkout.
 	Prefix         []string `json:"prefix"`
 	ReadOnlyPrefix []string `json:"readOnlyPrefix"`
+	// ReadOnlyEnv is laid over Env for those commands.
+	ReadOnlyEnv map[string]string `json:"readOnlyEnv,omitempty"`
 	// Refusal is how a command words a write that the sandbox has refused.
 	Refusal string `json:"refusal"`
 	// Env is added to the host's environment, secret-looking names included.

@@ -29,6 +29,8 @@ type Spawn struct {
 	Previous     *run.Run
 	Dependencies []run.Run
 	Retry        run.Retry
+	// Lead has the flags of `troupe team`.
+	Lead run.LeadSpec
 }
 
 // Spawn admits a run and returns at once. What can be refused is refused before anything is stored.
@@ -71,6 +73,9 @@ func (e *Engine) prepare(ctx context.Context, s Spawn) (none pending, _ error) {
 		if asked, err := e.Store.Envelope(r.Previous); err != nil || !asked.Held {
 			return none, cmp.Or[error](err, run.Errorf(run.InvalidRequest, "the question of %s is the worker's own, and no work is held; answer it with a text", s.Previous.Name()))
 		}
+	}
+	if r.Lead, err = e.leadSpec(s); err != nil {
+		return none, err
 	}
 	checkout, err := e.planMerge(ctx, env, s, &r)
 	if err != nil {

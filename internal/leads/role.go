@@ -51,14 +51,6 @@ func (r *role) Changed() <-chan struct{} { return r.goalChanged }
 // Reminder is empty, since auto-team's policy decides when a Lead has another turn.
 func (r *role) Reminder([]dsh.Job) string { return "" }
 
-func (r *role) Tools() []dsh.Tool {
-	return []dsh.Tool{{
-		Name:        autoteam.AskTool,
-		Description: "Ask the user something that only they can decide. Your turn ends, and the answer arrives as the next message.",
-		Parameters:  json.RawMessage(`{"type":"object","properties":{"question":{"type":"string"}},"required":["question"]}`),
-	}}
-}
-
 func (r *role) Continuation() agent.Message {
 	return agent.Message{ID: uuid.NewString(), Text: "[troupe] You were stopped or interrupted, and have been resumed. " +
 		"Check what state your last action left, and go on. A worker that was killed goes on where it was if you spawn it with resumeFromRunId."}
@@ -66,8 +58,10 @@ func (r *role) Continuation() agent.Message {
 
 func (r *role) Plugin() node.Plugin {
 	return func(command func(ctx context.Context, request, result any) error) (any, dsh.EventHandler) {
+		r.noteReview()
 		r.policy = autoteam.NewLead(r.ctx, autoteam.Options{
 			Session: r.Run.Session, Conn: r.conn, Settings: r.settings, Terminal: true, BeforeSolo: r.snapshot, Check: r.Run.TeamCheck,
+			ProjectCheck: func() string { return r.Environment.Config().Check }, Decide: r.Run.Lead.Decide, Plan: r.Run.Lead.Plan,
 			Log: func(kind run.EntryKind, text string) { r.Transcript.Record(run.Entry{Kind: kind, Text: text}) },
 			Execute: func(ctx context.Context, act autoteam.Command) (view autoteam.SessionState, err error) {
 				err = command(ctx, act, &view)
@@ -140,6 +134,8 @@ func (r *role) Finished(last agent.Turn) (bool, error) {
 	idle, err := r.policy.Idle()
 	if err != nil || idle == nil {
 		return false, err
+	} else if idle.Asks != "" {
+		return true, &agent.Question{Kind: idle.Asks, Text: idle.Why}
 	}
 	if err := verdict(*idle, last); err != nil || !idle.Solo {
 		return true, err

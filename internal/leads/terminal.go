@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"troupe/internal/api"
+	"troupe/internal/autoteam"
 	"troupe/internal/directors"
 	"troupe/internal/engine"
 	"troupe/internal/run"
@@ -24,10 +25,18 @@ func (t Teams) Open(cl *directors.Client, ctx context.Context, req api.OpenTeamR
 			return opened, err
 		}
 	}
-	spawn := engine.Spawn{Origin: cl.Origin, Kind: run.KindLead}
+	spawn := engine.Spawn{Origin: cl.Origin, Kind: run.KindLead, Lead: run.LeadSpec{Decide: req.Decide}}
+	if req.Plan {
+		spawn.Lead.Plan = run.PlanWanted
+	}
 	spawn.RequestID, spawn.Task, spawn.ModelSpec, spawn.TeamCheck = req.RequestID, req.Text, req.Model, req.Check
 	started, err := t.StartedBy(req.RequestID)
 	lead, needsRun := started.Run, errors.Is(err, store.ErrNotFound)
+	if needsRun {
+		if err := t.checkDecision(cl, ctx, req.Decide); err != nil {
+			return opened, err
+		}
+	}
 	if needsRun && req.Resume {
 		lead, needsRun, err = t.join(cl, ctx, req)
 		spawn.Previous = &lead
@@ -37,7 +46,24 @@ func (t Teams) Open(cl *directors.Client, ctx context.Context, req api.OpenTeamR
 		lead = started.Run
 	}
 	env, _ := t.Environment(cl.Caller, cl.Project) // a Lead that is at work has its own settings
-	return api.OpenedTeam{Session: lead.Session, Checked: lead.TeamCheck != "" || env.Config().Check != ""}, err
+	return api.OpenedTeam{
+		Session: lead.Session, Checked: lead.TeamCheck != "" || env.Config().Check != "", Model: lead.Model, Lead: lead.Lead,
+	}, err
+}
+
+// checkDecision refuses a decision of the user's that could not be kept.
+func (t Teams) checkDecision(cl *directors.Client, ctx context.Context, decision string) error {
+	switch decision {
+	case "", autoteam.Solo:
+		return nil
+	case autoteam.Team:
+		obstacle, err := t.Obstacle(cl, ctx, api.None{})
+		if obstacle != "" {
+			return autoteam.NoTeam(obstacle)
+		}
+		return err
+	}
+	return run.Errorf(run.InvalidRequest, "the decision must be team or solo, not %.50q", decision)
 }
 
 // join finds the project's newest Lead, and gives it the message if it is at work.
@@ -46,21 +72,29 @@ func (t Teams) join(cl *directors.Client, ctx context.Context, req api.OpenTeamR
 		changed := t.Changed.Next()
 		lead, err = t.Store.NewestLead(cl.Project)
 		_, unsent := t.Store.Steer(req.RequestID)
+		controls := req.Plan && lead.Lead.Plan == "" || cmp.Or(req.Decide, lead.Lead.Decide) != lead.Lead.Decide
 		switch {
 		case errors.Is(err, store.ErrNotFound):
 			return lead, false, run.Errorf(run.ResumeNotFound, "this project has had no team; start one with `troupe team OBJECTIVE`")
 		case err != nil || unsent == nil:
 			return lead, false, err
 		case lead.State.Ended() || lead.State == run.Interrupted:
-			return lead, req.Text != "" || lead.State != run.Completed && !lead.Asking(), nil
-		case cmp.Or(req.Model, lead.ModelSpec) != lead.ModelSpec || cmp.Or(req.Check, lead.TeamCheck) != lead.TeamCheck:
-			return lead, false, run.Errorf(run.InvalidRequest, "the team is at work; to change its model or check, stop it with Ctrl-C first")
+			if needsRun = req.Text != "" || lead.State != run.Completed && !lead.Asking(); controls && !needsRun {
+				err = run.Errorf(run.InvalidRequest, "the Lead goes on only with a message; give one with --plan or --decide")
+			}
+			return lead, needsRun, err
+		case controls || cmp.Or(req.Model, lead.ModelSpec) != lead.ModelSpec || cmp.Or(req.Check, lead.TeamCheck) != lead.TeamCheck:
+			return lead, false, run.Errorf(run.InvalidRequest, "the team is at work; to change its model, check, --decide or --plan, stop it with Ctrl-C first")
 		case req.Text == "":
 			return lead, false, nil
 		}
-		sent, err := t.Send(ctx, cl.Caller, lead, api.SendRequest{RequestID: req.RequestID, Text: req.Text})
-		if err != nil || sent.Delivery != api.Lost {
+		if ending, err := t.endsAsking(lead); err != nil {
 			return lead, false, err
+		} else if !ending {
+			sent, err := t.Send(ctx, cl.Caller, lead, api.SendRequest{RequestID: req.RequestID, Text: req.Text})
+			if err != nil || sent.Delivery != api.Lost {
+				return lead, false, err
+			}
 		}
 		select { // the run is ending, so the message is for its next
 		case <-changed:
@@ -68,6 +102,13 @@ func (t Teams) join(cl *directors.Client, ctx context.Context, req api.OpenTeamR
 			return lead, false, context.Cause(ctx)
 		}
 	}
+}
+
+// endsAsking is true of a live Lead that is about to end with a question, as one does that a crash caught asking.
+func (t Teams) endsAsking(lead run.Run) (bool, error) {
+	unread, unreadErr := t.Store.UnreadSteers(lead.ID)
+	open, err := t.Store.OpenQuestions(lead.Session)
+	return len(open) > 0 && len(unread) == 0, cmp.Or(unreadErr, err)
 }
 
 // Follow waits until there is something new to show of a Lead.

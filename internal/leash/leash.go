@@ -62,7 +62,7 @@ type Leash struct {
 // supervisor, 126 if it can't be run and 127 if it wasn't found.
 func (l *Leash) Prefix() []string { return l.prefix(roleClient) }
 
-// ReadOnlyPrefix is Prefix for a command that may write nowhere.
+// ReadOnlyPrefix is Prefix for a command that may write only the policy's Scratch.
 func (l *Leash) ReadOnlyPrefix() []string { return l.prefix(roleReadOnlyClient) }
 
 func (l *Leash) prefix(role string) []string {

@@ -50,7 +50,10 @@ func (e *Environment) Place(ctx context.Context, r *run.Run, hints api.ModelHint
 	if err := e.resolveLineup(ctx, host, &r.Lineup); err != nil {
 		return 0, err
 	}
-	if r.Model, err = choice.Resolve(ctx, host); err != nil || !r.HasSession {
+	if r.Model, err = choice.Resolve(ctx, host); err == nil && r.Kind == run.KindLead {
+		e.compareModels(ctx, host, r)
+	}
+	if err != nil || !r.HasSession {
 		return host.PID(), err
 	}
 	if r.Previous == "" {

@@ -24,6 +24,11 @@ const (
 	EntryDecision EntryKind = "decision" // what a Lead's score decided
 	EntryWork     EntryKind = "work"     // what a Lead was told of its workers
 	EntryReport   EntryKind = "report"   // what its reporter wrote
+	EntryQuestion EntryKind = "question" // what it has asked the user, with Tool if by one
+	EntryPlan     EntryKind = "plan"     // what it has proposed to them
+	EntrySpawn    EntryKind = "spawn"    // a brief that it gave a worker
+	EntryAnswer   EntryKind = "answer"   // its answer to a worker
+	EntrySend     EntryKind = "send"     // a steer that it sent one
 )
 
 // Entry is one item of a run's transcript.

@@ -63,6 +63,9 @@ type Spec struct {
 	// Retry is set for a run that picks up where the one before it failed.
 	Retry Retry `json:"retry,omitempty"`
 
+	// Lead is set for a KindLead.
+	Lead LeadSpec `json:"lead,omitzero"`
+
 	// Merge is set for a worker with a worktree.
 	Merge *MergeSpec `json:"merge,omitempty"`
 	// Accepts is set for a run that merges the held work of the one before it, and needs no model for that.

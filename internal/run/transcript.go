@@ -44,7 +44,7 @@ func (e Entry) Render(full bool) string {
 		return fmt.Sprintf("%s(tokens: %s)", margin, e.Usage)
 	case EntryEnd:
 		return headed(e.Text) + fmt.Sprintf("\n%s(total tokens: %s)", margin, e.Usage)
-	case EntryDecision, EntryWork, EntryReport:
+	case EntryDecision, EntryWork, EntryReport, EntryQuestion, EntryPlan, EntrySpawn, EntryAnswer, EntrySend:
 		return headed(string(e.Kind) + ": " + e.Text)
 	default:
 		return headed("troupe: " + e.Text)

@@ -20,11 +20,13 @@ type Policy struct {
 	Readable []string
 	// Sockets are the Unix sockets of other programs that a command may connect to.
 	Sockets []string
+	// Scratch is what ReadOnly leaves writable.
+	Scratch []string
 }
 
-// ReadOnly is the policy with nothing writable.
+// ReadOnly is the policy with nothing writable but Scratch.
 func (p Policy) ReadOnly() Policy {
-	p.Readable, p.Writable = slices.Concat(p.Readable, p.Writable), nil
+	p.Readable, p.Writable = slices.Concat(p.Readable, p.Writable), p.Scratch
 	return p
 }
 

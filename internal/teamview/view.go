@@ -9,6 +9,7 @@ import (
 
 	"troupe/internal/api"
 	"troupe/internal/autoteam"
+	"troupe/internal/lazy"
 	"troupe/internal/render"
 	"troupe/internal/run"
 )
@@ -27,6 +28,7 @@ var (
 	forTheLead = regexp.MustCompile(`^(\(reply:|model:|session:|changed: nothing$|$)`)
 	// inSummary matches the endings of which the summary says enough.
 	inSummary = regexp.MustCompile(`^(completed$|need_input$|error \[killed\])`)
+	asks      = lazy.Regexp(`^⟨[^⟩]*⟩ asks: `)
 	started   = regexp.MustCompile(`^(started|queued) (\S+)(?: \(pid \d+\))? label=("(?:[^"\\]|\\.)*"|\S+).*`)
 )
 
@@ -35,6 +37,8 @@ type View struct {
 	Color bool
 	// reports are those that the Lead has yet to pass on.
 	reports []string
+	// lastText is the Lead's last message.
+	lastText string
 }
 
 // Line is an entry's text, which is empty if it is not to be shown.
@@ -43,13 +47,28 @@ func (v *View) Line(e run.Entry) string {
 	case run.EntrySteer:
 		return v.say("1", "you", e.Text)
 	case run.EntryText:
-		return v.say("36", "lead", v.withoutReports(e.Text))
+		v.lastText = strings.TrimSpace(v.withoutReports(e.Text))
+		return v.say("36", "lead", v.lastText)
 	case run.EntryCall:
 		if e.Tool == autoteam.AskTool {
 			return v.say("1;33", "lead asks", e.Args().Question)
 		} else if !autoteam.IsOwnTool(e.Tool) && !strings.HasSuffix(e.Tool, "_goal") {
 			return v.say("2", "", render.Excerpt(e.Call(), width))
 		}
+	case run.EntryQuestion:
+		if e.Tool == "" && e.Text == v.lastText { // a call, like a message, has been shown
+			return v.Note("The Lead waits for your answer.")
+		} else if e.Tool == "" {
+			return v.say("1;33", "lead asks", e.Text)
+		}
+	case run.EntryPlan:
+		return v.say("1;33", "plan", e.Text) + "\n" + v.Note(run.PlanPrompt)
+	case run.EntrySpawn:
+		return v.say("36", "brief", e.Text)
+	case run.EntryAnswer:
+		return v.say("36", "answer", e.Text)
+	case run.EntrySend:
+		return v.say("36", "steer", e.Text)
 	case run.EntryDecision:
 		return v.say("1", "decision", e.Text)
 	case run.EntryReport:
@@ -94,16 +113,33 @@ func (v *View) say(style, speaker, text string) string {
 	return "\x1b[" + style + "m" + speaker + "\x1b[0m" + text
 }
 
-// abridge keeps the start of each worker's text, and all of troupe's facts about it.
+// Model says which model leads, and suggests a stronger one than the workers'.
+func Model(opened api.OpenedTeam) string {
+	text := "The Lead is " + opened.Model.String()
+	if opened.Model == (run.Model{}) { // a Lead from an older store
+		return ""
+	} else if !opened.Lead.WorkersModel || opened.Lead.Decide == autoteam.Solo {
+		return text + "."
+	}
+	text += ", the workers' own model. A stronger one plans and reviews better: "
+	if opened.Lead.Stronger != "" {
+		return text + "give --model " + opened.Lead.Stronger + ", or set `team.model`."
+	}
+	return text + "give --model, or set `team.model`. `troupe models` lists them."
+}
+
+// abridge keeps a worker's question, the start of its other texts, and all of troupe's facts about it.
 func abridge(text string) string {
 	var kept []string
-	quoted := 0
+	quoted, question := 0, false
 	for line := range strings.SplitSeq(text, "\n") {
 		quoted++
 		if !strings.HasPrefix(line, " ") {
-			quoted = 0
+			quoted, question = 0, asks().MatchString(line)
 		}
 		switch {
+		case question:
+			kept = append(kept, line)
 		case quoted == workLines:
 			kept = append(kept, "  …")
 		case quoted > 0 && quoted < workLines:

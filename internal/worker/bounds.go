@@ -82,6 +82,11 @@ func (p Place) Confine(leashes *leash.Manager, id string, slot int) (*leash.Leas
 	if err := p.checkUnobstructed(chosen, policy); err != nil {
 		return nil, b, err
 	}
+	if p.Launch.Lead {
+		if policy.Scratch, b.ReadOnlyEnv, err = p.readOnly(chosen, policy, slot); err != nil {
+			return nil, b, err
+		}
+	}
 	p.watchSecrets(ownStores)
 	b.Guard, b.Masks = p.guard(policy), p.Secrets.Replacements()
 	held := leashes.New(id, leash.Confinement{Sandbox: chosen, Policy: policy, Off: !b.Sandbox})

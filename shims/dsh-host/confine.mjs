@@ -12,6 +12,7 @@ import { wrap } from '../common/wrap.mjs'
  * @property {string[]} writable
  * @property {string[]} prefix Arguments that go before a command's.
  * @property {string[]} readOnlyPrefix
+ * @property {Record<string, string>} [readOnlyEnv]
  * @property {string} refusal How a command words a refused write.
  * @property {Record<string, string>} env
  * @property {number} defaultTimeoutMs
@@ -41,11 +42,11 @@ export function confine(ctx) {
   wrap(ctx.sandboxPolicy, 'resolve', (resolve) => (request) => ({ ...resolve(request), mode: 'workspace-write' }))
 
   wrap(ctx.shell, 'resolve', (resolve) => (request) => {
-    const { env, defaultTimeoutMs, maxTimeoutMs } = boundsOf(request.sandboxPolicy?.sessionId)
+    const { env, readOnlyEnv, defaultTimeoutMs, maxTimeoutMs } = boundsOf(request.sandboxPolicy?.sessionId)
     const spec = resolve(request)
     return {
       ...spec,
-      env: { ...spec.env, ...env },
+      env: { ...spec.env, ...env, ...(request.sandboxPolicy?.mode === 'read-only' && readOnlyEnv) },
       timeoutMs: Math.min(request.timeoutMs ?? defaultTimeoutMs, maxTimeoutMs),
     }
   })

@@ -17,6 +17,12 @@ export function notice(text, receipts = []) {
   return message(text, { kind: SOURCE, form: 'notice', summary, troupeReceipts: receipts })
 }
 
+/** The text of a model's message, unless that calls a tool. @param {Block[]} content */
+export const closingText = (content) =>
+  content.some(({ type }) => type === 'tool-call')
+    ? ''
+    : content.flatMap(({ type, text }) => (type === 'text' ? [text] : [])).join('\n')
+
 /** @param {SessionEvent} event @returns {string[]} The outcomes that an event put in the context. */
 export function receiptsOf({ type, data }) {
   const holder = type === 'user/message' ? data.source : type === 'tool/result' && data.meta

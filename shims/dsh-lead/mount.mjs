@@ -2,7 +2,7 @@
 import { requireMethods } from '../common/generations.mjs'
 import { onAgentStart } from './generations.mjs'
 import { guardTools } from './guard.mjs'
-import { message, receiptsOf, SOURCE } from './messages.mjs'
+import { closingText, message, receiptsOf, SOURCE } from './messages.mjs'
 import { relayReports, stripReporter } from './reporter.mjs'
 import { leadSession } from './session.mjs'
 
@@ -105,6 +105,10 @@ function followTurns(ctx, leads, fallBack) {
     const receipts = receiptsOf(event)
     const source = event.type === 'user/message' ? event.data.source.kind : SOURCE
     if (event.type === 'turn/end') endings.set(lead, event.data.reason.kind)
+    if (event.type === 'assistant/message') {
+      const text = closingText(event.data.message.content)
+      if (text) lead.emit({ kind: 'said', text })
+    }
     if (source === 'user' || source === 'goal') lead.emit({ kind: 'entered', source })
     if (!receipts.length) return
     // DSH stores the event once its listeners have returned.

@@ -8,6 +8,8 @@ import { blocks } from './messages.mjs'
 /** @type {SessionPolicy} */
 export const PLAIN = { prompt: '', tools: [], monitored: false, readOnly: false }
 
+const SECTION = { name: 'troupe:auto-team', order: 50, text: '{{troupe_auto_team}}' }
+
 /**
  * @param {Agent} agent
  * @param {(event: object, signal: AbortSignal) => Promise<Answer>} ask
@@ -44,7 +46,9 @@ export function policyOf(agent, ask) {
   const hide = async (_assembly, _context, next) => {
     const assembly = await next()
     const sections = assembly.sections.filter(({ name }) => !policy.hiddenSections?.includes(name))
-    return { ...assembly, sections, ...(assembly.tools && { tools: assembly.tools.filter(shown) }) }
+    // A section's text is a template, while a variable's value stays as it is.
+    const variables = { ...assembly.variables, troupe_auto_team: policy.prompt }
+    return { ...assembly, sections, variables, ...(assembly.tools && { tools: assembly.tools.filter(shown) }) }
   }
 
   return {
@@ -53,10 +57,10 @@ export function policyOf(agent, ask) {
     /** What stays the same stays registered, since the score changes the policy while it runs. @param {SessionPolicy} next */
     apply(next) {
       policy = next
-      const { prompt: text, tools, readOnly } = next
+      const { prompt, tools, readOnly } = next
       /** @type {Map<string, () => () => void>} */
       const wanted = new Map(tools.map((tool) => [tool.name, () => register(tool)]))
-      if (text) wanted.set(text, () => agent.ctx.systemPrompt.section({ name: 'troupe:auto-team', order: 50, text }))
+      if (prompt) wanted.set('prompt', () => agent.ctx.systemPrompt.section(SECTION))
       if (tools.length) wanted.set('hiding', () => agent.ctx.on('system-prompt/assemble', hide))
       if (readOnly) wanted.set('native', () => presentNatively(agent))
       for (const [key, undo] of registered) {

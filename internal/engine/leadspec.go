@@ -1,0 +1,17 @@
+package engine
+
+import "troupe/internal/run"
+
+// leadSpec is what the user has chosen for a Lead's run. An approval is stored with the run that its answer starts, so no crash parts them.
+func (e *Engine) leadSpec(s Spawn) (run.LeadSpec, error) {
+	p := s.Previous
+	if p == nil || p.Kind != run.KindLead {
+		return s.Lead, nil
+	}
+	open, err := e.Store.OpenQuestions(p.Session)
+	answer := ""
+	if len(open) > 0 && open[len(open)-1].Kind == run.EntryPlan {
+		answer = s.Task
+	}
+	return p.Lead.Next(p.State == run.Completed, s.Lead, answer), err
+}
