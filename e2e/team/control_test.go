@@ -27,12 +27,16 @@ func TestASoloLeadThatOnlyWritesItsPlanStillWaitsForApproval(t *testing.T) {
 	l.says("As I said, I will write the file. Approved.")
 	term.Screen.Await("Answer yes to approve")
 	rig.Equal(t, "written early", r.Exists("file"), false)
+	r.Write("README.md", "Edited while reading the plan.\n")
 	term.Type("ok\n")
 	rig.Contains(t, l.receives("ok").System, "`test -e file`")
-	l.does(scripted.Bash("touch file"))
+	l.does(scripted.Bash("touch file; echo lost > README.md"))
 	l.does(scripted.Say("Written. Anything else?"), "If the task needs the answer")
 	l.says("Written.")
 	term.Wait().Exits(0)
+	restore := regexp.MustCompile(`git --git-dir.* -- `).FindString(r.Troupe("team", "--resume").Exits(0).Stdout)
+	r.Start(r.Command("sh", "-c", restore+"README.md")).Wait().Exits(0)
+	rig.Equal(t, "the restored file", r.Read("README.md"), "Edited while reading the plan.\n")
 
 	// A further task needs a further plan.
 	r.Troupe("team", "--resume", "--decide", "team").Exits(1).Warns("only with a message")

@@ -102,7 +102,7 @@ func NoTeam(obstacle string) error {
 }
 
 func (l *Lead) storeDecision(decision, goal, objective string) error {
-	if decision == Solo && l.BeforeSolo != nil {
+	if decision == Solo && l.BeforeSolo != nil && !l.planning() {
 		if err := l.BeforeSolo(); err != nil {
 			return err
 		}

@@ -161,6 +161,12 @@ func (l *Lead) open() (err error) {
 	if settings, err := l.Settings(); err == nil { // a score or a spawn reports what is wrong with them
 		l.settings = settings
 	}
+	// The user may have changed their files while they read the plan.
+	if l.state.Decision == Solo && l.Plan == run.PlanApproved && l.BeforeSolo != nil {
+		if err := l.BeforeSolo(); err != nil {
+			return err
+		}
+	}
 	if l.state.Formed {
 		if err := l.syncReceipts(); err != nil {
 			return err
