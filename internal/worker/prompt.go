@@ -76,6 +76,9 @@ func (p Place) describe() string {
 		if len(p.Config.Writable) > 0 {
 			text += fmt.Sprintf(" You can also write in %q.", p.Config.Writable)
 		}
+		if p.Launch.Lead {
+			text += " While your instructions say that the checkout is read-only, you cannot write there."
+		}
 		text += " A sandbox denial is final: do not ask to escalate."
 	}
 	return text
