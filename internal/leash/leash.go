@@ -42,6 +42,8 @@ type Confinement struct {
 	Policy  sandbox.Policy
 	// Off leaves commands unconfined, but for read-only ones.
 	Off bool
+	// Low runs commands at a lower priority than the user's.
+	Low bool
 }
 
 // A Leash holds the processes of one run.

@@ -41,6 +41,9 @@ func startEnclosed(self, socket string) (pid int, _ error) {
 	}
 	defer closeAll(ours)
 	start := func() (err error) {
+		if given.Low {
+			lowerPriority()
+		}
 		pid, err = syscall.ForkExec(self, []string{processName, Command, socket, roleSupervisor}, &syscall.ProcAttr{
 			Env:   os.Environ(),
 			Files: []uintptr{theirs.Fd(), 1, 2, controlFD, lockFD},

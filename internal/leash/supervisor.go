@@ -18,6 +18,7 @@ import (
 type supervisor struct {
 	setup
 	family  family
+	group   autogroup
 	events  chan func()
 	running map[int]*child
 	ending  bool // The run has ended.
@@ -55,6 +56,9 @@ func runSupervisor() int {
 		s.family.marker = s.Marker
 	}
 	_ = binary.Write(control, binary.NativeEndian, int32(self.pid)) // If the daemon has gone, accept finds out.
+	if s.Low {
+		s.group.setNice(lowerBy)
+	}
 	go s.accept(control)
 	s.supervise(childExited)
 	_, _ = control.Write([]byte{allGone})
@@ -154,6 +158,9 @@ func (s *supervisor) end() {
 	s.ending = true
 	if s.collect() {
 		return
+	}
+	if s.Low {
+		s.group.setNice(0) // On a busy machine the processes would use up their grace waiting to run.
 	}
 	members, _ := s.family.members() // Whatever is missed is killed after the grace.
 	signalAll(members, syscall.SIGTERM)
