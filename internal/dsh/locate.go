@@ -72,7 +72,7 @@ func (l Launch) Fingerprint(salt string) string {
 	return run.Digest(append([]string{salt, program, l.Home}, l.Env.Only(providerSetting().MatchString).List()...)...)
 }
 
-// Key is the same for launches that share a host. A host reads the settings file once, so an edit calls for a new one.
+// Key is the same for launches that agree in every variable and setting. A host reads the settings file once, so an edit calls for a new one.
 func (l Launch) Key() string {
 	settings, _, _ := l.settingsText() // the host's start reports an error
 	return run.Digest(slices.Concat(l.Command, []string{l.Home, fmt.Sprint(l.FullTools, l.bare()), l.Isolate, string(settings)}, l.Env.List())...)

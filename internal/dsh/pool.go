@@ -19,7 +19,7 @@ const (
 	bootTurn = 5 * time.Second
 )
 
-// Pool keeps one warm host for each distinct launch.
+// Pool keeps one warm host for all the launches that agree in what a host reads.
 type Pool struct {
 	home   home.Dir
 	dir    string
@@ -68,6 +68,7 @@ func (p *Pool) Acquire(ctx context.Context, launch Launch, idleExit time.Duratio
 	if len(launch.Command) == 0 {
 		return nil, nil, ErrNotInstalled
 	}
+	launch = launch.forHost()
 	key := launch.Key()
 	e, err := p.use(key, launch)
 	if err != nil {

@@ -89,7 +89,11 @@ func (p Place) Confine(leashes *leash.Manager, id string, slot int) (*leash.Leas
 	}
 	p.watchSecrets(ownStores)
 	b.Guard, b.Masks = p.guard(policy), p.Secrets.Replacements()
-	held := leashes.New(id, leash.Confinement{Sandbox: chosen, Policy: policy, Off: !b.Sandbox})
+	// The host is shared with clients whose variables differ.
+	own := p.Launch.CommandVariables().Only(func(name string) bool { return plainOutput[name] == "" })
+	maps.Copy(own, b.Env)
+	b.Env = own
+	held := leashes.New(id, leash.Confinement{Sandbox: chosen, Policy: policy, Off: !b.Sandbox, Low: !p.Queue})
 	b.Prefix, b.ReadOnlyPrefix, b.Refusal = held.Prefix(), held.ReadOnlyPrefix(), chosen.Refusal()
 	return held, b, nil
 }
