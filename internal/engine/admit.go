@@ -153,15 +153,16 @@ func (e *Engine) admit(d *driver, a store.Admission) (api.Started, error) {
 }
 
 // firstEvent takes a place in the queue for slots, unless the run must wait for something else first.
-// drafts are the runs that are being admitted. It needs admitMu.
-func (d *driver) firstEvent(drafts []run.Run) (run.Event, error) {
+// g has the runs that are being admitted. It needs admitMu.
+func (d *driver) firstEvent(g *graph) (run.Event, error) {
 	if !d.Kind.HasModel() || d.Resubmits() {
 		return run.EventSubmit, nil
 	}
-	blocked := false
-	cyclic, err := d.engine.upstream(drafts, d.After, func(r run.Run) bool {
-		blocked = blocked || r.State != run.Completed
-		return r.Worker == d.Worker
+	blocked, cyclic := false, false
+	_, err := g.upstream(d.After, func(r *run.Run) bool {
+		blocked, cyclic = blocked || r.State != run.Completed, r.Worker == d.Worker
+		// Only a run that goes on from another can close a cycle, so a new worker need not walk its chain.
+		return cyclic || blocked && d.Previous == ""
 	})
 	switch {
 	case err != nil:

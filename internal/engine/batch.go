@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"troupe/internal/api"
 	"troupe/internal/dsh"
@@ -139,29 +138,11 @@ func (b *Batch) plan() (_ []store.Admission, _ []run.Event, err error) {
 		admissions[i].Task = p.driver.env.Redact(p.driver.task)
 		runs = append(runs, p.admission.Run)
 	}
+	g := b.engine.graphWith(runs)
 	for i, p := range b.pending {
-		if events[i], err = p.driver.firstEvent(runs); err != nil {
+		if events[i], err = p.driver.firstEvent(g); err != nil {
 			return nil, nil, &store.Refusal{Index: i, Err: err}
 		}
 	}
 	return admissions, events, nil
-}
-
-// newestWith is newestOf as it will be once these runs are admitted.
-func (e *Engine) newestWith(drafts []run.Run, ids []string) (newest []run.Run, _ error) {
-	for _, id := range ids {
-		i := slices.IndexFunc(drafts, func(r run.Run) bool { return r.ID == id })
-		if i < 0 {
-			stored, err := e.newestOf([]string{id})
-			if err != nil {
-				return nil, err
-			}
-			if i = slices.IndexFunc(drafts, func(r run.Run) bool { return r.Worker == stored[0].Worker }); i < 0 {
-				newest = append(newest, stored[0])
-				continue
-			}
-		}
-		newest = append(newest, drafts[i])
-	}
-	return newest, nil
 }

@@ -12,45 +12,20 @@ import (
 // newestOf is where the workers of these runs have got to.
 func (e *Engine) newestOf(ids []string) ([]run.Run, error) {
 	var newest []run.Run
+	g := e.newGraph(nil)
 	for _, id := range ids {
-		r, err := e.Store.Run(id)
-		if err == nil && r.Next != "" {
-			r, err = e.Store.NewestOfSession(r.Session)
-		}
+		r, err := g.newest(id)
 		if err != nil {
 			return nil, err
 		}
-		newest = append(newest, r)
+		newest = append(newest, *r)
 	}
 	return newest, nil
 }
 
 // Upstream visits the workers that a run waits for, directly or through one that has not ended, until found is true of one.
 func (e *Engine) Upstream(after []string, found func(run.Run) bool) (bool, error) {
-	return e.upstream(nil, after, found)
-}
-
-func (e *Engine) upstream(drafts []run.Run, after []string, found func(run.Run) bool) (bool, error) {
-	seen := map[string]bool{}
-	for after = slices.Clone(after); len(after) > 0; {
-		newest, err := e.newestWith(drafts, after)
-		if err != nil {
-			return false, err
-		}
-		after = nil
-		for _, r := range newest {
-			if seen[r.ID] {
-				continue
-			}
-			if seen[r.ID] = true; found(r) {
-				return true, nil
-			}
-			if !r.State.Ended() {
-				after = append(after, r.After...)
-			}
-		}
-	}
-	return false, nil
+	return e.newGraph(nil).upstream(after, func(r *run.Run) bool { return found(*r) })
 }
 
 // dependencies are the newest runs of the workers in After. It fails if one has ended in anything but success or a question.
@@ -69,13 +44,22 @@ func (d *driver) dependencies() (newest []run.Run, blocked bool, err error) {
 
 // awaitDependencies is PhaseBlocked.
 func (d *driver) awaitDependencies() error {
+	after, err := d.engine.newestOf(d.After)
+	if err != nil {
+		return run.AsError(err, run.Internal)
+	}
+	var sessions []string
+	for _, r := range after {
+		sessions = append(sessions, r.Session)
+	}
+	ended, stop := d.engine.endings.watch(sessions)
+	defer stop()
 	for d.ctx.Err() == nil {
-		changed := d.engine.Changed.Next()
 		if _, blocked, err := d.dependencies(); err != nil || !blocked {
 			return err
 		}
 		select {
-		case <-changed:
+		case <-ended:
 		case <-d.ctx.Done():
 		}
 	}

@@ -54,8 +54,9 @@ type Lead struct {
 // Engine is every live run of one TROUPE_HOME.
 type Engine struct {
 	Options
-	queues *merge.Queues
-	slots  slots
+	queues  *merge.Queues
+	slots   slots
+	endings endings
 	// providers are keyed by a run's fingerprint and its provider's name.
 	providers throttle.Providers
 
@@ -173,7 +174,7 @@ func (e *Engine) restart(r run.Run, caller api.Caller, env Environment, stop err
 
 // start sets a driver going. It needs admitMu.
 func (e *Engine) start(d *driver) {
-	id := d.ID
+	id, session := d.ID, d.Session
 	d.admitted = d.Run
 	d.attempt.Store(int64(d.Attempt))
 	e.mu.Lock()
@@ -187,6 +188,7 @@ func (e *Engine) start(d *driver) {
 		delete(e.drivers, id)
 		e.mu.Unlock()
 		close(d.done)
+		e.endings.fire(session)
 		e.Changed.Fire()
 	})
 }

@@ -70,6 +70,7 @@ func (e *Engine) awaitStopped(ctx context.Context, id string, reason *run.Error)
 		return r, err
 	}
 	defer e.Changed.Fire()
+	defer e.endings.fire(r.Session)
 	if err := ignoreStale(e.Store.Withdraw(id, reason)); err != nil {
 		return r, err
 	}

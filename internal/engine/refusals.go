@@ -72,10 +72,11 @@ func (e *Engine) CheckProviders(going []run.Run, since time.Time) error {
 		}
 		return provider != nil
 	}
+	waitsUpstream := e.newGraph(going).anyUpstream(waits)
 	for _, r := range going {
 		stuck := waits(r) || r.State == run.Interrupted
 		if r.Phase == run.PhaseBlocked {
-			stuck, _ = e.Upstream(r.After, waits) // a store that cannot say fails the run itself
+			stuck = waitsUpstream(r.After)
 		}
 		if !stuck {
 			return nil

@@ -13,6 +13,8 @@ const EntriesPerPage = 200
 // Describe adds to each run what it is doing, or whom it waits for.
 func (e *Engine) Describe(runs []run.Run) []api.Listed {
 	listed := make([]api.Listed, len(runs))
+	g := e.newGraph(runs)
+	stuck := g.anyUpstream(func(r run.Run) bool { return r.Asking() || r.State == run.Interrupted || e.refusing(r) != nil })
 	for i, r := range runs {
 		item := &listed[i]
 		if item.Run = r; r.State.Ended() {
@@ -24,14 +26,14 @@ func (e *Engine) Describe(runs []run.Run) []api.Listed {
 		if e.describeWait(item); r.State != run.Queued {
 			continue
 		}
-		newest, _ := e.newestOf(r.After) // a store that cannot say fails the run itself
-		for _, dependency := range newest {
-			if dependency.Unfinished() {
+		for _, id := range r.After {
+			// A store that cannot say fails the run itself.
+			if dependency, err := g.newest(id); err == nil && dependency.Unfinished() {
 				item.WaitsFor = append(item.WaitsFor, dependency.Name())
 			}
 		}
 		if len(item.WaitsFor) > 0 {
-			item.NeedsDirector, _ = e.Upstream(r.After, func(r run.Run) bool { return r.Asking() || r.State == run.Interrupted || e.refusing(r) != nil })
+			item.NeedsDirector = stuck(r.After)
 		}
 	}
 	return listed
