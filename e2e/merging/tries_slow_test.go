@@ -4,6 +4,7 @@ package merging
 
 import (
 	"net/http"
+	"regexp"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -43,7 +44,7 @@ func TestNothingEscalatesForWhatNoModelCanCure(t *testing.T) {
 	r.Configure("budget: {run: 1000}\n")
 	costly := scripted.GiveUp("no")
 	costly.Usage = scripted.Usage{Input: 2000}
-	r.Troupe("run", r.Actor(costly).Brief).Exits(1).Prints("it did not escalate", "`budget.run`")
+	r.Troupe("run", r.Actor(costly).Brief).Exits(1).Prints("it did not escalate", "its budget")
 	r.Configure("")
 
 	r.Write("tests/old.sh", "false\n")
@@ -139,4 +140,36 @@ func TestWhatAReviewerWritesWithoutASandboxIsTakenBack(t *testing.T) {
 	w := r.Actor(solve, done, scripted.Bash("echo mine > answer; touch extra"), approve)
 	e := rig.Decode[run.Envelope](r.Troupe("run", "--json", "--review", strong, w.Brief).Exits(0).Prints("were put back"))
 	rig.Equal(t, "what merged", e.Changed.String()+" "+r.Git("show", e.Merge.Commit+":answer"), "answer right")
+}
+
+func TestWorkThatMetObjectionsIsNotReviewedAgainUnchanged(t *testing.T) {
+	r := withTests(rig.Shared(t), "review: "+strong+"\n")
+	r.Troupe("run", "--escalate", strong, r.Actor(solve, done, objects("no"), scripted.GiveUp("no"), done).Brief).Exits(3).Prints("its reviewer objects")
+
+	w := r.Actor(solve, done, objects("not so"), rig.Ask("Must I?"), done, done, approve)
+	r.Troupe("run", "--label", "w", w.Brief).Exits(3)
+	r.Troupe("answer", "w", "Yes").Exits(0)
+	r.Troupe("wait", "w").Exits(3).Prints("its reviewer objects", "not so")
+	r.Troupe("answer", "w", "It may stay").Exits(0)
+	r.Troupe("wait", "w").Exits(0)
+	rig.Contains(t, w.Last().Since(), "Must I?", "It may stay", "An earlier version", "not so")
+}
+
+func TestACleanTryKeepsWhatNoCommitHasAndOutlastsAKill(t *testing.T) {
+	r := rig.Own(t)
+	r.Write(".gitignore", "*.local\n")
+	withTests(r, "").Configure("workers: 1\n")
+	w := r.Actor(scripted.Bash("echo mine > notes.local; touch junk"), scripted.GiveUp("no"), scripted.Bash("ls; touch a"), done)
+	e := rig.Decode[run.Envelope](r.Troupe("run", "--json", "--escalate", cheap, w.Brief).Exits(0))
+	rig.Lacks(t, w.Last().LastResult(), "notes.local", "junk")
+	aside := regexp.MustCompile(`its files are in (\S+),`).FindStringSubmatch(e.Text())
+	rig.Equal(t, "the ignored file", r.Read(aside[1]+"/notes.local"), "mine\n")
+
+	killed := r.Actor(scripted.Bash("touch junk"), scripted.GiveUp("no"))
+	r.Spawn("--label", "killed", "--escalate", cheap, killed.Brief)
+	killed.Next()
+	r.Troupe("kill", "killed").Exits(0)
+	r.Troupe("retry", "killed").Exits(0)
+	killed.Next().Reply(scripted.Bash("ls"))
+	rig.Lacks(t, killed.Next().LastResult(), "junk")
 }

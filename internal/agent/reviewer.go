@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"troupe/internal/dsh"
 	"troupe/internal/render"
 )
@@ -18,8 +20,9 @@ const maxObjections = 8000
 // Reviewer is the role that ends in a verdict.
 type Reviewer struct {
 	Worker
-	// Objections outweigh an approval.
+	// Objections outweigh an approval, so Save stores them before anything can be lost.
 	Objections         string
+	Save               func(objections string) error
 	approved, reminded bool
 }
 
@@ -27,6 +30,10 @@ type Reviewer struct {
 func (r *Reviewer) Approves() bool { return r.approved && r.Objections == "" }
 
 func (r *Reviewer) decided() bool { return r != nil && (r.approved || r.Objections != "") }
+
+func (*Reviewer) Continuation() Message {
+	return Message{ID: uuid.NewString(), Text: "[troupe] You were interrupted, and your commands were stopped. Go on with the review, and give your verdict, even if you had."}
+}
 
 func (*Reviewer) Reminder([]dsh.Job) string { return "" }
 
@@ -54,6 +61,9 @@ func (r *Reviewer) decide(tool, args string) (dsh.ToolResult, error) {
 	switch readable := json.Unmarshal([]byte(args), &call) == nil; {
 	case strings.TrimSpace(call.Objections) != "":
 		r.Objections = render.Abridge(strings.TrimSpace(r.Objections+"\n"+call.Objections), maxObjections, "…")
+		if err := r.Save(r.Objections); err != nil {
+			return dsh.ToolResult{}, err
+		}
 	case tool == approveTool && (readable || strings.TrimSpace(args) == ""):
 		r.approved = true
 	default:

@@ -11,7 +11,7 @@ func (c *Conversation) begin(opening Message) error {
 			c.markRead(steer.ID)
 		}
 	}
-	if c.Run.Attempt > 1 || opening.ID != c.Run.ID {
+	if c.Reviewer == nil && (c.Run.Attempt > 1 || opening.ID != c.Run.ID) {
 		if err := c.replay(); err != nil {
 			return err
 		}

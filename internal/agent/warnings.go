@@ -50,8 +50,7 @@ func (c *Conversation) betweenSteps(e dsh.Event) {
 			"If the brief is then done, report. If it is not, call give_up with what is done and what is left.")
 	}
 	if c.Reviewer != nil && len(warnings) > 0 { // its tools are others
-		start, _, _ := strings.Cut(warnings[0], ":")
-		warnings = []string{start + ": call approve if you are sure of the change, and otherwise object with what is open."}
+		warnings = []string{"[troupe] Decide now: call approve if you are sure of the change, and otherwise object with what is open."}
 	}
 	for _, warning := range warnings {
 		c.Transcript.Note(warning)
@@ -65,6 +64,11 @@ func (c *Conversation) repeatedCalls() string {
 		calls = append(calls, "`"+render.Excerpt(call, 100)+"`")
 	}
 	return render.Quote(strings.Join(calls, ", "))
+}
+
+// IsLittle reports whether a worker would be told to wrap up, whatever its requests cost.
+func (l Left) IsLittle() bool {
+	return nearLimit(l, run.Usage{}) != "" || l.MoneyBudget > 0 && l.Money <= min(l.MoneyBudget/wrapUpShare, run.Dollars(1))
 }
 
 // nearLimit says what is left, if that is little, or pays for no more than two requests like the last.

@@ -18,6 +18,13 @@ func (d *driver) escalateAfter(err error) error {
 	if !run.HasCode(err, run.GaveUp) && !run.HasCode(err, run.Stuck) {
 		return err
 	}
+	left := d.left()
+	if d.Timeout == 0 { // the next model has a deadline of its own
+		left.TimeLimit = 0
+	}
+	if d.lineup().CanEscalate() && left.IsLittle() {
+		return fmt.Errorf("%w; it did not escalate, with so little left of its budget or its timeout", err)
+	}
 	why := err.Error()
 	if remedy := strings.LastIndex(why, "; "); remedy > 0 {
 		why = why[:remedy]

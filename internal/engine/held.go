@@ -9,6 +9,7 @@ import (
 func (d *driver) hold(fault *run.Fault, report string) run.Event {
 	if !d.progress.Warned {
 		d.progress.Warned = true
+		d.progress.EarlierRepairs++ // it counts as one, and uses none
 		d.noteFailure(fault)
 		d.Activity("sent back: " + fault.Cause())
 		return d.sendBack(weakenedMessage(fault))

@@ -97,8 +97,7 @@ func (d *driver) checkNotAvoided() (*run.Fault, error) {
 	if fault, err := d.merger.VerifyTip(d.ctx, *d.Merge, failed.Checks()...); err != nil || fault == nil {
 		return nil, err
 	}
-	undone := failed.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
-	return nil, d.escalate(undone, "it undid its work, after "+failed.Cause(), nil)
+	return nil, failed.Explain("%s. The worker then undid its work, and it fails without that too; resume the run to go on")
 }
 
 func (d *driver) notToBlame(fault *run.Fault, branch string) error {

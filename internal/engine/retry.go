@@ -124,8 +124,8 @@ func (d *driver) takeOverWork() error {
 	before, err := d.engine.progressOf(d.Previous)
 	d.progress.Prepared, d.progress.Warned = true, before.Warned
 	d.progress.Answers = []string{reportOf(before)}
-	if before.Review != nil && !before.Review.Pending {
-		d.progress.Review = before.Review
+	if review := before.Review; review != nil && (!review.Pending || review.Objections != "") {
+		review.Pending, d.progress.Review = false, review
 	}
 	if !d.Accepts {
 		d.progress.Failed, d.progress.FirstFailure = before.Failed, before.FirstFailure

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"troupe/internal/agent"
+	"troupe/internal/api"
+	"troupe/internal/dsh"
 	"troupe/internal/node"
 	"troupe/internal/render"
 	"troupe/internal/run"
@@ -44,7 +46,8 @@ func (d *driver) requestReview(work node.Commit) (run.Event, error) {
 		return "", err
 	}
 	last := cmp.Or(d.progress.Review, &store.Review{})
-	d.progress.Review = &store.Review{Base: work.Base, Head: work.Head, Pending: true, Earlier: last.Objections}
+	d.progress.Review = &store.Review{Base: work.Base, Head: work.Head, Pending: true, Earlier: cmp.Or(last.Objections, last.Earlier)}
+	d.progress.Review.Worked = d.env.Config().Deadline - d.allowance.Left()
 	d.addTry()
 	d.Activity(fmt.Sprintf("the checks pass; %s reviews", d.model()))
 	d.progress.Opening = "[troupe] Review a change."
@@ -53,22 +56,35 @@ func (d *driver) requestReview(work node.Commit) (run.Event, error) {
 
 // review is PhaseWorking for a reviewer. A provider's failure or a limit ends the run, whose retry asks again.
 func (d *driver) review() (run.Event, error) {
-	review := *d.progress.Review
-	brief, err := d.reviewBrief(review)
-	if err != nil {
+	review := d.progress.Review
+	reviewer := &agent.Reviewer{Save: func(objections string) error {
+		review.Objections = d.env.Redact(objections)
+		return d.saveProgress()
+	}}
+	var err error
+	if review.Objections == "" {
+		err = d.followReviewer(reviewer)
+	}
+	if errors.Is(err, dsh.ErrHostLost) || errors.Is(err, api.ErrStopping) {
 		return "", err
 	}
-	reviewer := &agent.Reviewer{}
-	err = d.followReviewer(reviewer, brief)
-	if _, full := errors.AsType[*agent.ContextFullError](err); err != nil && !full && !run.HasCode(err, run.Stuck) {
-		return "", err
+	changed, resetErr := d.takeBack(*review)
+	if _, full := errors.AsType[*agent.ContextFullError](err); resetErr != nil || err != nil && !full && !run.HasCode(err, run.Stuck) {
+		return "", cmp.Or(err, resetErr)
 	}
-	review.Pending, review.Objections = false, d.env.Redact(reviewer.Objections)
-	review.Approved = err == nil && reviewer.Approves()
-	return run.EventSubmit, d.endReview(review)
+	if changed {
+		if _, err := d.workspace.Prepare(d.ctx, "", d.ticket.number); err != nil {
+			return "", err
+		}
+	}
+	return run.EventSubmit, d.endReview(err == nil && reviewer.Approves())
 }
 
-func (d *driver) followReviewer(reviewer *agent.Reviewer, brief string) (err error) {
+func (d *driver) followReviewer(reviewer *agent.Reviewer) (err error) {
+	brief, err := d.reviewBrief(*d.progress.Review)
+	if err != nil {
+		return err
+	}
 	defer d.runClock()()
 	name := fmt.Sprintf("review-%s-%d", run.ShortID(d.ID), len(d.progress.Tries))
 	session, err := d.workspace.Open(d.ctx, d.sessionSpec(node.SessionSpec{Aside: name}, reviewer))
@@ -87,22 +103,23 @@ func (d *driver) followReviewer(reviewer *agent.Reviewer, brief string) (err err
 	return err
 }
 
-// endReview takes back anything that the reviewer has written, as it can with `sandbox: off`, and notes its verdict.
-func (d *driver) endReview(review store.Review) error {
+// takeBack undoes anything that the reviewer has written, as it can with `sandbox: off`.
+func (d *driver) takeBack(review store.Review) (changed bool, _ error) {
 	work, err := d.commit("a reviewer's changes", nil)
-	if err == nil && work.Head != review.Head {
-		if err = d.workspace.Reset(review.Base, review.Head); err == nil {
-			_, err = d.workspace.Prepare(d.ctx, "", d.ticket.number)
-		}
-		d.Note("the files changed during the review, and were put back; `git show " + work.Head + "` has the change")
+	if err != nil || work.Head == review.Head {
+		return false, err
 	}
-	if err != nil {
-		return err
-	}
+	d.Note("the files changed during the review, and were put back; `git show " + work.Head + "` has the change")
+	return true, d.workspace.Reset(d.engine.ctx, review.Base, review.Head)
+}
+
+func (d *driver) endReview(approved bool) error {
 	try, err := d.settleTry()
 	if err != nil {
 		return err
 	}
+	review := d.progress.Review
+	review.Pending, review.Approved = false, approved
 	switch try.Ending = "gave no verdict"; {
 	case review.Approved:
 		try.Ending = "approved"
@@ -110,9 +127,8 @@ func (d *driver) endReview(review store.Review) error {
 		try.Ending = fmt.Sprintf("objected: %q", render.Excerpt(review.Objections, 200))
 	}
 	d.Activity("the reviewer " + try.Ending)
-	d.progress.Review = &review
 	d.noteModel()
-	d.renewDeadline()
+	d.setWorked(review.Worked)
 	return nil
 }
 
@@ -124,15 +140,25 @@ func (d *driver) reviewBrief(review store.Review) (string, error) {
 	}
 	var said []string
 	for _, r := range runs {
+		if r.Retry == run.RetryGoOn || r.Retry == run.RetryCheck { // troupe's own words come first
+			_, r.Task, _ = strings.Cut(r.Task, "\n\n")
+		}
 		said = append(said, r.Task)
 		for _, steer := range r.Steers {
 			said = append(said, steer.Text)
 		}
-		if r.Question != "" && !r.Held {
+		if r.Result != "" {
+			said = append(said, "(that much was done before, and is not in this diff)")
+		} else if r.Question != "" && !r.Held {
 			said = append(said, "(asked by the author: "+render.Excerpt(r.Question, 500)+")")
 		} else if r.Held {
 			said = append(said, "(troupe held the work, and asked the director)")
 		}
+	}
+	if merges, err := d.merges(); err != nil {
+		return "", err
+	} else if len(merges) > 0 {
+		said = append(said, "(the work from before the last messages is merged, and is not in this diff)")
 	}
 	diff, whole, err := d.workspace.Diff(d.ctx, review.Base, review.Head, maxReviewedDiff)
 	if err != nil {

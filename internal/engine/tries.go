@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"troupe/internal/run"
 	"troupe/internal/store"
@@ -47,10 +48,7 @@ func (d *driver) settleTry() (*run.Try, error) {
 	if len(p.Tries) == 0 {
 		p.Tries = []run.Try{{Role: d.Lineup.Role(), Model: d.Model}}
 	}
-	spent, at := r.Usage, len(p.Tries)-1
-	for _, try := range p.Tries {
-		spent = spent.Minus(try.Usage)
-	}
+	spent, at := r.Usage.Minus(sumOf(p.Tries)), len(p.Tries)-1
 	for at > 0 && !d.reviewing() && p.Tries[at].Role == run.RoleReview {
 		at--
 	}
@@ -63,13 +61,13 @@ func (d *driver) settleTry() (*run.Try, error) {
 func (d *driver) addTry() {
 	d.noteModel()
 	d.progress.Tries = append(d.progress.Tries, run.Try{Role: d.role(), Model: d.model()})
-	d.renewDeadline()
+	d.setWorked(0)
 }
 
-func (d *driver) renewDeadline() {
+func (d *driver) setWorked(worked time.Duration) {
 	if d.Timeout == 0 {
-		d.allowance.Set(d.env.Config().Deadline, 0)
-		d.saveWorked(0)
+		d.allowance.Set(d.env.Config().Deadline, worked)
+		d.saveWorked(worked)
 	}
 }
 
@@ -79,7 +77,10 @@ func (d *driver) handOver(next run.Lineup, handOff string, reset *store.Reset) (
 	p := &d.progress
 	event := d.sendBack(handOff)
 	p.Lineup, p.Reset, p.Answers = &next, reset, make([]string, p.Turn)
-	p.EarlierRepairs, p.Repairs, p.Warned, p.Ending, p.Review = p.EarlierRepairs+p.Repairs, 0, false, nil, nil
+	p.EarlierRepairs, p.Repairs, p.Warned, p.Ending = p.EarlierRepairs+p.Repairs, 0, false, nil
+	if reset != nil || p.Review != nil && p.Review.Objections == "" { // objections stay with the files
+		p.Review = nil
+	}
 	p.FreshSessions++
 	p.TryTurn, p.TrySession = p.Turn, p.FreshSessions
 	d.outcome.Notes = slices.DeleteFunc(d.outcome.Notes, func(note string) bool { return note == noToolNote })
@@ -87,6 +88,39 @@ func (d *driver) handOver(next run.Lineup, handOff string, reset *store.Reset) (
 	d.leaveSlot()
 	d.inbox.Reopen()
 	return cmp.Or(d.advance(event), errNextTry)
+}
+
+// inherit takes from the run before this one what must outlast a question or a failure: a hand-over that had not begun,
+// and a reviewer's objections. It returns what the worker must be told of those.
+func (d *driver) inherit() (opening string, _ error) {
+	if d.Previous == "" || d.Kind != run.KindWorker {
+		return "", nil
+	}
+	previous, runErr := d.engine.Store.Run(d.Previous)
+	before, err := d.engine.progressOf(d.Previous)
+	if err := cmp.Or(runErr, err); err != nil || previous.State == run.Completed {
+		return "", err
+	}
+	if last := len(before.Tries) - 1; last > 0 && before.Turn == before.TryTurn && len(before.Answers) == before.Turn {
+		if ended, _ := d.engine.Store.Envelope(d.Previous); ended.Usage == sumOf(before.Tries[:last]) { // a broken store fails the next write
+			d.progress.Reset, opening = before.Reset, "\n\n"+before.Opening
+		}
+	}
+	switch review := before.Review; {
+	case review == nil || review.Objections == "":
+	case review.Held: // the director has had a say, which a new review takes into account
+		d.progress.Review, opening = &store.Review{Earlier: review.Objections}, "\n"+objected(review.Objections)
+	default:
+		d.progress.Review = &store.Review{Head: review.Head, Objections: review.Objections, Heard: review.Heard}
+	}
+	return opening, nil
+}
+
+func sumOf(tries []run.Try) (sum run.Usage) {
+	for _, try := range tries {
+		sum = sum.Plus(try.Usage)
+	}
+	return sum
 }
 
 // addTries completes the envelope of a run that had several.

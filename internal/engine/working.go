@@ -18,6 +18,7 @@ import (
 // prepare is PhasePreparing: it makes the files ready, and works out what follows the brief.
 func (d *driver) prepare() (run.Event, error) {
 	var dependencies []run.Run
+	var inherited string
 	if !d.progress.Prepared {
 		var blocked bool
 		var err error
@@ -26,6 +27,9 @@ func (d *driver) prepare() (run.Event, error) {
 			d.leaveSlot()
 			return run.EventBlock, err
 		}
+		if inherited, err = d.inherit(); err != nil {
+			return "", run.AsError(err, run.Internal)
+		}
 	}
 	results, err := d.engine.resultsOf(dependencies)
 	if err != nil {
@@ -33,7 +37,7 @@ func (d *driver) prepare() (run.Event, error) {
 	}
 	var briefing node.Briefing
 	if reset := d.progress.Reset; reset != nil {
-		if err := d.workspace.Reset(reset.Base, reset.Head); err != nil {
+		if err := d.workspace.Reset(d.ctx, reset.Base, reset.Head); err != nil {
 			return "", err
 		}
 	}
@@ -43,10 +47,7 @@ func (d *driver) prepare() (run.Event, error) {
 		}
 	}
 	if d.progress.Reset = nil; !d.progress.Prepared {
-		d.progress.Prepared, d.progress.Results, d.progress.Opening = true, results, results+briefingMessage(briefing)
-		if before, err := d.engine.Store.Progress(d.Previous); err == nil && briefing.Held && before.Review != nil && before.Review.Objections != "" {
-			d.progress.Opening += "\n" + objected(before.Review.Objections)
-		}
+		d.progress.Prepared, d.progress.Results, d.progress.Opening = true, results, results+briefingMessage(briefing)+inherited
 	}
 	return run.EventStart, nil
 }

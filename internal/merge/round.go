@@ -203,6 +203,8 @@ func (r *round) stack(ctx context.Context, batch []*entry) (stacked []*entry, me
 			}
 			stacked, merges, tip, tree = append(stacked, e), append(merges, m), commit, merged.Tree
 		case len(stacked) > 0:
+		case merged.Clean && e.Trial:
+			r.decide(e, verdict{})
 		case merged.Clean:
 			if len(merged.LostChange) == 0 {
 				e.merger.Report.Note("nothing to merge: the same change is already there")

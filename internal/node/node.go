@@ -63,7 +63,7 @@ type Workspace interface {
 	// RunHooks has the user's git hooks judge the last Commit. They may change its files and message, or give it a Conflict.
 	RunHooks(ctx context.Context, work Commit, slot int) (Commit, error)
 	// Reset has the next Prepare start from clean files, with the work from base to head.
-	Reset(base, head string) error
+	Reset(ctx context.Context, base, head string) error
 	// Diff is as much as fits of the patch between two commits, with its secrets masked.
 	Diff(ctx context.Context, from, to string, limit int) (patch string, whole bool, _ error)
 	// CatchUp merges a commit into the worktree, whose work must all be committed.

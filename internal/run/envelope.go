@@ -25,7 +25,7 @@ type Envelope struct {
 	Denied string `json:"denied,omitempty"`
 	Model  Model  `json:"model,omitzero"`
 	Usage  Usage  `json:"usage"`
-	// Tries is set if the run had more than one. Repairs counts those of all its tries.
+	// Tries is set if the run had more than one. Repairs counts how often work was sent back, in all of them.
 	Tries   []Try `json:"tries,omitempty"`
 	Repairs int   `json:"repairs,omitempty"`
 	Work

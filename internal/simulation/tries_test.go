@@ -34,7 +34,7 @@ func (f files) failsFirstTest() bool {
 	return false
 }
 
-func (n *fakeNode) Reset(base, head string) error {
+func (n *fakeNode) Reset(_ context.Context, base, head string) error {
 	return n.inWorktree(func(record *store.Worktree, ref string) {
 		record.Base, n.refs[ref], n.worktrees[n.run.Worker] = base, head, maps.Clone(n.files(head))
 		n.count("clean try")

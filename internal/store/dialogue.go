@@ -10,14 +10,17 @@ type Exchange struct {
 	Steers           []Steer
 	Question, Result string
 	// Held is set if the question was troupe's.
-	Held bool
+	Held  bool
+	Retry run.Retry
 }
 
 // Dialogue is the exchange of each of a worker's runs up to this one, oldest first.
 func (s *Store) Dialogue(r run.Run) ([]Exchange, error) {
-	runs, err := all(s.readers, func(e *Exchange) []any { return []any{&e.ID, &e.Task, &e.Results, &e.Question, &e.Result, &e.Held} },
+	runs, err := all(s.readers, func(e *Exchange) []any {
+		return []any{&e.ID, &e.Task, &e.Results, &e.Question, &e.Result, &e.Held, &e.Retry}
+	},
 		`SELECT id, task, coalesce(progress ->> 'results', ''), coalesce(envelope ->> 'question', ''), coalesce(envelope ->> 'result', ''),
-		coalesce(envelope ->> 'held', 0)
+		coalesce(envelope ->> 'held', 0), coalesce(spec ->> 'retry', '')
 		FROM runs JOIN texts ON run = id WHERE session = ? AND seq <= (SELECT seq FROM runs WHERE id = ?) ORDER BY seq`, r.Session, r.ID)
 	for i := 0; i < len(runs) && err == nil; i++ {
 		runs[i].Steers, err = all(s.readers, steerFields, selectSteers+`WHERE run = ? AND read ORDER BY rowid`, runs[i].ID)

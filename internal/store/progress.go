@@ -63,6 +63,8 @@ type Review struct {
 	Objections string `json:"objections,omitempty"`
 	// Earlier are the objections to the version before.
 	Earlier string `json:"earlier,omitempty"`
+	// Worked is how much of its deadline the author had used.
+	Worked time.Duration `json:"worked,omitempty"`
 	// Heard is set once the author has been sent the objections, and Held while the director is asked.
 	Heard bool `json:"heard,omitempty"`
 	Held  bool `json:"held,omitempty"`
