@@ -20,6 +20,9 @@ type director interface {
 	heard() string
 }
 
+// gaveUp is true of a call that lost too many daemons in a row, as on a slow machine. It too may or may not have been carried out.
+func gaveUp(text string) bool { return strings.Contains(text, "the daemon keeps going away") }
+
 // hearing is all that a director has been told.
 type hearing struct {
 	mu   sync.Mutex
@@ -69,7 +72,7 @@ func (s *shell) call(r *rig.Rig, tool string, params args) (string, bool) {
 	defer s.commands.Delete(command)
 	result := command.Wait()
 	s.hear(result.Stdout + result.Stderr)
-	return result.Stdout + result.Stderr, result.Code >= 0
+	return result.Stdout + result.Stderr, result.Code >= 0 && !gaveUp(result.Stderr)
 }
 
 func (s *shell) kill() (killed bool) {
@@ -121,7 +124,7 @@ func (m *mcpClient) call(r *rig.Rig, tool string, params args) (string, bool) {
 	}
 	m.hear(text.String())
 	life.hear(text.String())
-	return text.String(), true
+	return text.String(), !gaveUp(text.String())
 }
 
 func (m *mcpClient) kill() bool {

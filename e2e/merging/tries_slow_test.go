@@ -173,3 +173,21 @@ func TestACleanTryKeepsWhatNoCommitHasAndOutlastsAKill(t *testing.T) {
 	killed.Next().Reply(scripted.Bash("ls"))
 	rig.Lacks(t, killed.Next().LastResult(), "junk")
 }
+
+func TestEveryTrySurvivesACrashAtEachRequest(t *testing.T) {
+	r := withTests(rig.Own(t), "")
+	w := r.Actor()
+	r.Spawn("--label", "w", "--tests-first", "--escalate", cheap, "--escalate", strong, "--review", strong, w.Brief)
+	for _, reply := range []scripted.Reply{
+		writeTest, done, scripted.Bash("touch junk"), scripted.GiveUp("no"), scripted.GiveUp("no"), scripted.Bash("echo right > answer; touch extra"), done,
+		objects("extra"), scripted.Bash("rm extra"), done, approve,
+	} {
+		w.Next()
+		killDaemon(r)
+		r.Background("wait", "w")
+		w.Next().Reply(reply)
+	}
+	e := r.Outcome("w")
+	rig.Equal(t, "the tries", story(e), "tests:flash work:flash work:flash work:pro review:pro review:pro")
+	rig.Equal(t, "what merged", e.Merge != nil && e.Changed.String() == "answer, tests/new.sh", true)
+}
