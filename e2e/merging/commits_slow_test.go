@@ -4,6 +4,7 @@ package merging
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -66,10 +67,54 @@ func TestHooksRunOnceOnReviewedWorkAndNotOnTestsThatComeFirst(t *testing.T) {
 
 func TestAFollowUpThatCannotFoldHasItsOwnMessage(t *testing.T) {
 	r := rig.Shared(t)
-	w := r.Actor(scripted.Bash("echo >a"), scripted.Say("commit: Add the file a"), scripted.Bash("echo more >>b"), scripted.Say("commit: Extend b"))
+	w := r.Actor(scripted.Bash("echo >a"), scripted.Say("commit: Add the file a"), scripted.Bash("echo more >>b"), scripted.Say("commit: Extend b"), done)
 	r.Troupe("run", "--worktree", "--label", "a", w.Brief).Exits(0)
 	merged(r, "b", "echo >b")
-	r.Troupe("run", "--resume", "a", "more").Exits(0)
+	r.Troupe("run", "--resume", "a", "--message", "Make a", "more").Exits(0)
 	r.Troupe("land").Exits(0)
-	rig.Equal(t, "the history", r.Git("log", "--format=%s"), "Extend b\nUpdate b\nAdd the file a\nStart")
+	rig.Equal(t, "the history", r.Git("log", "--format=%s"), "Extend b\nUpdate b\nMake a\nStart")
+	r.Troupe("run", "--resume", "a", "--message", "Too late", "change nothing").Exits(0).Prints("the message was not used")
+}
+
+func TestNoSecretReachesACommitByAReplyOrAHook(t *testing.T) {
+	r := rig.Shared(t)
+	r.Write(".troupe.yaml", "hooks: true\ncopy: [local.conf]\nsetup: touch built\n")
+	r.Write(".gitignore", "local.conf\n")
+	r.Commit("Configure")
+	r.Write("local.conf", "mine\n")
+	r.Write(".git/hooks/pre-commit", "#!/bin/sh\necho A=1 >.env; git add -A\n")
+	token := "ghp_" + strings.Repeat("aB3dE6gH9", 4)
+	w := r.Actor(scripted.Bash("echo >.gitignore"), scripted.Say("commit: Forget "+token))
+	r.Troupe("run", w.Brief+" Forget "+token).Exits(0).Prints("though the pre-commit hook staged it: .env")
+	r.Troupe("land").Exits(0)
+	rig.Equal(t, "what landed", filesOn(r, "main"), ".gitignore .troupe.yaml README.md")
+	rig.Contains(t, messageOf(r, "main"), "Forget [redacted")
+}
+
+func TestUncommittedWorkIsJudgedWithTheUsersOwnSettings(t *testing.T) {
+	r := rig.Shared(t)
+	r.Write(".troupe.yaml", "hooks: true\nrepairs: 0\n")
+	r.Write(".prettierrc", "old\n")
+	r.Commit("Configure")
+	sh(r, "echo new >.prettierrc; echo mine >README.md; git update-index --skip-worktree README.md")
+	r.Write(".git/hooks/pre-commit", "#!/bin/sh\ngrep new .prettierrc\n")
+	r.Troupe("run", "--uncommitted", does(r, "echo >a").Brief).Exits(0).Warns("won't see your edits to README.md, which")
+}
+
+func TestOneBranchsRefusalHoldsUpNoOtherPush(t *testing.T) {
+	r := rig.Shared(t)
+	sh(r, "git lfs install --local; git lfs track '*.bin'; git add -A; git commit -qm Track")
+	origin := withRemote(r)
+	r.Write("draft", "private")
+	merged(r, "private", "echo >p", "--uncommitted")
+	plain := merged(r, "plain", "echo >a")
+	merged(r, "large", "echo large >a.bin", "--branch", "large")
+	r.Troupe("land", "--pr").Exits(1).Prints("to large on origin").Warns("git push origin "+plain.Merge.Branch+":NAME", "no commit to push")
+	sh(origin, "grep -rq large lfs/objects")
+
+	sh(r, "git config commit.gpgSign true; git config gpg.format ssh; git config user.signingKey \"$PWD/.git/key\"")
+	merged(r, "signed", "echo >s", "--branch", "signed")
+	r.Troupe("land", "--pr", "signed").Exits(1).Warns("signed was not pushed, as the commits are not signed")
+	sh(r, "ssh-keygen -q -t ed25519 -N '' -f .git/key; git rebase -q --force-rebase --gpg-sign main signed")
+	r.Troupe("land", "--pr", "signed").Exits(0).Prints("to signed on origin")
 }

@@ -109,7 +109,8 @@ func TestTheRealGhOpensAndUpdatesAPullRequestForEachBranch(t *testing.T) {
 	user := r.With("GH_HOST", "github.localhost", "GH_TOKEN", "dummy", "GH_TELEMETRY", "0", "DO_NOT_TRACK", "1", "HTTP_PROXY", server.URL, "HTTPS_PROXY", server.URL)
 
 	token := "ghp_" + strings.Repeat("aB3dE6gH9", 4)
-	w := r.Actor(scripted.Bash("echo >a"), scripted.Say("Added, @octocat. Closes #1\ncommit: Add a"), scripted.Bash("echo >c"), scripted.Say("commit: Add c"))
+	w := r.Actor(scripted.Bash("echo >a"), scripted.Say("Added, @octocat. Closes #1\ncommit: Add a"), scripted.Bash("echo >c"), scripted.Say("commit: Add c"),
+		scripted.Bash("echo >a"), scripted.Say("Done."))
 	r.Troupe("run", "--label", "a", "--branch", "one", "--check", "test -f a", w.Brief+" Log in with "+token).Exits(0)
 	merged(r, "b", "echo >b", "--branch", "two")
 
@@ -121,7 +122,8 @@ func TestTheRealGhOpensAndUpdatesAPullRequestForEachBranch(t *testing.T) {
 	rig.Must(t, landing.Process.Kill())
 	close(dead)
 	landing.Wait()
-	user.Troupe("land", "--pr").Exits(0).Prints("updated http://github.localhost/me/app/pull/1", "opened http://github.localhost/me/app/pull/2")
+	user.Troupe("land", "--pr").Exits(0).Prints("opened http://github.localhost/me/app/pull/2")
+	user.Troupe("land", "--pr", "a").Exits(0).Prints("updated http://github.localhost/me/app/pull/1")
 	f.with(func() {
 		rig.Equal(t, "pull requests", len(f.pulls), 2)
 		one := f.pulls[0]
@@ -134,7 +136,7 @@ func TestTheRealGhOpensAndUpdatesAPullRequestForEachBranch(t *testing.T) {
 	r.Troupe("run", "--resume", "a", "Now c as well").Exits(0)
 	user.Troupe("land", "--pr").Exits(1).Prints("pushed ").Warns("push_failed", "HTTP 502")
 	f.with(func() { f.down = false })
-	user.Troupe("land", "--pr").Exits(0).Prints("updated http://github.localhost/me/app/pull/1")
+	user.Troupe("land", "--pr", "a").Exits(0).Prints("updated http://github.localhost/me/app/pull/1")
 	f.with(func() {
 		rig.Contains(t, f.pulls[0]["body"].(string), "My words.\n<!--", "Add a", "Add c", "Now c as well")
 		rig.Equal(t, "briefs", strings.Count(f.pulls[0]["body"].(string), "Log in with"), 1)
@@ -142,9 +144,13 @@ func TestTheRealGhOpensAndUpdatesAPullRequestForEachBranch(t *testing.T) {
 
 	// A branch that was made from another of the remote's is proposed for that.
 	sh(r, "git switch -q two")
-	merged(r, "d", "echo >d", "--branch", "three")
-	user.Troupe("land", "--pr", "d").Exits(0).Prints("opened http://github.localhost/me/app/pull/3")
-	f.with(func() { rig.Equal(t, "its base", f.pulls[2]["baseRefName"], "two") })
+	r.Troupe("run", "--resume", "a", "--branch", "three", "Another ticket").Exits(0)
+	user.Troupe("land", "--pr", "a").Exits(0).Prints("opened http://github.localhost/me/app/pull/3")
+	f.with(func() {
+		rig.Equal(t, "its base", f.pulls[2]["baseRefName"], "two")
+		rig.Contains(t, f.pulls[2]["body"].(string), "**Brief**\n\n```text\nAnother ticket")
+		rig.Lacks(t, f.pulls[2]["body"].(string), "Log in with")
+	})
 
 	// With an upstream, the branch is in a fork.
 	r.Git("remote", "add", "upstream", "http://github.localhost/them/app.git")

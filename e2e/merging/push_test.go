@@ -39,9 +39,9 @@ func TestOnlyTheUserPushesAndNeverByForce(t *testing.T) {
 	rig.Equal(t, "the history", origin.Git("log", "--format=%s", "fix"), "Update c\nTheirs\nUpdate a\nStart")
 
 	r.Git("config", "core.hooksPath", "hooks")
-	merged(r, "d", "mkdir hooks; printf '#!/bin/sh\\ntouch ran' >hooks/pre-push; chmod +x hooks/pre-push")
-	r.Troupe("land", "--pr", "d").Exits(1).Warns("a worker has changed hooks/pre-push")
+	merged(r, "d", "mkdir hooks; printf '#!/bin/sh\\ntouch ran' | tee hooks/pre-push >hooks/reference-transaction; chmod +x hooks/*")
+	r.Troupe("land", "--pr").Exits(0).Prints("your pre-push hook was not run")
 	rig.Equal(t, "the worker's hook ran", r.Exists("ran"), false)
-	r.Git("push", "-q", "origin", "fix")
-	r.Troupe("land", "--pr", "d").Exits(0)
+	r.Troupe("drop", "b").Exits(0)
+	r.Troupe("land", "--pr").Exits(1).Warns("name its run")
 }

@@ -62,6 +62,7 @@ func TestTheWholeStoryInTheTerminal(t *testing.T) {
 	out := p.Wait().Exits(0).Prints("decision  team", "⟨asker⟩ asks: Which colour?", "report    News:", "the goal is complete",
 		r.Git("rev-parse", "--short=8", "HEAD")+" ⟨careless⟩ sum.txt", "workers ")
 	rig.Lacks(t, out.Stdout+out.Stderr, "No check is set", "lead      News:", "left ")
+	r.Troupe("land", "--pr", "lead").Exits(1).Warns("main has no remote") // so it has found the team's branch
 }
 
 // unlandedScenario completes a goal whose merged work cannot land.

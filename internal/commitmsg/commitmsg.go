@@ -2,6 +2,7 @@
 package commitmsg
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -98,12 +99,19 @@ func extend(earlier, more string) string {
 	return strings.TrimSuffix(earlier, end) + "\n\n" + more + end
 }
 
-// Rest is what follow-ups have added to an earlier message, or the whole if they have added nothing.
-func Rest(whole, earlier string) string {
-	if rest, extends := strings.CutPrefix(whole, earlier+"\n\n"); extends {
-		return rest
+// Alone is a message for a follow-up's part, in case that cannot join the earlier commit.
+func (c Change) Alone() string {
+	if c.Earlier == "" || len(c.Files) == 0 {
+		return ""
 	}
-	return whole
+	for _, r := range c.Runs {
+		for _, reply := range r.Replies[:min(len(r.Replies), 1)] {
+			if text, rewords := proposal(reply); !rewords && !strings.Contains(c.Earlier, text) {
+				return cmp.Or(c.tidy(text, r.Brief), c.fromBrief())
+			}
+		}
+	}
+	return c.fromBrief()
 }
 
 // Validate refuses a director's message that could not be a commit's.

@@ -2,54 +2,51 @@ package directors
 
 import (
 	"context"
-	"errors"
 	"slices"
 
+	"troupe/internal/api"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
 
-// ToPush are the user's branches that a landing would move. If nothing waits they are those of the named run's work,
-// or of the last landing, so that a push which failed can be repeated.
-func (cl *Client) ToPush(ctx context.Context, name string) (names []string, _ error) {
-	branches, err := cl.ToLand(ctx, name)
-	if err == nil && len(branches) == 0 {
-		branches, err = cl.lastLanded(name)
-	}
-	for _, b := range branches {
-		if b.Uncommitted() {
-			return nil, run.Errorf(run.InvalidRequest,
-				"work that started from your uncommitted files lands in them, so it has no commit to push; land it without --pr, or name a run of another branch")
-		} else if !slices.Contains(names, b.Onto) {
-			names = append(names, b.Onto)
-		}
-	}
-	return names, err
-}
-
-func (cl *Client) lastLanded(name string) (branches []store.Integration, _ error) {
-	st := cl.reg.store
-	r, err := st.NewestLanding(cl.Project)
-	if name != "" {
-		r, err = cl.Use(name, run.InvalidRequest)
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	last, err := st.LastMerge(r.Worker)
+// ToPush are the user's branches that a landing would move. If nothing waits they are those on which the named run's work has landed,
+// so that a push which failed can be repeated. Without a name troupe never guesses, since a model may have landed last.
+func (cl *Client) ToPush(ctx context.Context, name string) (branches []api.Branch, _ error) {
+	waiting, err := cl.ToLand(ctx, name)
 	if err != nil {
 		return nil, err
-	} else if last.State == store.Landed {
-		r.Landings = []run.Landing{{Integration: last.Integration}}
 	}
-	for _, landing := range r.Landings {
-		b, err := st.Integration(landing.Integration)
+	for _, b := range waiting {
+		branches = append(branches, api.Branch{Project: cl.Project, Name: b.Onto, Run: b.Merges[0].Run, Waiting: b.Branch, Uncommitted: b.Uncommitted()})
+	}
+	if name == "" {
+		return branches, nil
+	}
+	r, err := cl.Use(name, run.InvalidRequest)
+	if err != nil || len(branches) > 0 && r.Kind != run.KindLead {
+		return branches, err
+	}
+	landed, err := cl.landedBy(r)
+	for _, m := range landed {
+		b, err := cl.reg.store.Integration(m.Integration)
 		if err != nil {
 			return nil, err
 		}
-		branches = append(branches, b)
+		if !slices.ContainsFunc(branches, func(listed api.Branch) bool { return listed.Name == b.Onto }) {
+			branches = append(branches, api.Branch{Project: cl.Project, Name: b.Onto, Run: m.Run, Uncommitted: b.Uncommitted()})
+		}
 	}
-	return branches, nil
+	return branches, err
+}
+
+// landedBy is a worker's last merge if that has landed, or all that have of a Lead's team.
+func (cl *Client) landedBy(r run.Run) ([]store.Merge, error) {
+	if r.Kind == run.KindLead {
+		return cl.reg.store.LandedOf(r.DirectorName())
+	}
+	last, err := cl.reg.store.LastMerge(r.Worker)
+	if last.State != store.Landed {
+		return nil, err
+	}
+	return []store.Merge{last}, err
 }

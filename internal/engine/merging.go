@@ -154,7 +154,7 @@ func (d *driver) hasWork(work node.Commit) (bool, error) {
 func (d *driver) candidate(work node.Commit) merge.Candidate {
 	c := merge.Candidate{
 		Attempt: d.Current(), Worker: d.Worker, Name: d.Name(),
-		Base: work.Base, Head: work.Head, Message: work.Message, Into: *d.Merge, Checks: d.Checks(), Own: d.OwnChecks(),
+		Base: work.Base, Head: work.Head, Message: work.Message, Alone: work.Alone, Into: *d.Merge, Checks: d.Checks(), Own: d.OwnChecks(),
 	}
 	if !d.accepted() {
 		c.Tests = d.lineup().Tests

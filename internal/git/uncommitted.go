@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 const uncommittedMessage = "The user's uncommitted changes\n"
@@ -69,4 +70,22 @@ func (g Git) outliveDaemon(args ...string) (err error) {
 		return err
 	}
 	return g.run(context.Background(), args...)
+}
+
+// HiddenEdits are the changed files that git is told to overlook, by assume-unchanged or skip-worktree. CommitFiles overlooks them too.
+func (r *Repo) HiddenEdits(ctx context.Context) ([]string, error) {
+	o, err := r.outline(ctx)
+	if err != nil || len(o.flagged) == 0 {
+		return nil, err
+	}
+	g, discard, err := r.forOwnIndex().onCopyOf(filepath.Join(r.gitDir, "index"), r.gitDir)
+	if err != nil {
+		return nil, err
+	}
+	defer discard()
+	if err := g.unhideAmong(ctx, o.flagged); err != nil {
+		return nil, err
+	}
+	changed, err := g.list(ctx, "diff", "--name-only", "-z", "--ignore-submodules")
+	return slices.DeleteFunc(changed, func(path string) bool { return !slices.Contains(o.flagged, path) }), err
 }

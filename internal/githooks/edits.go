@@ -51,7 +51,7 @@ func (h Hooks) EditsIn(ctx context.Context, repo *git.Repo, base, head string) (
 	for _, c := range changes {
 		content, partial := found.Partial[c.Path]
 		switch isRunner := slices.Contains(found.Runner, c.Path); {
-		case setting().MatchString(c.Path), h.Defines(c.Path), isRunner && !partial:
+		case setting().MatchString(c.Path), h.defines(c.Path), isRunner && !partial:
 			edits.Whole = append(edits.Whole, c.Path)
 			continue
 		case isRunner:
@@ -74,11 +74,10 @@ func (h Hooks) EditsIn(ctx context.Context, repo *git.Repo, base, head string) (
 	return edits, err
 }
 
-// Defines reports whether a file of the checkout is a hook, lies among them, or tells their manager what to run.
-func (h Hooks) Defines(file string) bool {
+// defines reports whether a file of the checkout is a hook, or lies among them.
+func (h Hooks) defines(file string) bool {
 	_, inDir := below(h.Dir(), file)
-	return inDir && h.Dir() != "" && h.Dir() != "." || slices.Contains(h.files, filepath.Join(h.checkout, file)) ||
-		len(h.Names) > 0 && slices.Contains(managerFiles, file)
+	return inDir && h.Dir() != "" && h.Dir() != "." || slices.Contains(h.files, filepath.Join(h.checkout, file))
 }
 
 // commands are the hooks' scripts, and what a manager's settings have them run.

@@ -40,7 +40,7 @@ func Of(ctx context.Context, repo *git.Repo) (Hooks, error) {
 
 // OfPush finds those of their `git push`.
 func OfPush(ctx context.Context, repo *git.Repo) (Hooks, error) {
-	return find(ctx, repo, "pre-push", "reference-transaction")
+	return find(ctx, repo, "pre-push")
 }
 
 func find(ctx context.Context, repo *git.Repo, names ...string) (Hooks, error) {

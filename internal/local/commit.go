@@ -35,7 +35,7 @@ func (w *worktree) Commit(ctx context.Context, summary string, confirmed []strin
 		return c, err
 	}
 	if choices := w.change.Choices(); len(choices) > 0 && (len(changes) > 0 || choices[0] != w.change.Earlier) {
-		c.Message = choices[0]
+		c.Message, c.Alone = choices[0], w.change.Alone()
 	}
 	for _, change := range changes {
 		if change.Submodule {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,6 +36,9 @@ type hookRun struct {
 	branch string
 	// messages are tried in turn.
 	messages []string
+	// provided is true of what `copy` and `setup` write. screen keeps out what a hook has staged and a worker could not.
+	provided func(file string) bool
+	screen   *screen
 }
 
 // hooked is a commit that the hooks have let through. message is what they made of chosen.
@@ -77,11 +81,17 @@ func (h hookRun) run(ctx context.Context) (passed hooked, fault *run.Fault, _ er
 		return passed, fault, err
 	}
 	wanted := map[string]bool{}
-	for _, file := range append(staged, git.Paths(changes)...) {
-		_, provided := bySetup[file]
-		wanted[file] = !provided && !slices.Contains(installed, file)
+	for _, file := range staged {
+		wanted[file] = !h.provided(file)
 	}
-	result, err := worktree.Stage(ctx, func(file string) bool { return wanted[file] })
+	for _, file := range git.Paths(changes) {
+		wanted[file] = true
+	}
+	for _, file := range slices.AppendSeq(installed, maps.Keys(bySetup)) {
+		wanted[file] = false
+	}
+	h.screen.isWork = func(file string) bool { return wanted[file] }
+	result, err := worktree.Screened(h.screen.pass).Stage(ctx, h.screen.isWork)
 	passed.tree = result.Tree
 	return passed, nil, err
 }

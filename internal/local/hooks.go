@@ -13,9 +13,11 @@ import (
 	"troupe/internal/node"
 	"troupe/internal/render"
 	"troupe/internal/run"
+	"troupe/internal/store"
 )
 
 func (w *worktree) RunHooks(ctx context.Context, work node.Commit, slot int) (node.Commit, error) {
+	work.Alone = "" // no hook sees that
 	tree, err := w.repo.Tree(ctx, work.Head)
 	if err != nil {
 		return work, err
@@ -40,7 +42,16 @@ func (w *worktree) RunHooks(ctx context.Context, work node.Commit, slot int) (no
 		return work, err
 	}
 	defer release()
+	screen, err := w.newScreen(w.run, store.Worktree{Dir: t.dir, Project: w.project}, nil)
+	if err != nil {
+		return work, err
+	}
+	provided := func(file string) bool {
+		_, written := w.record.Provided[file]
+		return written || slices.Contains(w.record.Copied, file)
+	}
 	commit := hookRun{
+		provided: provided, screen: screen,
 		checker: t, hooks: hooks, branch: w.run.Merge.Onto, messages: w.change.Choices(),
 		v: node.Verification{Commit: work.Head, Base: work.Base, Rules: w.run.Merge.Rules, Slot: slot},
 	}
@@ -60,6 +71,9 @@ func (w *worktree) RunHooks(ctx context.Context, work node.Commit, slot int) (no
 	case fault != nil:
 		work.Conflict = fault
 		return work, nil
+	}
+	for _, group := range byReason(screen.leftOut) {
+		w.report.Note(fmt.Sprintf("left out, though the pre-commit hook staged it: %s (%s)", &group.Files, group.Reason))
 	}
 	w.record.Hooked, w.record.HookedMessage = w.hookKey(passed.tree), passed.message
 	err = w.keepRewrites(ctx, passed.tree)
@@ -102,6 +116,10 @@ func (w *worktree) runHooksAsTheyWere(ctx context.Context, commit hookRun, tree 
 
 // usersCommit is the newest commit under the work that no worker made, or that has landed.
 func (w *worktree) usersCommit(ctx context.Context) (string, error) {
+	if w.run.Merge.Uncommitted() { // the commit of their files is on no branch of theirs
+		waiting, _ := w.Store.Integration(w.run.Merge.Integration) // it is stored with its first merge
+		return cmp.Or(waiting.Base(), w.record.Base), nil
+	}
 	onto, err := w.repo.Resolve(ctx, git.Heads+w.run.Merge.Onto)
 	if err != nil || onto == "" {
 		return w.record.Base, err

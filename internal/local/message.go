@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"troupe/internal/commitmsg"
@@ -28,6 +27,9 @@ func (w *worktree) style(ctx context.Context) commitmsg.Style {
 func (w *worktree) describe(ctx context.Context, summary string, files []string) (c commitmsg.Change, _ error) {
 	last, err := w.Store.LastMerge(w.run.Worker)
 	if err != nil || len(files) == 0 && (last.State != store.Waiting || last.Run == w.run.ID) {
+		if last.State == store.Landed && last.Run != w.run.ID && w.run.Message != "" {
+			w.report.Note("the message was not used: nothing has changed, and troupe does not reword what has landed")
+		}
 		return c, err
 	}
 	runs, err := w.Store.SaidBy(w.run)
@@ -50,7 +52,10 @@ func (w *worktree) describe(ctx context.Context, summary string, files []string)
 			r.Replies = strings.Split(summary, run.LaterReport)
 		}
 		if said.ID == last.Run { // it went on after its merge
-			c.Runs, r.Replies = nil, slices.Clone(r.Replies[max(0, len(r.Replies)-1):])
+			c.Runs, r.Replies = nil, r.Replies[max(0, len(r.Replies)-1):]
+		}
+		for i, reply := range r.Replies {
+			r.Replies[i] = w.Publishable(reply)
 		}
 		if c.Runs = append(c.Runs, r); said.Phase.State() == run.Completed {
 			c.Runs = nil

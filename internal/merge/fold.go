@@ -1,10 +1,11 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
-	"troupe/internal/commitmsg"
 	"troupe/internal/store"
 )
 
@@ -24,14 +25,10 @@ func (b *branch) finalCommits(ctx context.Context) ([]store.Merge, error) {
 	if err != nil {
 		return nil, err
 	}
-	told := map[string]string{}
 	for _, f := range folds {
 		parent, newest := tip, &merges[f.places[len(f.places)-1]]
-		whole := newest.Message
-		if earlier, ok := told[newest.Worker]; ok && !b.Rules.Hooks { // a hook has seen only the whole
-			newest.Message = commitmsg.Rest(whole, earlier)
-		}
-		told[newest.Worker] = whole
+		stored := newest.Message
+		newest.Message = b.messageOf(f)
 		tree, err := b.Tree(ctx, f.commit)
 		if err != nil {
 			return nil, err
@@ -40,10 +37,10 @@ func (b *branch) finalCommits(ctx context.Context) ([]store.Merge, error) {
 		switch {
 		case err != nil:
 		case tree == before: // a follow-up has undone it all
-		case len(f.places) == 1 && newest.Parent == parent && newest.Commit == f.commit && newest.Message == whole:
+		case len(f.places) == 1 && newest.Parent == parent && newest.Commit == f.commit && newest.Message == stored:
 			tip = f.commit
 		default:
-			tip, err = b.Commit(ctx, tree, newest.Message, parent) // the newest message describes the whole change
+			tip, err = b.Commit(ctx, tree, newest.Message, parent)
 		}
 		if err != nil {
 			return nil, err
@@ -56,6 +53,25 @@ func (b *branch) finalCommits(ctx context.Context) ([]store.Merge, error) {
 		m.LandsAs.Tip = tip
 	}
 	return merges, b.sign(ctx, merges, folds)
+}
+
+// messageOf is a fold's. A merge's message describes all of its worker's work so far, which is too much if that lands as several commits.
+func (b *branch) messageOf(f fold) string {
+	merges := b.stored.Merges
+	first, newest := merges[f.places[0]], merges[f.places[len(f.places)-1]]
+	if slices.ContainsFunc(merges[:f.places[0]], func(m store.Merge) bool { return m.Worker == first.Worker }) {
+		return cmp.Or(first.Alone, newest.Message)
+	}
+	subject, _, _ := strings.Cut(newest.Message, "\n")
+	for _, m := range slices.Backward(merges) {
+		if m.Worker == first.Worker {
+			if later, _, _ := strings.Cut(m.Message, "\n"); later != subject { // it has been reworded since
+				return m.Message
+			}
+			break
+		}
+	}
+	return newest.Message
 }
 
 // folds puts each follow-up into its worker's last commit. One that changes what others did in between stays a commit of its own.

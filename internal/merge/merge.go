@@ -45,6 +45,7 @@ type Repo interface {
 	Branch(ctx context.Context) (string, error)
 	Busy() string
 	Uncommitted(ctx context.Context, untracked bool) ([]string, error)
+	HiddenEdits(ctx context.Context) ([]string, error)
 	IndexIs(ctx context.Context, commit string) (bool, error)
 	InTheWay(ctx context.Context, changes []git.Change) ([]string, error)
 	Land(branch, commit string, squash bool) error

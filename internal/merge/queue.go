@@ -19,7 +19,9 @@ type Candidate struct {
 	Attempt             run.Attempt
 	Worker, Name        string
 	Base, Head, Message string
-	Into                run.MergeSpec
+	// Alone is the message in case a follow-up cannot fold.
+	Alone string
+	Into  run.MergeSpec
 	// Checks are all that it must pass, and Own those of them that are its task.
 	Checks, Own []run.Check
 	// Tests are guarded, if they were written before the work.

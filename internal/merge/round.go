@@ -198,7 +198,7 @@ func (r *round) stack(ctx context.Context, batch []*entry) (stacked []*entry, me
 				return nil, nil, "", err
 			}
 			m := store.Merge{
-				Run: e.Attempt.Run, Worker: e.Worker, State: store.Waiting, Name: e.Name, Parent: tip, Commit: commit, Message: e.Message,
+				Run: e.Attempt.Run, Worker: e.Worker, State: store.Waiting, Name: e.Name, Parent: tip, Commit: commit, Message: e.Message, Alone: e.Alone,
 				Checks: e.Checks, Setup: e.Into.Setup, Copy: e.Into.Copy, Notes: lost, Named: e.Into.Named,
 			}
 			stacked, merges, tip, tree = append(stacked, e), append(merges, m), commit, merged.Tree

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"troupe/internal/render"
 	"troupe/internal/store"
 )
 
@@ -35,7 +36,7 @@ func (b *branch) sign(ctx context.Context, merges []store.Merge, folds []fold) e
 		cancel()
 		if err != nil {
 			merges[0].LandsAs.Unsigned = fmt.Sprintf("the commits are not signed (%v); once your key works, "+
-				"`git rebase --force-rebase --gpg-sign %.12s` on %s signs them", err, base, b.stored.Onto)
+				"`git rebase --force-rebase --gpg-sign %.12s %s` signs them", err, base, render.Word(b.stored.Onto))
 			return context.Cause(ctx)
 		}
 		signed[final.Commit] = commit

@@ -150,6 +150,9 @@ func (c Checkout) Establish(ctx context.Context, spec run.MergeSpec) (note strin
 		if len(leftOut) > 0 {
 			note = "the worker won't see " + render.List(leftOut) + ", which may be secrets, dependencies or dumps; `git add` what it needs"
 		}
+		if hidden, _ := c.HiddenEdits(ctx); len(hidden) > 0 { // it is only for a note
+			note = strings.TrimPrefix(note+"; the worker won't see your edits to "+render.List(hidden)+", which git is told to overlook", "; ")
+		}
 		return note, undo, err
 	} else if spec.Start == "" {
 		return "", undo, nil

@@ -75,6 +75,8 @@ type Commit struct {
 	Base, Head string
 	// Message describes all of the worker's unlanded work. It is empty if neither that nor its message has changed.
 	Message string
+	// Alone describes only this part, if there is an earlier one.
+	Alone string
 	// Branch is the worker's own, which keeps Head.
 	Branch string
 	// Conflict is what a repair has left unresolved, or a hook refused. Refusal is why the work can never be merged.

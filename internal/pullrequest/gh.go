@@ -30,10 +30,10 @@ func (p Push) propose(ctx context.Context, landed []api.LandedWork, base string)
 	if host == "" {
 		return none + p.remote + " is on no forge", nil
 	} else if _, err := exec.LookPath("gh"); err != nil {
-		return none + "gh is not on PATH; open one yourself, or install gh and run `troupe land --pr` again", nil
+		return none + "gh is not on PATH; open one yourself, or install gh and run " + p.again, nil
 	}
 	failed := func(err error) (string, error) {
-		return "", run.Errorf(run.PushFailed, "%s is pushed, but its pull request was not opened or updated (%v); fix that, and run `troupe land --pr` again", p.branch, err)
+		return "", run.Errorf(run.PushFailed, "%s is pushed, but its pull request was not opened or updated (%v); fix that, and run %s", p.branch, err, p.again)
 	}
 	listing, err := p.run(ctx, "", "gh", "pr", "list", "--head="+p.branch, "--state=open", "--limit=100", "--json=number,url,body,headRepositoryOwner,isCrossRepository")
 	if err != nil && !p.isGitHub(ctx, host) {

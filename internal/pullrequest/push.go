@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -18,7 +19,6 @@ import (
 
 	"troupe/internal/api"
 	"troupe/internal/git"
-	"troupe/internal/githooks"
 	"troupe/internal/render"
 	"troupe/internal/run"
 )
@@ -26,6 +26,8 @@ import (
 // Push is where one of the user's branches goes.
 type Push struct {
 	project, branch, remote string
+	// again is the command that goes on after a failure.
+	again string
 	// head is the remote's default branch, and headCommit where that is. Both are empty for an empty remote.
 	head, headCommit string
 }
@@ -42,7 +44,7 @@ func (p Push) run(ctx context.Context, input, program string, args ...string) (s
 	if errors.Is(err, exec.ErrWaitDelay) { // ssh may keep a connection open
 		err = nil
 	} else if err != nil {
-		err = fmt.Errorf("%s %s: %s", program, args[0], render.Excerpt(cmp.Or(strings.TrimSpace(stderr.String()), err.Error()), 1500))
+		err = fmt.Errorf("%s: %s", program, render.Excerpt(cmp.Or(strings.TrimSpace(stderr.String()), err.Error()), 1500))
 	}
 	return strings.TrimSpace(stdout.String()), err
 }
@@ -58,7 +60,10 @@ func (p Push) ask(ctx context.Context, args ...string) string {
 
 // Plan finds where a branch goes, or refuses it before anything has landed.
 func Plan(ctx context.Context, b api.Branch) (Push, error) {
-	p := Push{project: b.Project, branch: b.Name}
+	p := Push{project: b.Project, branch: b.Name, again: "`troupe land --pr " + run.ShortID(b.Run) + "`"}
+	if b.Uncommitted {
+		return p, run.Errorf(run.LandRefused, "work that started from your uncommitted files lands in them, so it has no commit to push; land it without --pr")
+	}
 	remotes := strings.Fields(p.ask(ctx, "remote"))
 	wanted := []string{
 		p.ask(ctx, "config", "branch."+b.Name+".pushRemote"), p.ask(ctx, "config", "remote.pushDefault"), p.ask(ctx, "config", "branch."+b.Name+".remote"), "origin",
@@ -68,11 +73,11 @@ func Plan(ctx context.Context, b api.Branch) (Push, error) {
 	} else if len(remotes) == 1 {
 		p.remote = remotes[0]
 	} else {
-		return p, run.Errorf(run.LandRefused, "%s has no remote to go to; add one named origin, or set remote.pushDefault. Nothing was changed", b.Name)
+		return p, run.Errorf(run.LandRefused, "%s has no remote to go to; add one named origin, or set remote.pushDefault. Its work has not moved", b.Name)
 	}
 	listing, err := p.run(ctx, "", "git", "ls-remote", "--symref", "--", p.remote, "HEAD")
 	if err != nil {
-		return p, run.Errorf(run.LandRefused, "%s cannot be reached (%v); fix that, or land without --pr. Nothing was changed", p.remote, err)
+		return p, run.Errorf(run.LandRefused, "%s cannot be reached (%v); fix that, or land without --pr. Its work has not moved", p.remote, err)
 	}
 	for line := range strings.Lines(listing) {
 		if fields := strings.Fields(line); len(fields) == 3 && fields[2] == "HEAD" {
@@ -84,44 +89,56 @@ func Plan(ctx context.Context, b api.Branch) (Push, error) {
 	if b.Name == p.head || p.head == "" && (b.Name == "main" || b.Name == "master") {
 		remedy := "name a run of another branch"
 		if b.Waiting != "" {
-			remedy = fmt.Sprintf("for this work, `git push %s %s:NAME` makes one", p.remote, b.Waiting)
+			remedy = fmt.Sprintf("for this work, `git push %s %s:NAME` makes one", render.Word(p.remote), b.Waiting)
 		}
 		return p, run.Errorf(run.LandRefused, "the work is for %s, the default branch of %s, and a pull request needs a branch of its own. "+
-			"Start runs with --branch NAME; %s. Nothing was changed", b.Name, p.remote, remedy)
+			"Start runs with --branch NAME; %s. Its work has not moved", b.Name, p.remote, remedy)
 	}
 	return p, nil
 }
 
 // Do pushes the branch and proposes it, and says what it has done as it goes. Repeating it is harmless.
-func (p Push) Do(ctx context.Context, b api.Branch, say func(string)) error {
+func (p Push) Do(ctx context.Context, landed api.Landed, say func(string)) error {
 	commit := p.ask(ctx, "rev-parse", "--verify", git.Heads+p.branch)
 	if commit == "" {
 		return run.Errorf(run.PushFailed, "the branch %s is gone; restore it", p.branch)
 	}
-	base := p.base(ctx, b.From)
-	landed := p.proposed(ctx, b.Landed, base)
-	if err := p.checkHooks(ctx, landed); err != nil {
+	base := p.base(ctx, landed.From)
+	works, err := p.proposed(ctx, landed.Works, base)
+	if err == nil {
+		err = p.checkSigned(ctx, works)
+	}
+	if err == nil {
+		err = p.push(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	// With no plus before it, the refspec never forces, whatever the remote's settings say.
-	args := []string{"push", "--porcelain", "--no-follow-tags"}
-	if p.ask(ctx, "config", "branch."+p.branch+".merge") == "" {
-		args = append(args, "--set-upstream")
-	}
-	output, err := p.run(ctx, "", "git", append(args, "--", p.remote, git.Heads+p.branch+":"+git.Heads+p.branch)...)
-	switch {
-	case err != nil && strings.Contains(output, "\t[rejected]"):
-		return run.Errorf(run.PushFailed, "%s on %s has commits that yours lacks, and troupe never forces a push. The work has landed; "+
-			"run `git pull --rebase %[2]s %[1]s` on that branch, and `troupe land --pr` again", p.branch, p.remote)
-	case err != nil:
-		return run.Errorf(run.PushFailed, "%s was not pushed (%v %s). The work has landed; fix that, and run `troupe land --pr` again", p.branch, err, render.Excerpt(output, 1000))
-	}
 	say(fmt.Sprintf("pushed %s to %s on %s", commit, p.branch, p.remote))
-	line, err := p.propose(ctx, landed, base)
+	if p.hasHook(ctx) {
+		say("note: your pre-push hook was not run, as it could run a worker's code outside the sandbox")
+	}
+	line, err := p.propose(ctx, works, base)
 	if err == nil {
 		say(line)
 	}
 	return err
+}
+
+// checkSigned holds back commits that a landing could not sign, since to sign them once they are pushed would take a force.
+func (p Push) checkSigned(ctx context.Context, works []api.LandedWork) error {
+	for _, w := range works {
+		if w.Unsigned == "" || p.ask(ctx, "config", "--type=bool", "commit.gpgSign") != "true" {
+			continue
+		}
+		unpushed, err := p.run(ctx, "", "git", "rev-list", "--ignore-missing", git.Heads+p.branch, "--not", p.tracking(p.branch), "--")
+		if err != nil {
+			return err
+		} else if strings.Contains(unpushed, w.Commit) {
+			return run.Errorf(run.PushFailed, "%s was not pushed, as %s. Do that or push it yourself, and then run %s", p.branch, w.Unsigned, p.again)
+		}
+	}
+	return nil
 }
 
 // base is the branch that this one was made from, if the remote has that. Otherwise it is empty, and gh chooses.
@@ -138,38 +155,21 @@ func (p Push) base(ctx context.Context, from string) string {
 func (p Push) tracking(branch string) string { return "refs/remotes/" + p.remote + "/" + branch }
 
 // proposed leaves out the work that the base has, or that the branch has lost. A rebase keeps a commit's subject.
-func (p Push) proposed(ctx context.Context, landed []api.LandedWork, base string) []api.LandedWork {
-	args := []string{"rev-list", "--no-commit-header", "--encoding=UTF-8", "--format=%H %s", "--max-count=1000", "--ignore-missing", git.Heads + p.branch}
-	commits := strings.Split(p.ask(ctx, append(args, "--not", cmp.Or(p.headCommit, p.tracking(p.head)), p.tracking(cmp.Or(base, p.head)), "--")...), "\n")
-	return slices.DeleteFunc(slices.Clone(landed), func(w api.LandedWork) bool {
-		return !slices.ContainsFunc(commits, func(line string) bool {
-			commit, subject, _ := strings.Cut(line, " ")
-			return commit == w.Commit || subject == w.Subject
-		})
-	})
-}
-
-// checkHooks refuses a push that would run, with the user's logins, a hook that a worker has just written.
-func (p Push) checkHooks(ctx context.Context, landed []api.LandedWork) error {
-	repo, err := git.New("git", os.Environ(), nil).Open(ctx, p.project)
-	if err != nil {
-		return err
-	}
-	hooks, err := githooks.OfPush(ctx, repo)
-	if err != nil || p.ask(ctx, "branch", "--show-current") != p.branch {
-		return err
-	}
-	// A file that the user has already pushed as it is has had their look.
-	harmless := func(file string) bool {
-		return !hooks.Defines(file) ||
-			p.ask(ctx, "rev-parse", "--verify", git.Heads+p.branch+":"+file) == p.ask(ctx, "rev-parse", "--verify", p.tracking(p.branch)+":"+file)
+func (p Push) proposed(ctx context.Context, landed []api.LandedWork, base string) (works []api.LandedWork, _ error) {
+	listing, err := p.run(ctx, "", "git", "rev-list", "--no-commit-header", "--encoding=UTF-8", "--format=%H %s", "--max-count=1000", "--ignore-missing",
+		git.Heads+p.branch, "--not", cmp.Or(p.headCommit, p.tracking(p.head)), p.tracking(cmp.Or(base, p.head)), "--")
+	subjects := map[string]string{}
+	for line := range strings.SplitSeq(listing, "\n") {
+		commit, subject, _ := strings.Cut(line, " ")
+		subjects[commit] = subject
 	}
 	for _, w := range landed {
-		changes, _ := repo.Changes(ctx, w.Commit+"^", w.Commit) // git may have pruned one that was rebased long ago
-		if edited := slices.DeleteFunc(git.Paths(changes), harmless); len(edited) > 0 {
-			return run.Errorf(run.PushFailed, "a worker has changed %s, which decides what your hooks run in a push, outside the sandbox. The work has landed; "+
-				"read that change, `git push` it yourself, and run `troupe land --pr` again", render.List(edited))
+		if subject, has := subjects[w.Commit]; has {
+			w.Subject = subject
+		} else if !slices.Contains(slices.Collect(maps.Values(subjects)), w.Subject) {
+			continue
 		}
+		works = append(works, w)
 	}
-	return nil
+	return works, err
 }

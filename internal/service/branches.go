@@ -10,6 +10,7 @@ import (
 	"troupe/internal/commitmsg"
 	"troupe/internal/directors"
 	"troupe/internal/render"
+	"troupe/internal/run"
 	"troupe/internal/store"
 )
 
@@ -19,64 +20,40 @@ const (
 	mostText   = 8 << 10
 )
 
-func (s *Service) branches(cl *directors.Client, ctx context.Context, req api.BranchesRequest) (branches []api.Branch, err error) {
-	if len(req.Names) == 0 {
-		if req.Names, err = cl.ToPush(ctx, req.Run); err != nil {
-			return nil, err
-		}
-	}
+func (s *Service) landedOn(cl *directors.Client, _ context.Context, branch string) (landed api.Landed, _ error) {
 	env, err := s.machine.Environment(cl.Caller, cl.Project)
 	if err != nil {
-		return nil, err // without the settings, a secret could go unmasked
+		return landed, err // without the settings, a secret could go unmasked
 	}
-	unlanded, err := s.Engine.Store.Unlanded(cl.Project)
+	merges, err := s.Engine.Store.LandedOn(cl.Project, branch, mostMerges)
 	if err != nil {
-		return nil, err
+		return landed, err
 	}
-	for _, name := range req.Names {
-		b := api.Branch{Project: cl.Project, Name: name}
-		if i := slices.IndexFunc(unlanded, func(waiting store.Integration) bool { return waiting.Onto == name }); i >= 0 {
-			b.Waiting = unlanded[i].Branch
-		}
-		if err := s.addLanded(&b, env.Publishable); err != nil {
-			return nil, err
-		}
-		branches = append(branches, b)
-	}
-	return branches, nil
-}
-
-func (s *Service) addLanded(b *api.Branch, mask func(string) string) error {
-	merges, err := s.Engine.Store.LandedOn(b.Project, b.Name, mostMerges)
-	if err != nil {
-		return err
-	}
-	told := map[string]bool{}
 	for _, m := range merges {
 		r, err := s.Engine.Store.Run(m.Run)
 		if err != nil {
-			return err
+			return landed, err
 		}
-		dialogue, err := s.Engine.Store.Dialogue(r)
+		dialogue, err := s.dialogueOf(r, m)
 		if err != nil {
-			return err
+			return landed, err
 		}
-		b.From = cmp.Or(r.Merge.From, b.From)
-		relative := strings.NewReplacer(r.Worktree+"/", "", r.Worktree, ".", b.Project+"/", "")
-		text := func(text string) string { return render.Abridge(relative.Replace(mask(text)), mostText, "\n(cut)") }
+		landed.From = cmp.Or(r.Merge.From, landed.From)
+		relative := strings.NewReplacer(r.Worktree+"/", "", r.Worktree, ".", cl.Project+"/", "")
+		text := func(text string) string {
+			return render.Abridge(relative.Replace(env.Publishable(text)), mostText, "\n(cut)")
+		}
 		commit := m.AsLanded().Commit
-		at := slices.IndexFunc(b.Landed, func(w api.LandedWork) bool { return w.Commit == commit }) // follow-ups share one
+		at := slices.IndexFunc(landed.Works, func(w api.LandedWork) bool { return w.Commit == commit }) // follow-ups share one
 		if at < 0 {
-			at, b.Landed = len(b.Landed), append(b.Landed, api.LandedWork{Commit: commit})
+			at, landed.Works = len(landed.Works), append(landed.Works, api.LandedWork{Commit: commit})
 		}
-		w := &b.Landed[at]
-		subject, _, _ := strings.Cut(m.Message, "\n")
-		w.Subject = text(subject)
+		w := &landed.Works[at]
+		if w.Subject, _, _ = strings.Cut(m.Message, "\n"); m.LandsAs != nil {
+			w.Unsigned = cmp.Or(w.Unsigned, m.LandsAs.Unsigned)
+		}
 		for _, e := range dialogue {
-			if !told[e.ID] {
-				told[e.ID] = true
-				w.Turns = append(w.Turns, api.Turn{Brief: text(e.Task), Question: text(e.Question), Result: text(commitmsg.WithoutProposal(e.Result))})
-			}
+			w.Turns = append(w.Turns, api.Turn{Brief: text(e.Task), Question: text(e.Question), Result: text(commitmsg.WithoutProposal(e.Result))})
 		}
 		for _, check := range m.Checks {
 			if command := text(check.Command); m.Checked && !slices.Contains(w.Checks, command) {
@@ -87,5 +64,20 @@ func (s *Service) addLanded(b *api.Branch, mask func(string) string) error {
 			w.Notes = append(w.Notes, text(note))
 		}
 	}
-	return nil
+	return landed, nil
+}
+
+// dialogueOf is what led to a merge since the worker's one before, which may have been dropped or have gone to another branch.
+func (s *Service) dialogueOf(r run.Run, m store.Merge) ([]store.Exchange, error) {
+	dialogue, err := s.Engine.Store.Dialogue(r)
+	if err != nil {
+		return nil, err
+	}
+	merges, err := s.Engine.Store.MergesOf(m.Worker)
+	for _, earlier := range merges {
+		if earlier.Seq < m.Seq {
+			dialogue = dialogue[slices.IndexFunc(dialogue, func(e store.Exchange) bool { return e.ID == earlier.Run })+1:]
+		}
+	}
+	return dialogue, err
 }

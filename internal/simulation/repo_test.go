@@ -133,6 +133,8 @@ func (repo) Abandoned(context.Context, string, string, string) ([]string, string
 	return nil, "", nil
 }
 
+func (repo) HiddenEdits(context.Context) ([]string, error) { return nil, nil }
+
 func (repo) Signs(context.Context) (bool, error) { return true, nil }
 
 func (r repo) SignedCommit(ctx context.Context, tree, message, parent string) (string, error) {

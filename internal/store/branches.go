@@ -69,6 +69,8 @@ type Merge struct {
 	Parent  string `json:"parent"`
 	Commit  string `json:"commit"`
 	Message string `json:"message"`
+	// Alone is the message in case a follow-up cannot fold.
+	Alone string `json:"alone,omitempty"`
 	// Checks are the run's own and the project's at its spawn, which later merges must pass too, given Setup and Copy.
 	Checks []run.Check `json:"checks,omitempty"`
 	Setup  string      `json:"setup,omitempty"`
