@@ -117,7 +117,8 @@ func (e *Environment) currentWork(ctx context.Context, r run.Run) (store.Merge, 
 			return store.Merge{}, screenErr
 		}
 		// A live worker may delete a file while git reads it. What is committed will do then.
-		if staged, racing := w.Screened(screen.pass).Peek(ctx, isWork(record)); racing == nil {
+		staged, racing := w.Screened(screen.pass).Peek(ctx, isWork(record))
+		if now, _ := e.Store.Worktree(r.Worker); racing == nil && now.Made { // or its directory is being removed
 			head = staged.Tree
 			changes, err = repo.Changes(ctx, record.Base, head)
 		}

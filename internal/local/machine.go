@@ -39,6 +39,9 @@ type Machine struct {
 	watcher      quarantine.Watcher
 	// baseRewrites remembers, for each queue's worktree, which files the checks rewrite with no work in it.
 	baseRewrites sync.Map
+	// madeAhead is set at the first call of spares.
+	madeAhead  *spares
+	sparesOnce sync.Once
 	// cacheDir is the newest client's, since the daemon's own environment does not tell.
 	cacheDir atomic.Pointer[string]
 }
@@ -46,6 +49,7 @@ type Machine struct {
 // Close is for when no run is left.
 func (m *Machine) Close() {
 	m.awaitCopies()
+	m.spares().close()
 	m.gitLock.release()
 }
 

@@ -43,7 +43,7 @@ func (n *runNode) Acquire(ctx context.Context, a run.Attempt, report node.Report
 	if err != nil {
 		return nil, err
 	}
-	n.onFence(a, release)
+	n.onFence(a, func() { release(); n.trimSoon(repo) })
 	w := &worktree{runNode: n, attempt: a, repo: repo, report: report}
 	if err := w.reload(); err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err

@@ -25,10 +25,12 @@ func (w *worktree) Prepare(ctx context.Context, tip string, slot int) (b node.Br
 	if b.Remade, err = w.restore(ctx, tip); err != nil {
 		return b, err
 	}
+	b.Remade, w.record.Trimmed = b.Remade || w.record.Trimmed && !w.record.Made, false
 	if before, err := w.Store.Run(w.run.Previous); err == nil && before.Merge != nil && !sameProvisions(before.Merge.Rules, w.run.Merge.Rules) {
 		w.record.Ready = false
 	}
 	if !w.record.Made {
+		defer w.prepareCheckout()
 		if err = w.make(ctx); err == nil {
 			err = w.copyInstructions(ctx)
 		} else if fresh { // half a checkout is of no use to anyone
@@ -133,7 +135,7 @@ func (w *worktree) replaceLostBase(ctx context.Context, tip string) error {
 // make checks the branch out. No worker has been in a directory that is not Made, so one may be replaced.
 func (w *worktree) make(ctx context.Context) error {
 	w.report.Activity("making its worktree")
-	tree, err := w.repo.AddWorktree(ctx, w.run.Worktree, w.record.Branch)
+	tree, err := w.addWorktree(ctx)
 	if err != nil {
 		return err
 	}
@@ -176,7 +178,7 @@ func (w *worktree) provide(ctx context.Context, slot int) (*run.Fault, error) {
 	if err != nil {
 		return nil, err
 	}
-	fault, setupErr := w.setUp(ctx, w.repo, w.run.Worktree, slot, w.run.Merge.Rules, w.report)
+	fault, setupErr := w.runSetup(ctx, slot, copied)
 	after, err := w.loose(context.WithoutCancel(ctx))
 	provided := map[string]string{}
 	maps.Copy(provided, w.record.Provided)
@@ -192,6 +194,22 @@ func (w *worktree) provide(ctx context.Context, slot int) (*run.Fault, error) {
 		return fault, err
 	}
 	return nil, fault.Explain("%s; fix `setup`, and retry the run")
+}
+
+func (w *worktree) runSetup(ctx context.Context, slot int, copied []string) (fault *run.Fault, setupErr error) {
+	setUp := func() bool {
+		fault, setupErr = w.setUp(ctx, w.repo, w.run.Worktree, slot, w.run.Merge.Rules, w.report)
+		return fault == nil && setupErr == nil
+	}
+	if w.record.Made { // a worker has been here
+		setUp()
+		return fault, setupErr
+	}
+	tree, err := w.repo.Worktree(w.run.Worktree)
+	if err == nil {
+		err = w.install(ctx, cleanTree{tree, user{project: w.project}, w.run.Worktree, copied}, w.run.Merge.Setup, setUp)
+	}
+	return fault, cmp.Or(setupErr, err)
 }
 
 func (w *worktree) loose(ctx context.Context) (map[string]string, error) {

@@ -20,16 +20,26 @@ import (
 func (n *runNode) Sweep(ctx context.Context, worker string) {
 	// What cannot go stays, for gc to list.
 	if worker == "" {
-		_, _ = n.SweepAll(ctx, none)
+		_, _ = n.sweepAll(ctx, none)
 	} else if repo, err := n.repo(ctx); err == nil {
 		n.sweep(ctx, repo, worker, false)
 	}
 }
 
-// SweepAll removes those of the project's worktrees that hold nothing, and says why the others stay.
+// SweepAll is gc, which also removes what was made ahead for the project.
+func (e *Environment) SweepAll(ctx context.Context, forced func(worker string) bool) ([]api.Swept, error) {
+	e.spares().forget(e.project)
+	swept, err := e.sweepAll(ctx, forced)
+	if repo := e.opened.Load(); err == nil {
+		err = e.trim(ctx, repo)
+	}
+	return swept, err
+}
+
+// sweepAll removes those of the project's worktrees that hold nothing, and says why the others stay.
 // It also lists those of projects that have gone, which nothing else would.
 // The workers that are forced lose the files that no commit has.
-func (e *Environment) SweepAll(ctx context.Context, forced func(worker string) bool) ([]api.Swept, error) {
+func (e *Environment) sweepAll(ctx context.Context, forced func(worker string) bool) ([]api.Swept, error) {
 	repo, err := e.repo(ctx)
 	if err != nil {
 		return nil, run.Errorf(run.InvalidRequest, "%s: %v; run this in the project to clean up", e.project, err)
@@ -75,6 +85,11 @@ func (m *Machine) sweep(ctx context.Context, repo *git.Repo, worker string, forc
 			return "its worker has not finished"
 		}
 	}
+	resume, err := m.locks.take(ctx, cleanupLock(repo.Root))
+	if err != nil {
+		return err.Error()
+	}
+	defer resume()
 	release, busy := m.locks.try(worker)
 	if busy != nil {
 		return "its worker is at work"
@@ -103,6 +118,11 @@ func (m *Machine) reasonToKeep(ctx context.Context, repo *git.Repo, record store
 	if err != nil || slices.ContainsFunc(merges, func(merged store.Merge) bool { return merged.State == store.Waiting }) {
 		return "", "its work is merged, and has not landed", err
 	}
+	return m.unmergedIn(ctx, repo, record, force)
+}
+
+// unmergedIn says what a worktree and its branch have that is not merged.
+func (m *Machine) unmergedIn(ctx context.Context, repo *git.Repo, record store.Worktree, force bool) (head, why string, _ error) {
 	head, changes, err := merge.Unmerged(ctx, repo, record)
 	if err != nil || len(changes) > 0 || record.Joining {
 		return "", fmt.Sprintf("it has unmerged work on %s; retry it, resume it or drop it", record.Branch), err

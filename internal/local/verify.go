@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -26,6 +27,9 @@ type checker struct {
 	repo   *git.Repo
 	dir    string
 	report node.Reporter
+	// tree is set by prepare, and touched once a step has run in it.
+	tree    cleanTree
+	touched bool
 }
 
 func (n *runNode) Verify(ctx context.Context, v node.Verification, report node.Reporter) (node.Verdict, error) {
@@ -48,7 +52,10 @@ func (n *runNode) Verify(ctx context.Context, v node.Verification, report node.R
 
 // run runs the setup and the checks on a clean copy of the commit, until one fails. It also returns the tracked files that they changed.
 func (t *checker) run(ctx context.Context, v node.Verification) (verdict node.Verdict, rewrites map[string]rewrite, _ error) {
-	worktree, err := t.prepare(ctx, v)
+	err := t.clean(ctx, v)
+	if err == nil {
+		err = t.provideCrates(ctx, v)
+	}
 	if err != nil {
 		return verdict, nil, err
 	}
@@ -69,7 +76,7 @@ func (t *checker) run(ctx context.Context, v node.Verification) (verdict node.Ve
 		if step.Code == run.CheckFailed {
 			verdict.Counts = append(verdict.Counts, counter.Count(guard.Reports(t.dir, began)))
 		}
-		edited, err := worktree.Edited(ctx)
+		edited, err := t.tree.Edited(ctx)
 		for file, content := range edited {
 			if first, ok := rewrites[file]; ok {
 				rewrites[file] = rewrite{content, first.by}
@@ -88,21 +95,40 @@ func (t *checker) run(ctx context.Context, v node.Verification) (verdict node.Ve
 }
 
 func (t *checker) prepare(ctx context.Context, v node.Verification) (*git.Worktree, error) {
+	err := t.clean(ctx, v)
+	return t.tree.Worktree, err
+}
+
+func (t *checker) clean(ctx context.Context, v node.Verification) error {
 	worktree, err := resetWorktree(ctx, t.repo, t.dir, v.Commit)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := worktree.Widen(ctx, v.Base); err != nil {
-		return nil, err
+		return err
 	}
-	if _, err := copyInto(ctx, t.repo, v.Rules.Copy, t.dir); err != nil {
-		return nil, err
+	copied, err := copyInto(ctx, t.repo, v.Rules.Copy, t.dir)
+	if err != nil {
+		return err
 	}
-	return worktree, t.placeIn("").ForgetBuilds()
+	t.tree, t.touched = cleanTree{worktree, user{t.project, true}, t.dir, copied}, false
+	return t.placeIn("").ForgetBuilds()
 }
 
 // step runs the setup or a check. An error means that there is no verdict.
-func (t *checker) step(ctx context.Context, v node.Verification, step run.Fault, output io.Writer) (run.CommandResult, error) {
+func (t *checker) step(ctx context.Context, v node.Verification, step run.Fault, output io.Writer) (result run.CommandResult, runErr error) {
+	touched := t.touched
+	if t.touched = true; touched || step.Code != run.SetupFailed {
+		return t.execute(ctx, v, step, output)
+	}
+	err := t.install(ctx, t.tree, step.Command.Command, func() bool {
+		result, runErr = t.execute(ctx, v, step, output)
+		return runErr == nil && result.Failure == ""
+	})
+	return result, cmp.Or(runErr, err)
+}
+
+func (t *checker) execute(ctx context.Context, v node.Verification, step run.Fault, output io.Writer) (run.CommandResult, error) {
 	doing := "checking: "
 	if step.Code == run.SetupFailed {
 		doing = "setting up: "

@@ -12,6 +12,8 @@ type Worktree struct {
 	// Made is set once the directory is fit for a worker. Ready is unset while `setup` has yet to see its files.
 	Made  bool `json:"made"`
 	Ready bool `json:"ready"`
+	// Trimmed is set once the directory, or its dependencies, have gone to save disk, until the worker's next run.
+	Trimmed bool `json:"trimmed,omitempty"`
 	// Loading is a commit that is being written to the directory and the branch, and must be again after a crash.
 	Loading string `json:"loading,omitempty"`
 	// Joining is set while the files have Base merged in, and the branch does not yet say so.

@@ -7,11 +7,13 @@ import (
 	"strings"
 )
 
+const cargoTargets = unsharedPlace + "/*/cargo"
+
 // builds are the places in a cache for what is made from a project's files, and not renewed whenever those change.
 var builds = []string{
 	// uv builds a local package again only if its manifest has changed.
 	"uv/sdists-v*/editable", "uv/sdists-v*/path", "uv/built-wheels-v*/editable", "uv/built-wheels-v*/path",
-	unsharedPlace + "/*/poetry", unsharedPlace + "/*/cargo", "pycache",
+	unsharedPlace + "/*/poetry", cargoTargets, "pycache",
 	// These have the results of tests, which may read files that the build does not know of.
 	"gradle/caches/build-cache-*", "maven/build-cache",
 	// A check may have left settings here.
@@ -53,4 +55,11 @@ func installedByMaven(cache buildCache) (dirs []string) {
 // Go would reuse a result after a change to a script or a program that the test starts.
 func Retest(env []string) map[string]string {
 	return map[string]string{"GOFLAGS": strings.TrimSpace("-count=1 " + readGoSettings(parseEnviron(env)).get("GOFLAGS"))}
+}
+
+// IsCargoTarget reports whether dir is a target directory that ForgetBuilds removes from a cache.
+func IsCargoTarget(cacheDir, dir string) bool {
+	name, inside := strings.CutPrefix(dir, cacheDir+"/")
+	matched, _ := path.Match(cargoTargets, name) // the pattern is valid
+	return inside && matched
 }
