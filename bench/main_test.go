@@ -31,6 +31,11 @@ var rows = []struct {
 	{"worktree", readyWorktree},
 	{"history", longHistory},
 	{"soak", manyRuns},
+	{"shells", differingShells},
+	{"chain", longChain},
+	{"busy", busyWorkers},
+	{"go", realGo},
+	{"typescript", realTypeScript},
 }
 
 func TestMain(m *testing.M) {
