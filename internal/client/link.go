@@ -34,6 +34,7 @@ const (
 // link is one connection to one daemon.
 type link struct {
 	conn     *jsonrpc2.Conn
+	replies  *socket.Replies
 	greeting api.Greeting
 	lastID   atomic.Uint64
 }
@@ -56,9 +57,9 @@ func dial(ctx context.Context, troupeHome home.Dir) (*link, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", errDisconnected, err)
 	}
-	l := &link{}
+	l := &link{replies: &socket.Replies{Stream: socket.NewStream(conn, socket.MaxReply, socket.MaxRequest)}}
 	ignore := jsonrpc2.HandlerWithError(func(context.Context, *jsonrpc2.Conn, *jsonrpc2.Request) (any, error) { return nil, nil })
-	l.conn = jsonrpc2.NewConn(context.Background(), socket.NewStream(conn, socket.MaxReply, socket.MaxRequest), ignore, socket.Quiet)
+	l.conn = jsonrpc2.NewConn(context.Background(), l.replies, ignore, socket.Quiet)
 	if err := l.prove(ctx, troupeHome); err != nil {
 		l.close()
 		return nil, err
@@ -117,6 +118,8 @@ func (l *link) connected() bool {
 // Call makes one request. If ctx ends it cancels the request, and still returns a result that came in time.
 func (l *link) Call(ctx context.Context, method string, params, result any) error {
 	id := jsonrpc2.ID{Num: l.lastID.Add(1)}
+	taken, forget := l.replies.Expect(id.Num)
+	defer forget()
 	waiter, err := l.conn.DispatchCall(context.Background(), method, params, jsonrpc2.PickID(id))
 	if errors.Is(err, socket.ErrTooLarge) {
 		return err
@@ -134,6 +137,8 @@ func (l *link) Call(ctx context.Context, method string, params, result any) erro
 	err = waiter.Wait(patience, &raw)
 	wire, refused := errors.AsType[*jsonrpc2.Error](err)
 	switch {
+	case err == nil && *taken != nil:
+		return json.Unmarshal(*taken, result)
 	case err == nil:
 		return json.Unmarshal(raw, result)
 	case ctx.Err() != nil:

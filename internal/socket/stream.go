@@ -2,6 +2,7 @@ package socket
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"io"
 
@@ -43,11 +44,17 @@ func (s *Stream) WriteObject(value any) error {
 }
 
 func (s *Stream) ReadObject(into any) error {
-	if s.lines.Scan() {
-		return json.Unmarshal(s.lines.Bytes(), into)
-	}
-	if err := s.lines.Err(); err != nil {
+	line, err := s.readLine()
+	if err != nil {
 		return err
 	}
-	return io.EOF
+	return json.Unmarshal(line, into)
+}
+
+// readLine's result lasts until the next call.
+func (s *Stream) readLine() ([]byte, error) {
+	if s.lines.Scan() {
+		return s.lines.Bytes(), nil
+	}
+	return nil, cmp.Or(s.lines.Err(), io.EOF)
 }
