@@ -54,15 +54,16 @@ const (
 	Acknowledge Method[[]run.Receipt, None]      = "acknowledge"
 	SaveResult  Method[string, string]           = "saveResult" // writes a run's outcome to a file, and names that
 
-	List          Method[ListRequest, []Listed]     = "list"
-	Logs          Method[LogsRequest, LogsPage]     = "logs"
-	Diff          Method[DiffRequest, Changes]      = "diff"
-	WatchBoard    Method[string, Board]             = "board" // waits for another version than this
-	WatchOverview Method[string, Overview]          = "overview"
-	Usage         Method[UsageRequest, UsageReport] = "usage"
-	Models        Method[None, Catalog]             = "models"
-	Warm          Method[None, None]                = "warm" // boots DSH ahead of a spawn
-	GC            Method[GCRequest, []Swept]        = "gc"
+	List          Method[ListRequest, []Listed]       = "list"
+	ListText      Method[ListTextRequest, [][]string] = "listText"
+	Logs          Method[LogsRequest, LogsPage]       = "logs"
+	Diff          Method[DiffRequest, Changes]        = "diff"
+	WatchBoard    Method[string, Board]               = "board" // waits for another version than this
+	WatchOverview Method[string, Overview]            = "overview"
+	Usage         Method[UsageRequest, UsageReport]   = "usage"
+	Models        Method[None, Catalog]               = "models"
+	Warm          Method[None, None]                  = "warm" // boots DSH ahead of a spawn
+	GC            Method[GCRequest, []Swept]          = "gc"
 
 	OpenTeam   Method[OpenTeamRequest, OpenedTeam] = "team.open"
 	FollowTeam Method[FollowTeamRequest, TeamPage] = "team.follow"

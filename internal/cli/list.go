@@ -1,15 +1,13 @@
 package cli
 
 import (
-	"cmp"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"troupe/internal/api"
-	"troupe/internal/render"
-	"troupe/internal/run"
 )
 
 func newListCmd(a *app) *cobra.Command {
@@ -23,39 +21,28 @@ func newListCmd(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&req.All, "all", false, "list past runs too")
 	a.jsonFlag(cmd, "the runs")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		runs, err := call(cmd.Context(), a, api.List, req)
+		if a.json {
+			runs, err := call(cmd.Context(), a, api.List, req)
+			if err == nil {
+				a.printJSON(runs)
+			}
+			return err
+		}
+		rows, err := call(cmd.Context(), a, api.ListText, api.ListTextRequest{ListRequest: req, Table: a.stdoutTTY})
 		switch {
 		case err != nil:
 			return err
-		case a.json:
-			a.printJSON(runs)
-		case len(runs) == 0:
+		case len(rows) == 0:
 			a.print(api.NoActiveRuns)
 		case a.stdoutTTY:
-			a.printTable(runTable(runs, time.Now()))
-		default:
-			for _, r := range runs {
-				a.print(r.Line())
+			for _, cells := range rows {
+				cells[1] = ansi.Truncate(cells[1], 24, "…")
 			}
+			a.printTable(append(table{{"RUN", "LABEL", "STATE", "AGE", "TOKENS", "DOING"}}, rows...))
+		default:
+			a.print(strings.Join(slices.Concat(rows...), "\n"))
 		}
 		return nil
 	}
 	return cmd
-}
-
-func runTable(runs []api.Listed, now time.Time) table {
-	t := table{{"RUN", "LABEL", "STATE", "AGE", "TOKENS", "DOING"}}
-	for _, r := range runs {
-		t.add(run.ShortID(r.ID), ansi.Truncate(cmp.Or(r.Label, kindName(r.Run)), 24, "…"), string(r.State),
-			render.Span(now.Sub(r.Created)), r.Usage.Count(), r.Doing())
-	}
-	return t
-}
-
-// kindName stands in for a missing label.
-func kindName(r run.Run) string {
-	if r.Kind == run.KindWorker {
-		return "-"
-	}
-	return "(" + string(r.Kind) + ")"
 }

@@ -112,6 +112,7 @@ func (s *Service) addRoutes() {
 	on(s, api.Unread, (*client).Unread)
 	on(s, api.Acknowledge, (*client).Acknowledge)
 	on(s, api.List, (*client).List)
+	on(s, api.ListText, (*client).ListText)
 	on(s, api.Logs, (*client).Logs)
 	on(s, api.WatchBoard, (*client).WatchBoard)
 

@@ -1,0 +1,25 @@
+package api
+
+import (
+	"cmp"
+	"time"
+
+	"troupe/internal/render"
+	"troupe/internal/run"
+)
+
+// ListTextRequest asks for a list as it is printed, which is far less to send than its runs.
+type ListTextRequest struct {
+	ListRequest
+	// Table asks for each run's Cells. Otherwise a row has only its Line.
+	Table bool `json:"table,omitempty"`
+}
+
+// Cells are the run's short id, label, state, age, tokens and what it is doing.
+func (l Listed) Cells(now time.Time) []string {
+	kind := "(" + string(l.Kind) + ")"
+	if l.Kind == run.KindWorker {
+		kind = "-"
+	}
+	return []string{run.ShortID(l.ID), cmp.Or(l.Label, kind), string(l.State), render.Span(now.Sub(l.Created)), l.Usage.Count(), l.Doing()}
+}
