@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
@@ -54,7 +56,7 @@ func (g *graph) newest(id string) (*run.Run, error) {
 // upstream visits, nearest first, the workers that a run waits for, directly or through one that has not ended, until found is true of one.
 func (g *graph) upstream(after []string, found func(*run.Run) bool) (bool, error) {
 	seen := map[string]bool{}
-	for queue := append([]string(nil), after...); len(queue) > 0; queue = queue[1:] {
+	for queue := slices.Clone(after); len(queue) > 0; queue = queue[1:] {
 		r, err := g.newest(queue[0])
 		if err != nil {
 			return false, err
