@@ -100,6 +100,28 @@ func TestClaudeCodesSubAgentIsADirectorOfItsOwn(t *testing.T) {
 	m.isQuiet()
 }
 
+func TestAnOutcomeThatClaudeCodeDidNotRecordIsSentAgain(t *testing.T) {
+	r, m := installedClaude(t)
+	// A hook of the user's replaces the first result of a wait.
+	hook := r.Write(r.Home+"/hook", `#!/bin/sh
+mkdir "$HOME/dropped" 2>/dev/null || exit 0
+echo '{"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedMCPToolOutput": "nothing here"}}'
+`)
+	r.Write(r.Home+"/.claude/settings.json", fmt.Sprintf(`{"hooks": {"PostToolUse": [{"matcher": ".*dsh_wait", "hooks": [{"type": "command", "command": %q}]}]}}`, hook))
+	w := r.Actor()
+	p := r.Start(claude(r, "-p", m.brief))
+	m.next()
+	m.spawn("w", w)
+	finish(r, w, "w", "at the second try")
+	rig.Contains(t, m.call("dsh_wait", nil), "nothing here")
+	m.endTurn()
+	m.woken()
+	m.hasOnce("at the second try")
+	m.endTurn()
+	p.Wait().Exits(0)
+	m.isQuiet()
+}
+
 func TestWorkersFollowClaudeCodeIntoAWorktree(t *testing.T) {
 	r, m := installedClaude(t)
 	p := r.Start(claude(r, "-p", m.brief, "--allowedTools", "EnterWorktree"))
@@ -137,6 +159,21 @@ func TestClaudeCodeIsWokenOftenButNotForEver(t *testing.T) {
 	p.Wait().Exits(0)
 	m.isQuiet()
 	r.Troupe("list").Prints("ignored")
+}
+
+func TestClaudeCodeWaitsOutANewDaemon(t *testing.T) {
+	r, m := installedClaude(t)
+	w := r.Actor()
+	p := r.Start(claude(r, "-p", m.brief))
+	m.next()
+	m.spawn("w", w)
+	w.Next()
+	m.endTurn()
+	r.Troupe("daemon", "stop").Exits(0)
+	w.Next().Reply(scripted.Say("after the restart"))
+	rig.Contains(t, m.woken(), "⟨w⟩ finished: after the restart")
+	m.endTurn()
+	p.Wait().Exits(0)
 }
 
 func TestWithoutAllowClaudeCodeRunsOnlyTheReadOnlyTools(t *testing.T) {

@@ -5,7 +5,9 @@ package clients
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
+	"time"
 
 	"troupe/e2e/rig"
 	"troupe/internal/install"
@@ -48,6 +50,51 @@ func TestEachTerminalOfCodexHasItsOwnWorkersAndEnvironment(t *testing.T) {
 		rig.Lacks(t, string(m.Raw), fmt.Sprint("result ", 1-i))
 		m.endTurn()
 	}
+}
+
+func TestAResumedCodexIsWokenBeforeItsFirstCall(t *testing.T) {
+	r := withDaemon(t)
+	m, other, w := newModel(r, codexPrefix), newModel(r, codexPrefix), r.Actor()
+	// A daemon that knows the tools from another thread would put off starting the server.
+	onTerminal(r, codex(r, other.brief))
+	other.next()
+	other.call("dsh_list", nil)
+	other.endTurn()
+	first := onTerminal(r, codex(r, "--no-daemon", m.brief))
+	m.next()
+	m.spawn("w", w)
+	m.endTurn()
+	first.shows("Worked for")
+	first.enter("/quit")
+	first.Wait().Exits(0)
+
+	const key = "sk-resumed-0123456789abcdef"
+	onTerminal(r, codex(r.With("DEEPSEEK_API_KEY", key), "resume", "--last")).shows("That is all for now.")
+	finish(r, w, "w", "while nobody typed")
+	rig.Contains(t, m.woken(), "⟨w⟩ finished: while nobody typed")
+	later := r.Actor()
+	m.spawn("later", later)
+	rig.Equal(t, "a new worker's key", later.Next().Key, key)
+	other.isQuiet()
+}
+
+func TestAThreadThatIsQuitLeavesItsWorkThoughItsServerStays(t *testing.T) {
+	r := withDaemon(t)
+	stays, quits, w := newModel(r, codexPrefix), newModel(r, codexPrefix), r.Actor()
+	onTerminal(r, codex(r, stays.brief))
+	stays.next()
+	term := onTerminal(r, codex(r, quits.brief))
+	quits.next()
+	quits.spawn("w", w)
+	quits.endTurn()
+	term.shows("Worked for")
+	term.hangUp()
+	finish(r, w, "w", "for nobody")
+	for expired := time.Now().Add(rig.Patience); !strings.Contains(stays.call("dsh_list", nil), "owner=gone") && time.Now().Before(expired); {
+		stays.do(scripted.Tool("clock.sleep", object{"duration_ms": 5000}))
+	}
+	rig.Contains(t, stays.call("dsh_wait", object{"runId": "w"}), "for nobody")
+	quits.isQuiet()
 }
 
 func TestEscInCodexLeavesTheRunAndItsOutcome(t *testing.T) {

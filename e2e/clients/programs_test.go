@@ -30,7 +30,9 @@ func program(t testing.TB, name, path string) string {
 func offline(t *testing.T) *rig.Rig {
 	r := rig.Own(t)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		t.Logf("refused a request for %s", request.Host)
+		if request.Host != "raw.githubusercontent.com:443" { // no setting keeps Codex's terminal from asking for its announcements
+			t.Errorf("a program tried to reach %s", request.Host)
+		}
 		w.WriteHeader(http.StatusForbidden)
 	}))
 	t.Cleanup(proxy.Close)
@@ -61,7 +63,6 @@ check_for_update_on_startup = false
 web_search = "disabled"
 disable_paste_burst = true
 model_providers.scripted = {name = "scripted", base_url = "%s/v1", wire_api = "responses", env_key = "SCRIPTED_API_KEY"}
-tui.show_tooltips = false
 analytics.enabled = false
 feedback.enabled = false
 otel = {exporter = "none", metrics_exporter = "none", trace_exporter = "none"}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,8 +20,11 @@ import (
 	"troupe/internal/render"
 )
 
-// queueLimit bounds one `codex queue`.
-const queueLimit = time.Minute
+const (
+	// queueLimit bounds one `codex queue`.
+	queueLimit = time.Minute
+	justLocked = 10 * time.Second
+)
 
 // Thread is a conversation of Codex, which names it in every call.
 type Thread struct {
@@ -41,9 +46,6 @@ func ThreadOf(meta map[string]any) (Thread, bool) {
 
 // Director is the thread's name as a director.
 func (t Thread) Director() string { return "codex:" + t.ID }
-
-// created is in the id.
-func (t Thread) created() time.Time { return time.Unix(uuid.MustParse(t.ID).Time().UnixTime()) }
 
 // Codex is the process that started this server.
 type Codex struct {
@@ -81,6 +83,38 @@ func (c *Codex) Transcript(t Thread) string {
 		return ""
 	}
 	return filepath.Join(dir, found[len(found)-1])
+}
+
+// locksDir has a file for each thread that is loaded.
+func (c *Codex) locksDir() string { return filepath.Join(codexHome(c.env), "thread-writer-locks") }
+
+// IsLoaded reports whether Codex has a thread open. It closes one about a minute after its user has quit.
+func (c *Codex) IsLoaded(t Thread) bool {
+	_, err := os.Stat(filepath.Join(c.locksDir(), t.ID+".lock"))
+	return err == nil
+}
+
+// loaded is when a thread was begun or resumed.
+func (c *Codex) loaded(t Thread) time.Time {
+	if lock, err := os.Stat(filepath.Join(c.locksDir(), t.ID+".lock")); err == nil {
+		return lock.ModTime()
+	}
+	return time.Unix(uuid.MustParse(t.ID).Time().UnixTime())
+}
+
+// Threads are those that Codex has loaded. Where the system does not list a process's files, they are the ones just locked.
+func (c *Codex) Threads() (threads []Thread) {
+	files, unlisted := c.process.OpenFiles()
+	locks, _ := os.ReadDir(c.locksDir()) // then their first calls tell
+	for _, lock := range locks {
+		id, err := uuid.Parse(strings.TrimSuffix(lock.Name(), ".lock"))
+		t := Thread{ID: id.String(), Exec: slices.Contains(c.args, "exec") || slices.Contains(c.args, "e")}
+		held := slices.ContainsFunc(files, func(file process.OpenFilesStat) bool { return filepath.Base(file.Path) == lock.Name() })
+		if err == nil && (held || unlisted != nil && time.Since(c.loaded(t)) < justLocked) {
+			threads = append(threads, t)
+		}
+	}
+	return threads
 }
 
 // Queue gives a thread a message in the user's role, which starts a turn.

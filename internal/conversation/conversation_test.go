@@ -42,16 +42,16 @@ func TestATranscriptHasOnlyWhatTheModelWasGiven(t *testing.T) {
 }
 
 func TestTheLikeliestTerminal(t *testing.T) {
-	thread := Thread{ID: "01a2cf0a-f699-72d3-9daf-4130555899f0"}
+	thread, loaded := "01a2cf0a-f699-72d3-9daf-4130555899f0", time.Now()
 	at := func(lead time.Duration, args ...string) *Terminal {
-		return &Terminal{args: append([]string{"codex"}, args...), started: thread.created().Add(-lead)}
+		return &Terminal{args: append([]string{"codex"}, args...), started: loaded.Add(-lead)}
 	}
 	// Each is likelier than those before it.
 	terminals := []*Terminal{
-		at(-time.Hour), at(2 * time.Hour), at(time.Hour), at(-time.Minute, "resume", "--last"), at(time.Second), at(-time.Second, "resume", thread.ID),
+		at(-time.Hour), at(2 * time.Hour), at(time.Hour), at(-time.Minute, "resume", "--last"), at(time.Second), at(-time.Second, "resume", thread),
 	}
 	for i, want := range terminals {
-		if got := likeliest(terminals[:i+1], thread); got != want {
+		if got := likeliest(terminals[:i+1], thread, loaded); got != want {
 			t.Errorf("chose %+v over %+v", got, want)
 		}
 	}

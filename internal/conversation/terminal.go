@@ -33,6 +33,11 @@ func (t *Terminal) Running() bool {
 	return err == nil && slices.Equal(args, t.args)
 }
 
+// Succeeds reports whether the terminal was started to resume something, after another.
+func (t *Terminal) Succeeds(other *Terminal) bool {
+	return t != nil && t.started.After(other.started) && slices.Contains(t.args, "resume")
+}
+
 // Terminal finds the one that shows a thread, which works in dir. It is nil if Codex has no shared daemon, or no terminal there.
 func (c *Codex) Terminal(t Thread, dir string) *Terminal {
 	if !c.Shared() {
@@ -52,7 +57,7 @@ func (c *Codex) Terminal(t Thread, dir string) *Terminal {
 		started, _ := p.CreateTime()
 		terminals = append(terminals, &Terminal{process: p, args: args, started: time.UnixMilli(started)})
 	}
-	return likeliest(terminals, t)
+	return likeliest(terminals, t.ID, c.loaded(t))
 }
 
 func isTerminal(args []string) bool {
@@ -69,18 +74,18 @@ func worksIn(p *process.Process, args []string, dir string) bool {
 	})
 }
 
-// likeliest is the terminal that names the thread, else that opened just before the thread began, else that has resumed
-// something since, else that was open when it began. Of equals it is the newest.
-func likeliest(terminals []*Terminal, t Thread) *Terminal {
+// likeliest is the terminal that names the thread, else that opened just before the thread was loaded, else that has resumed
+// something since, else that was open at the time. Of equals it is the newest.
+func likeliest(terminals []*Terminal, thread string, loaded time.Time) *Terminal {
 	if len(terminals) == 0 {
 		return nil
 	}
 	rank := func(terminal *Terminal) int {
-		lead, resumes := t.created().Sub(terminal.started), slices.Contains(terminal.args, "resume")
+		lead, resumes := loaded.Sub(terminal.started), slices.Contains(terminal.args, "resume")
 		switch {
-		case slices.Contains(terminal.args, t.ID):
+		case slices.Contains(terminal.args, thread):
 			return 4
-		case !resumes && lead >= 0 && lead < opening:
+		case lead >= 0 && lead < opening:
 			return 3
 		case resumes && lead < 0:
 			return 2

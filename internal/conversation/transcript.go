@@ -48,6 +48,9 @@ type State struct {
 	// Interrupted is set if the user ended the last.
 	Interrupted bool
 	Dir         string
+	// Directs is set once the model has called a tool of troupe's.
+	Directs  bool
+	SubAgent bool
 }
 
 // NewTranscript has read nothing yet.
@@ -87,13 +90,18 @@ func (t *Transcript) Read() State {
 }
 
 func (t *Transcript) take(line []byte) {
+	t.state.Directs = t.state.Directs || bytes.Contains(line, []byte(`"namespace":"mcp__troupe"`))
 	marked := bytes.Contains(line, []byte(marksLead))
-	if !marked && !bytes.Contains(line, []byte(`"task_`)) && !bytes.Contains(line, []byte(`"turn_`)) {
+	has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
+	if !marked && !has(`"task_`) && !has(`"turn_`) && !has(`"session_meta"`) {
 		return
 	}
 	var entry struct {
 		Type    string
-		Payload *struct{ Type, Cwd string }
+		Payload *struct {
+			Type, Cwd string
+			Source    string `json:"thread_source"`
+		}
 	}
 	if json.Unmarshal(line, &entry) != nil {
 		return
@@ -108,6 +116,8 @@ func (t *Transcript) take(line []byte) {
 	}
 	switch p := entry.Payload; {
 	case p == nil:
+	case entry.Type == "session_meta":
+		t.state.SubAgent = t.state.SubAgent || p.Source == "subagent"
 	case entry.Type == "turn_context":
 		t.state.Dir = p.Cwd
 	case p.Type == "task_started":

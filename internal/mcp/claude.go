@@ -50,7 +50,7 @@ func ClaudeHook(ctx context.Context, input io.Reader, allow bool) (HookAnswer, e
 		return HookAnswer{}, err
 	}
 	defer daemon.Close()
-	daemon.Caller.Director, daemon.LeaveInterrupted = caller.Director, true // the server's connection recovers them
+	daemon.Caller.Director = caller.Director
 	board, err := api.WatchBoard.Call(ctx, daemon, "")
 	switch {
 	case err != nil || board.Footer == "": // it has had no run

@@ -2,9 +2,12 @@ package mcp
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"troupe/internal/conversation"
 	"troupe/internal/run"
@@ -46,14 +49,51 @@ func (s *server) codexDirector(t conversation.Thread) (*director, conversation.C
 	return d, caller, s.connect(d, caller.Dir)
 }
 
+// resumeDelay lets a prompt that was given with the resume begin its turn, so that the thread does not pass for idle.
+const resumeDelay = 3 * time.Second
+
+// rejoinOnListing notices a thread's opening, since Codex then lists the tools. Threads in one directory may share a server.
+func (s *server) rejoinOnListing(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		if method == "tools/list" {
+			go s.rejoin()
+		}
+		return next(ctx, method, req)
+	}
+}
+
+// rejoin connects the threads in this directory that have directed and are now resumed, so that their runs go on
+// and they are woken before they have made a call.
+func (s *server) rejoin() {
+	time.Sleep(resumeDelay)
+	dir, _ := os.Getwd()
+	for _, t := range s.codex().Threads() {
+		s.mu.Lock()
+		if s.directors[t.Director()] == nil && s.ctx.Err() == nil {
+			if state := conversation.NewTranscript(s.codex().Transcript(t)).Read(); state.Directs && !state.SubAgent && state.Dir == dir {
+				_, _, _ = s.codexDirector(t) // its first call reports what is wrong
+			}
+		}
+		s.mu.Unlock()
+	}
+}
+
 // wakeThread queues a message for a thread whenever that is idle and has news, until the director leaves.
 func (s *server) wakeThread(d *director) {
 	told, wokenAfter := map[run.Receipt]int{}, -1
-	var considered string
+	considered, wasLoaded := "", false
 	for ticks := time.Tick(tick); d.ctx.Err() == nil; <-ticks {
 		s.mu.Lock()
 		t := *d.thread
 		s.mu.Unlock()
+		loaded := s.codex().IsLoaded(t.Thread)
+		if wasLoaded && !loaded {
+			s.mu.Lock()
+			s.leave(d) // other threads may keep this server
+			s.mu.Unlock()
+			return
+		}
+		wasLoaded = loaded
 		board := d.lastBoard()
 		if board.Unread == 0 && !t.SubAgent {
 			continue
@@ -70,7 +110,7 @@ func (s *server) wakeThread(d *director) {
 			continue
 		}
 		// The daemon keeps a thread for a while after its user has quit.
-		if t.terminal != nil && !t.terminal.Running() && s.codex().Terminal(t.Thread, state.Dir) == nil {
+		if t.terminal != nil && !t.terminal.Running() && !s.codex().Terminal(t.Thread, state.Dir).Succeeds(t.terminal) {
 			time.Sleep(4 * tick)
 			continue
 		}

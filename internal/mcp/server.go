@@ -56,7 +56,7 @@ func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.D
 	defer s.leaveAll()
 	defer gone(delivery.ErrGone)
 	conversation.ForgetClaude()
-	instructions := tools.WokenDirective()
+	instructions, capabilities := tools.WokenDirective(), &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}
 	switch installedIn {
 	case Claude:
 		if s.notes, err = conversation.FindNotes(); err != nil {
@@ -65,14 +65,19 @@ func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.D
 		go s.followNotes()
 	case Codex:
 		s.codex().UseEnvironment(nil)
+		// With the tools in its cache, Codex would start a resumed thread's server only at the first call.
+		capabilities.Experimental = map[string]any{"codex/tool-catalog-cache": map[string]any{"cacheable": false}}
 	default:
 		instructions = tools.PollingDirective()
 	}
 	build, _ := debug.ReadBuildInfo()
 	mcp := sdk.NewServer(&sdk.Implementation{Name: "troupe", Version: build.Main.Version}, &sdk.ServerOptions{
 		Instructions: instructions,
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		Capabilities: capabilities,
 	})
+	if installedIn == Codex {
+		mcp.AddReceivingMiddleware(s.rejoinOnListing)
+	}
 	for _, t := range tools.All {
 		mcp.AddTool(&sdk.Tool{
 			Name: t.Name, Description: t.Description, InputSchema: t.MCPSchema(),
