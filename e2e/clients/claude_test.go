@@ -4,6 +4,7 @@ package clients
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -92,9 +93,11 @@ func TestClaudeCodesSubAgentIsADirectorOfItsOwn(t *testing.T) {
 	rig.Contains(t, helper.spawn("helpers", helpers), tools.Unwakeable)
 	helper.endTurn()
 	m.next()
-	m.awaitLeft()
+	rig.Lacks(t, m.call("dsh_list", nil), "owner=gone")
 	m.hasOnce("for the main agent")
-	rig.Contains(t, m.call("dsh_kill", object{"runId": "helpers"}), ": killed")
+	m.endTurn()
+	helpers.Next().Reply(scripted.Say("inherited"))
+	rig.Contains(t, m.woken(), "⟨helpers⟩ finished: inherited")
 	m.endTurn()
 	p.Wait().Exits(0)
 	m.isQuiet()
@@ -159,6 +162,19 @@ func TestClaudeCodeIsWokenOftenButNotForEver(t *testing.T) {
 	p.Wait().Exits(0)
 	m.isQuiet()
 	r.Troupe("list").Prints("ignored")
+}
+
+func TestClaudeCodeIsWokenAfterATurnThatFailed(t *testing.T) {
+	r, m := installedClaude(t)
+	w := r.Actor()
+	term := onTerminal(r, claude(r.With("CLAUDE_CODE_MAX_RETRIES", "0"), m.brief))
+	m.next()
+	m.spawn("w", w)
+	m.answer <- scripted.Fail(http.StatusNotImplemented, "the service broke")
+	term.shows("the service broke")
+	finish(r, w, "w", "after the failure")
+	rig.Contains(t, m.woken(), "after the failure")
+	term.hangUp()
 }
 
 func TestClaudeCodeWaitsOutANewDaemon(t *testing.T) {

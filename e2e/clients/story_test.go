@@ -19,7 +19,7 @@ type story struct {
 }
 
 func newStory(r *rig.Rig, prefix string) story {
-	return story{model: newModel(r, prefix), r: r, asker: r.Actor(), slowly: r.Actor(scripted.Bash(`echo "$FROM_SHELL/$CLAUDECODE" >slow`))}
+	return story{model: newModel(r, prefix), r: r, asker: r.Actor(), slowly: r.Actor(scripted.Bash(`echo "$FROM_SHELL/$CLAUDECODE${CLAUDE_CODE_MESSAGING_SOCKET:+1}" >slow`))}
 }
 
 // begin goes from the first request to the question, which wakes the model.

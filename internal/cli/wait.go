@@ -83,6 +83,8 @@ func (a *app) wait(ctx context.Context, req api.WaitRequest) error {
 		asker := waited.Questions[0]
 		a.progress("%s waits for ⟨%s⟩ %s, which asks:", waited.Going[0].Name(), asker.Run.Name(), asker.Run.ID)
 		return a.report(ctx, asker)
+	case len(waited.Going) == 0 && os.Getenv("CODEX_THREAD_ID")+os.Getenv("CLAUDECODE") != "":
+		return run.Errorf(run.InvalidRequest, "%s of the shell's; for a worker that dsh_spawn started, call dsh_wait, or name its run", api.NoActiveRuns)
 	case len(waited.Going) == 0:
 		return run.Errorf(run.InvalidRequest, "%s; start one with `troupe spawn`, or name one that has ended", api.NoActiveRuns)
 	case a.json:

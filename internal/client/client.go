@@ -52,7 +52,7 @@ func NewIn(dir string, progress io.Writer) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the current directory is not usable (%w); change to one that exists", err)
 	}
-	caller := api.Caller{Dir: dir, CacheDir: cacheDir, Env: dsh.ParseEnv(git.OutsideHook(os.Environ()))}
+	caller := api.Caller{Dir: dir, CacheDir: cacheDir, Env: dsh.ParseEnv(git.OutsideHook(os.Environ())).Only(isShells)}
 	return &Client{Home: troupeHome, Caller: caller, Progress: progress}, nil
 }
 

@@ -30,6 +30,8 @@ const (
 type Thread struct {
 	ID   string
 	Turn string
+	// Root is the user's thread, in a sub-agent's call.
+	Root string
 	// SubAgent is set for one that another thread started, and Exec for one whose process exits when the turn ends.
 	SubAgent, Exec bool
 }
@@ -41,6 +43,9 @@ func ThreadOf(meta map[string]any) (Thread, bool) {
 	id, err := uuid.Parse(named)
 	t := Thread{ID: id.String(), SubAgent: turn["thread_source"] == "subagent", Exec: turn["turn_trigger"] == "exec"}
 	t.Turn, _ = turn["turn_id"].(string)
+	if session, _ := meta["sessionId"].(string); t.SubAgent && uuid.Validate(session) == nil {
+		t.Root = session
+	}
 	return t, isCodex && err == nil
 }
 

@@ -2,8 +2,6 @@
 // and what its context has.
 package conversation
 
-import "time"
-
 // Caller is the conversation that makes a call. The zero value is that of a client which tells nothing.
 type Caller struct {
 	// Director is the same whenever the conversation is resumed.
@@ -13,8 +11,6 @@ type Caller struct {
 	Transcript string `json:"transcript"`
 	// Turn changes between two calls if the model has ended a turn.
 	Turn string `json:"turn"`
-	// Limit, if set, is how long the call may take.
-	Limit time.Duration `json:"limit"`
 	// Unwakeable is set where the model may have been told to end its turn, and nothing would wake it.
 	Unwakeable bool `json:"unwakeable"`
 }

@@ -3,11 +3,16 @@ package conversation
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
+	"troupe/internal/dsh"
 	"troupe/internal/run"
+	"troupe/internal/sandbox"
 )
 
 func TestATranscriptHasOnlyWhatTheModelWasGiven(t *testing.T) {
@@ -18,7 +23,7 @@ func TestATranscriptHasOnlyWhatTheModelWasGiven(t *testing.T) {
 	}
 	grow := func(more string, receipts ...run.Receipt) State {
 		if receipts != nil {
-			more = fmt.Sprintf(more, Marks(receipts))
+			more = fmt.Sprintf(more, transcript.Marks(receipts))
 		}
 		if text += more; os.WriteFile(path, []byte(text), 0o600) != nil {
 			t.Fatal("cannot write", path)
@@ -28,6 +33,7 @@ func TestATranscriptHasOnlyWhatTheModelWasGiven(t *testing.T) {
 	grow(`{"type":"turn_context","payload":{"cwd":"/here"}}` + "\nnot JSON \"turn_\n")
 	grow(`{"type":"event_msg","payload":{"type":"item_completed","text":"%s"}}`+"\n", "logged")
 	grow(`{"type":"user","message":"%s"}`+"\r\n", "one", "two")
+	grow(`{"type":"user","message":"` + NewTranscript("").Marks([]run.Receipt{"logged"}) + "\"}\n") // a forgery
 	grow(`{"type":"response_item","payload":{"output":"%s"`, "half")
 	if transcript.Has("logged") || transcript.Has("half") || !transcript.Has("one") || !transcript.Has("two") {
 		t.Errorf("has %v", transcript.marks)
@@ -54,6 +60,43 @@ func TestTheLikeliestTerminal(t *testing.T) {
 		if got := likeliest(terminals[:i+1], thread, loaded); got != want {
 			t.Errorf("chose %+v over %+v", got, want)
 		}
+	}
+}
+
+func TestATerminalWorksWhereItIsToldTo(t *testing.T) {
+	for want, args := range map[string][]string{"/a": {"x"}, "/b": {"-C", "/b"}, "/a/c": {"--cd=c"}, "/d": {"-C../d"}, "/a/e": {"--cd", "e"}} {
+		if got := workingDir("/a", args); got != want {
+			t.Errorf("%q works in %s, not %s", args, got, want)
+		}
+	}
+}
+
+func TestAWorkersProcessIsNoTerminal(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := &Codex{args: []string{"--managed-daemon"}, env: dsh.Env{"HOME": dir}}
+	thread := Thread{ID: uuid.NewString()}
+	start := func(env ...string) int32 {
+		cmd := exec.Command("cat")
+		cmd.Args, cmd.Dir, cmd.Env = []string{"codex"}, dir, append(env, "HOME="+dir)
+		input, _ := cmd.StdinPipe()
+		output, _ := cmd.StdoutPipe()
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _, _ = input.Close(), cmd.Wait() })
+		_, _ = input.Write([]byte("x"))
+		_, _ = output.Read(make([]byte, 1)) // it is running
+		return int32(cmd.Process.Pid)
+	}
+	start(sandbox.MarkerPrefix + "ANY=1")
+	if found := c.Terminal(thread, dir); found != nil {
+		t.Fatalf("took a worker's process for a terminal: %+v", found)
+	}
+	if pid, found := start(), c.Terminal(thread, dir); found == nil || found.process.Pid != pid {
+		t.Errorf("found %+v, not process %d", found, pid)
 	}
 }
 

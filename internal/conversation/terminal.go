@@ -12,6 +12,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"troupe/internal/dsh"
+	"troupe/internal/leash"
 )
 
 // Codex's terminals share one daemon, which starts the MCP servers and has the environment of the first of them.
@@ -43,21 +44,31 @@ func (c *Codex) Terminal(t Thread, dir string) *Terminal {
 	if !c.Shared() {
 		return nil
 	}
-	var terminals []*Terminal
+	t.ID = cmp.Or(t.Root, t.ID)
+	// Where a terminal's new worktree is cannot be told, so it counts only if no other does.
+	var here, inWorktrees []*Terminal
 	all, _ := process.Pids() // without one, the daemon's environment will do
 	for _, pid := range all {
 		p := &process.Process{Pid: pid}
 		args, _ := p.CmdlineSlice()
-		if !isTerminal(args) || !slices.Contains(args, t.ID) && !worksIn(p, args, dir) {
+		if !isTerminal(args) {
 			continue
 		}
-		if uids, _ := p.Uids(); len(uids) == 0 || int(uids[0]) != os.Getuid() || codexHome(environmentOf(p)) != codexHome(c.env) {
+		cwd, _ := p.Cwd()
+		list := &here
+		if slices.Contains(args, "--worktree") && !slices.Contains(args, t.ID) {
+			list = &inWorktrees
+		} else if !slices.Contains(args, t.ID) && workingDir(cwd, args) != dir {
+			continue
+		}
+		// A worker that passed for a terminal would choose the DSH that runs outside its sandbox.
+		if uids, _ := p.Uids(); len(uids) == 0 || int(uids[0]) != os.Getuid() || leash.Leashed(int(pid)) || codexHome(environmentOf(p)) != codexHome(c.env) {
 			continue
 		}
 		started, _ := p.CreateTime()
-		terminals = append(terminals, &Terminal{process: p, args: args, started: time.UnixMilli(started)})
+		*list = append(*list, &Terminal{process: p, args: args, started: time.UnixMilli(started)})
 	}
-	return likeliest(terminals, t.ID, c.loaded(t))
+	return cmp.Or(likeliest(here, t.ID, c.loaded(t)), likeliest(inWorktrees, t.ID, c.loaded(t)))
 }
 
 func isTerminal(args []string) bool {
@@ -66,12 +77,24 @@ func isTerminal(args []string) bool {
 		!slices.ContainsFunc(args[1:], func(arg string) bool { return slices.Contains(others, arg) })
 }
 
-// worksIn is true of a terminal that was started in dir, or told to work elsewhere than it was started.
-func worksIn(p *process.Process, args []string, dir string) bool {
-	cwd, _ := p.Cwd()
-	return cwd == dir || slices.ContainsFunc(args, func(arg string) bool {
-		return strings.HasPrefix(arg, "-C") || strings.HasPrefix(arg, "--cd") || strings.HasPrefix(arg, "--worktree")
-	})
+// workingDir is where a terminal that was started in cwd works.
+func workingDir(cwd string, args []string) string {
+	for i, arg := range args {
+		dir := ""
+		if (arg == "-C" || arg == "--cd") && i+1 < len(args) {
+			dir = args[i+1]
+		} else if rest, ok := strings.CutPrefix(arg, "--cd="); ok {
+			dir = rest
+		} else if rest, ok := strings.CutPrefix(arg, "-C"); ok {
+			dir = rest
+		}
+		if filepath.IsAbs(dir) {
+			return filepath.Clean(dir)
+		} else if dir != "" {
+			return filepath.Join(cwd, dir)
+		}
+	}
+	return cwd
 }
 
 // likeliest is the terminal that names the thread, else that opened just before the thread was loaded, else that has resumed
@@ -103,7 +126,7 @@ func likeliest(terminals []*Terminal, thread string, loaded time.Time) *Terminal
 func (c *Codex) Shared() bool { return slices.Contains(c.args, "--managed-daemon") }
 
 // UseEnvironment gives this process the environment of the shell that started a terminal, or without one that started Codex.
-// What the server's entry in config.toml sets stays.
+// What the server's entry in config.toml sets stays, unless it is PATH or what Codex has itself.
 func (c *Codex) UseEnvironment(terminal *Terminal) {
 	env := maps.Clone(c.env)
 	if terminal != nil {

@@ -17,13 +17,18 @@ const marksLead = "(receipts: "
 
 var marksPattern = lazy.Regexp(`\(receipts: ([0-9a-f ]+)\)`)
 
-func markOf(receipt run.Receipt) string { return run.Digest(string(receipt))[:8] }
+// markOf needs mu.
+func (t *Transcript) markOf(receipt run.Receipt) string {
+	return run.Digest(t.key, string(receipt))[:8]
+}
 
-// Marks is the line that ends a result with these outcomes, by which they are found in a transcript.
-func Marks(receipts []run.Receipt) string {
+// Marks is the line that ends a result with these outcomes, by which they are found in the transcript. It needs a Read.
+func (t *Transcript) Marks(receipts []run.Receipt) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	var marks []string
 	for _, receipt := range receipts {
-		marks = append(marks, markOf(receipt))
+		marks = append(marks, t.markOf(receipt))
 	}
 	return marksLead + strings.Join(marks, " ") + ")"
 }
@@ -34,8 +39,10 @@ type Transcript struct {
 
 	mu     sync.Mutex
 	offset int64
-	marks  map[string]bool
-	state  State
+	// key is of the first line. No worker can read that, so none can make the mark of an outcome.
+	key   string
+	marks map[string]bool
+	state State
 }
 
 // State is what a transcript says so far. All but Found is told only by Codex.
@@ -60,7 +67,7 @@ func NewTranscript(path string) *Transcript { return &Transcript{path: path, mar
 func (t *Transcript) Has(receipt run.Receipt) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.marks[markOf(receipt)]
+	return t.marks[t.markOf(receipt)]
 }
 
 // Read takes in the whole lines that have been added.
@@ -78,11 +85,13 @@ func (t *Transcript) Read() State {
 	if _, err := file.Seek(t.offset, io.SeekStart); err != nil {
 		return State{}
 	}
-	t.state.Found = true
 	for lines := bufio.NewReader(file); ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
 			return t.state
+		}
+		if !t.state.Found {
+			t.key, t.state.Found = run.Digest(string(line)), true
 		}
 		t.offset += int64(len(line))
 		t.take(line)

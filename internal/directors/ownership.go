@@ -62,7 +62,7 @@ func (cl *Client) adopt(id string) (run.Run, error) {
 	reg.mu.Lock()
 	defer reg.mu.Unlock()
 	r, err := reg.store.Run(id)
-	attended := reg.attends(r.Director)
+	attended := reg.attends(r.Director) && !run.IsSubAgent(r.Director, cl.Caller.Director)
 	switch {
 	case err != nil || r.Director == cl.Caller.Director:
 		return r, err

@@ -46,6 +46,7 @@ func claudePlugin(program string, allow bool) string {
 			"PreToolUse":   {on(tools.ClaudePrefix+".*", false)},
 			"SessionStart": {on("resume", true), on("compact", false)},
 			"Stop":         {on("", true)},
+			"StopFailure":  {on("", true)},
 			"SubagentStop": {on("", false)},
 			"SessionEnd":   {on("", false)},
 		},

@@ -26,16 +26,18 @@ func PeerPID(conn *net.UnixConn) (int, error) {
 // Holds reports whether the process descends from a leashed command, also one
 // of an earlier daemon on the same socket. It is true for a process that no
 // longer exists, which may have left its connection to a child.
-func (m *Manager) Holds(pid int) bool {
+func (m *Manager) Holds(pid int) bool { return descends(pid, m.claims) }
+
+func descends(pid int, claims func(pid int) bool) bool {
 	// An ancestor that exits during the walk gives its children a new parent.
 	const walks = 8
 	for range walks {
 		p, err := inspect(pid)
-		if err != nil || m.claims(p.session) {
+		if err != nil || claims(p.session) {
 			return true
 		}
 		for {
-			if m.claims(p.pid) {
+			if claims(p.pid) {
 				return true
 			}
 			parent, err := inspect(p.parent)

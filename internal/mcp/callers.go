@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 
 // lastConfirmation bounds what a director that leaves spends on outcomes that its client has just recorded.
 const lastConfirmation = 2 * time.Second
+
+// toolUseKey is in the _meta of Claude Code's calls.
+const toolUseKey = "claudecode/toolUseId"
 
 // admitted is a call whose director is known.
 type admitted struct {
@@ -32,15 +36,21 @@ func (s *server) admit(ctx context.Context, req *sdk.CallToolRequest) (a admitte
 		return a, nil, err
 	}
 	known := false
-	if toolUse, ok := req.Params.Meta["claudecode/toolUseId"].(string); ok && s.client == Claude {
+	if toolUse, ok := req.Params.Meta[toolUseKey].(string); ok && s.client == Claude {
 		s.readNotes()
 		a.caller, a.done, known = s.notes.Claim(toolUse)
 	}
 	if !known {
 		a.caller = conversation.Caller{Director: s.anonymous, Unwakeable: true}
-		if a.caller.Dir, question, err = s.root(ctx, req); question != nil || err != nil {
+		s.mu.Unlock() // the client may be slow to answer
+		a.caller.Dir, question, err = s.root(ctx, req)
+		s.mu.Lock()
+		// One that fails to answer has not moved.
+		if question != nil || err != nil && s.lastRoot == "" {
 			return a, question, err
 		}
+		s.lastRoot = cmp.Or(a.caller.Dir, s.lastRoot)
+		a.caller.Dir = cmp.Or(s.lastRoot, ".")
 	}
 	if a.director = s.directors[a.caller.Director]; a.director == nil {
 		a.director = s.newDirector(a.caller)

@@ -81,7 +81,7 @@ func (s *server) rejoin() {
 // wakeThread queues a message for a thread whenever that is idle and has news, until the director leaves.
 func (s *server) wakeThread(d *director) {
 	told, wokenAfter := map[run.Receipt]int{}, -1
-	considered, wasLoaded := "", false
+	considered, wasLoaded, pause := "", false, time.Duration(0)
 	for ticks := time.Tick(tick); d.ctx.Err() == nil; <-ticks {
 		s.mu.Lock()
 		t := *d.thread
@@ -121,12 +121,14 @@ func (s *server) wakeThread(d *director) {
 		if worthWaking(news, told) {
 			if err = s.codex().Queue(d.ctx, t.Thread, tools.News(len(news))); err != nil {
 				_, _ = fmt.Fprintln(s.log, "troupe could not wake the model:", err)
+				pause = min(2*pause+time.Second, time.Minute)
 			} else {
-				wokenAfter = state.Turns
+				told, wokenAfter, pause = afterWaking(news, told), state.Turns, 0
 			}
 			s.mu.Lock()
 			d.thread.queueFailed = err != nil
 			s.mu.Unlock()
+			time.Sleep(pause)
 		}
 		if err == nil {
 			considered = now

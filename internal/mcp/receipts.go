@@ -27,7 +27,7 @@ func (d *director) handOver(result *tools.Result) (read []run.Receipt) {
 	if len(result.Receipts) == 0 || !d.transcript.Read().Found {
 		return result.Receipts
 	}
-	result.Text += "\n" + conversation.Marks(result.Receipts)
+	result.Text += "\n" + d.transcript.Marks(result.Receipts)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, receipt := range result.Receipts {
@@ -50,6 +50,7 @@ func (d *director) confirm(ctx context.Context, receipts []run.Receipt) {
 	defer d.mu.Unlock()
 	for _, receipt := range receipts {
 		delete(d.pending, receipt)
+		delete(d.sends, receipt)
 	}
 }
 
@@ -125,13 +126,16 @@ func missing(ctx context.Context, conn api.Conn, transcript *conversation.Transc
 // maxWakes is how often a model is woken for one outcome. One that never reads it must not be woken for ever.
 const maxWakes = 2
 
-// worthWaking counts a waking for these outcomes in told, unless each has had its share.
+// worthWaking is false once each of these outcomes has had its share of wakings.
 func worthWaking(news []run.Receipt, told map[run.Receipt]int) bool {
-	if !slices.ContainsFunc(news, func(receipt run.Receipt) bool { return told[receipt] < maxWakes }) {
-		return false
-	}
+	return slices.ContainsFunc(news, func(receipt run.Receipt) bool { return told[receipt] < maxWakes })
+}
+
+// afterWaking counts one more for each, and forgets the outcomes that have been read.
+func afterWaking(news []run.Receipt, told map[run.Receipt]int) map[run.Receipt]int {
+	counts := map[run.Receipt]int{}
 	for _, receipt := range news {
-		told[receipt]++
+		counts[receipt] = told[receipt] + 1
 	}
-	return true
+	return counts
 }

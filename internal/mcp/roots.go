@@ -17,7 +17,7 @@ const (
 	rootsKey      = "roots"
 )
 
-// root is the client's first root, or else this process's directory. It may first have a question for the client.
+// root is the client's first root, if it names one. It may first have a question for the client.
 // It asks at every call, since a client may move and not say so.
 //
 //nolint:staticcheck // roots are deprecated, but are how today's clients name their project
@@ -41,5 +41,5 @@ func (s *server) root(ctx context.Context, req *sdk.CallToolRequest) (string, *s
 			}
 		}
 	}
-	return ".", nil, nil
+	return "", nil, nil
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"io"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"time"
 
@@ -42,6 +41,8 @@ type server struct {
 
 	mu        sync.Mutex
 	directors map[string]*director
+	// lastRoot is the client's last answer.
+	lastRoot string
 }
 
 // Serve answers a client until it hangs up or ctx ends. Its runs then go on for the lease.
@@ -55,7 +56,6 @@ func Serve(ctx context.Context, in io.Reader, out, log io.Writer, maxWait time.D
 	}
 	defer s.leaveAll()
 	defer gone(delivery.ErrGone)
-	conversation.ForgetClaude()
 	instructions, capabilities := tools.WokenDirective(), &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}
 	switch installedIn {
 	case Claude:
@@ -141,15 +141,15 @@ func (s *server) handle(ctx context.Context, req *sdk.CallToolRequest) (*sdk.Cal
 		result = tools.Refusal(err)
 	} else {
 		defer a.director.reportProgress(ctx, req)()
-		limit := min(s.maxWait, cmp.Or(a.caller.Limit, s.maxWait))
-		result = a.director.answer(ctx, tools.Call{Tool: req.Params.Name, Args: req.Params.Arguments}, a.caller.Turn, began.Add(limit))
+		limit := s.maxWait
+		if _, isClaude := req.Params.Meta[toolUseKey]; isClaude {
+			limit = min(limit, cmp.Or(conversation.ForegroundLimit(), limit))
+		}
+		call := tools.Call{Tool: req.Params.Name, Args: req.Params.Arguments, Wakes: s.client != "" && !a.caller.Unwakeable}
+		result = a.director.answer(ctx, call, a.caller.Turn, began.Add(limit))
 	}
-	switch {
-	case s.client == "" || result.IsError:
-	case a.caller.Unwakeable && tools.LeavesRunning(req.Params.Name):
+	if s.client != "" && a.caller.Unwakeable && tools.LeavesRunning(req.Params.Name) && !result.IsError {
 		result.Text += "\n" + tools.Unwakeable
-	case !a.caller.Unwakeable && len(result.Receipts) == 0 && strings.HasPrefix(result.Text, "still running: "):
-		result.Text += "\n" + tools.NoNeedToWait
 	}
 	if a.done != nil {
 		go func() {

@@ -40,6 +40,8 @@ type Call struct {
 	Until time.Time
 	// Polls is set for a caller to which no outcome is pushed. Its waits last until Until, unless it asks for less.
 	Polls bool
+	// Wakes is set if such a caller is woken when it has news.
+	Wakes bool
 	// InTransit are the outcomes that reach the model by another way.
 	InTransit []run.Receipt
 }

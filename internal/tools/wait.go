@@ -43,6 +43,9 @@ func wait(ctx context.Context, c invocation) (Result, error) {
 		return result, nil
 	}
 	result := Plain(Waiting, w.GoingLine())
+	if c.Wakes {
+		result.Text += "\n" + NoNeedToWait
+	}
 	result.Card = runningCard(w.Going, w.Output)
 	return result, nil
 }
