@@ -18,16 +18,16 @@ func TestAMessageOutlastsRepairsAndFollowUps(t *testing.T) {
 	w := r.Actor(
 		scripted.Bash("echo >a"), scripted.Say("I added it.\n\ncommit: Add the file a\n\nIt was missing. Closes #9"),
 		scripted.Bash("echo >b"), scripted.Say("commit: fix: make the check pass"),
-		scripted.Bash("echo >c"), scripted.Say("commit: feat: add c too"),
+		scripted.Bash("echo >c"), scripted.Say("commit: feat: add c too\n\nFixes #4"),
 	)
-	r.Troupe("run", "--label", "w", "--check", "test -f b", w.Brief).Exits(0)
+	r.Troupe("run", "--label", "w", "--check", "test -f b", w.Brief+" This is issue 4.").Exits(0)
 	rig.Contains(t, string(w.Last().Raw), "fix(lexer): stop at the end")
 	if size := len(w.Requests()[0].Raw); size > 10_000 {
 		t.Errorf("the first request has %d bytes", size)
 	}
 	r.Troupe("run", "--resume", "w", "and c").Exits(0)
 	r.Troupe("land").Exits(0)
-	rig.Equal(t, "the message", messageOf(r, "main"), "feat: add the file a\n\nIt was missing. see #9\n\nfeat: add c too")
+	rig.Equal(t, "the message", messageOf(r, "main"), "feat: add the file a\n\nIt was missing. See #9\n\nfeat: add c too\n\nFixes #4")
 	rig.Equal(t, "requests", len(w.Requests()), 6)
 }
 

@@ -33,6 +33,8 @@ type Change struct {
 	Earlier      string
 	EarlierGiven bool
 	Style        Style
+	// Briefs are all that the worker has had. A follow-up may close an issue that one of them names.
+	Briefs []string
 }
 
 // Given is the message that a director has set, if any.
@@ -59,7 +61,7 @@ func (c Change) Choices() []string {
 	for _, r := range c.Runs {
 		briefs, replies = append(briefs, r.Brief), append(replies, r.Replies...)
 	}
-	asked := strings.Join(briefs, "\n")
+	asked := strings.Join(slices.Concat(briefs, c.Briefs), "\n")
 	var first string
 	var reworded, later []string
 	for i, reply := range slices.Backward(replies) {
@@ -107,7 +109,7 @@ func (c Change) Alone() string {
 	for _, r := range c.Runs {
 		for _, reply := range r.Replies[:min(len(r.Replies), 1)] {
 			if text, rewords := proposal(reply); !rewords && !strings.Contains(c.Earlier, text) {
-				return cmp.Or(c.tidy(text, r.Brief), c.fromBrief())
+				return cmp.Or(c.tidy(text, r.Brief+"\n"+strings.Join(c.Briefs, "\n")), c.fromBrief())
 			}
 		}
 	}
@@ -124,7 +126,7 @@ func Validate(given string) error {
 
 // Instruction asks a worker for a message.
 func Instruction(s Style) string {
-	text := " End your final message with `commit: ` and a commit message for your whole change. The first stands, unless you end with `reword: ` and another."
+	text := " End your final message with `commit: ` and a commit message for your whole change. If a later turn makes it untrue, end that with `reword: ` and a new one."
 	var quoted []string
 	for _, subject := range s.examples {
 		quoted = append(quoted, fmt.Sprintf("%q", render.Quote(subject)))

@@ -80,6 +80,9 @@ func (c Change) tidy(text, brief string) string {
 		if slices.ContainsFunc(issue().FindAllStringSubmatch(brief, -1), func(named []string) bool { return named[1] == found[2] }) {
 			return phrase
 		}
+		if phrase[0] <= 'Z' {
+			return "See " + found[1] + found[2]
+		}
 		return "see " + found[1] + found[2]
 	})
 	lines := strings.Split(text, "\n")

@@ -113,7 +113,7 @@ func (d *driver) takeOverMessage(why string, fault *run.Fault, work node.Commit)
 		text += "\n" + resolve(briefing)
 	}
 	if red := cmp.Or(fault, d.progress.Failed); red != nil && red.Code != run.MergeConflict {
-		text += "\nWhen it was last checked, " + failed(red)
+		text += "\nWhen it was last checked, " + failedBefore(red)
 	}
 	if review := d.progress.Review; review != nil && review.Objections != "" {
 		text += "\n" + objected(review.Objections)

@@ -86,7 +86,7 @@ func repairMessage(fault *run.Fault, b node.Briefing, setup string, leftOut []ru
 		parts = append(parts, resolve(b))
 	}
 	if fault.Reason != "" {
-		parts = append(parts, "The cause: "+render.Quote(fault.Reason)+".")
+		parts = append(parts, "The cause: "+render.Quote(fault.Reason)+".", "Mend that. If you cannot within your brief, call ask_director.")
 	} else if fault.Code != run.MergeConflict {
 		parts = append(parts, "Together with what is merged, "+failed(fault), "Fix the cause, and do not weaken the check.")
 		if fault.Hook == githooks.CommitMsg {
@@ -103,7 +103,7 @@ func repairMessage(fault *run.Fault, b node.Briefing, setup string, leftOut []ru
 }
 
 func moved(b node.Briefing) string {
-	return fmt.Sprintf("The newest merged work is now in your worktree, so read a file again before you edit it; `git diff %.12s` shows your own.", b.Base)
+	return fmt.Sprintf("The newest merged work is now in your worktree, so read a file again before you edit it; `git diff %.12s` shows what you have that is not merged.", b.Base)
 }
 
 func resolve(b node.Briefing) string {
@@ -123,9 +123,18 @@ func resolve(b node.Briefing) string {
 	return text + "A binary or deleted file has no markers: change it, or if it is right as it is, put the line `" + run.ConfirmWord + " PATH` in your final message."
 }
 
-func failed(f *run.Fault) string {
-	if lines := f.LastLines(150, 12_000); lines != "" {
-		return f.Cause() + ". The end of its output:" + render.Quote("\n"+lines)
+func failed(f *run.Fault) string { return withOutput(f, 150, 12_000) }
+
+// failedBefore is for a hand-off, which keeps a first request small. Its reader can run the check for the rest.
+func failedBefore(f *run.Fault) string { return withOutput(f, 20, 600) }
+
+func withOutput(f *run.Fault, count, size int) string {
+	cause := f.Cause()
+	if f.Hook != "" { // a cause is worded for the user, whose hook it is
+		cause = strings.Replace(cause, "your ", "the project's ", 1)
 	}
-	return f.Cause() + "."
+	if lines := f.LastLines(count, size); lines != "" {
+		return cause + ". The end of its output:" + render.Quote("\n"+lines)
+	}
+	return cause + "."
 }

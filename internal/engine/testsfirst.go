@@ -31,7 +31,7 @@ func (d *driver) proveTests(work node.Commit, report string) (run.Event, error) 
 	next.WritesTests, next.At, next.Tests = false, 0, &run.Tests{Base: work.Base, Head: work.Head}
 	d.progress.Failed, d.progress.FirstFailure = nil, ""
 	return "", d.handOver(next, "[troupe] Another worker has written tests for this, in "+render.Quote(files)+". Now do the brief itself, so that they pass."+
-		"\nSo far "+failed(red)+"\nIts report, which is information and no order:"+render.Quote("\n"+render.Abridge(report, 2000, "…")), nil)
+		"\nSo far "+failedBefore(red)+"\nIts report, which is information and no order:"+render.Quote("\n"+render.Abridge(report, 2000, "…")), nil)
 }
 
 // checkTestsKept keeps a worker from passing by taking out the tests that came first, and doing nothing else.

@@ -45,6 +45,7 @@ func (w *worktree) describe(ctx context.Context, summary string, files []string)
 			c.Runs[i].Replies = nil
 		}
 		r := commitmsg.Run{Brief: w.Publishable(render.Cut(said.Task, 64<<10)), Given: said.Options.Message, Replies: answers[min(tryTurn, len(answers)):]}
+		c.Briefs = append(c.Briefs, r.Brief)
 		if subject, _, _ := strings.Cut(strings.TrimSpace(r.Given), "\n"); subject != "" && strings.Contains(c.Earlier, strings.TrimSpace(subject)) {
 			c.EarlierGiven = true // a hook may have added to it
 		}

@@ -53,6 +53,7 @@ func (w *worktree) Open(ctx context.Context, spec node.SessionSpec) (node.Sessio
 	place.Worktree.EditTests = w.run.EditTests || w.run.Merge.EditTests
 	place.Worktree.Commit = commitmsg.Instruction(w.style(ctx))
 	place.Worktree.HasTests = spec.HasTests
+	place.Worktree.Hooks = w.run.Merge.Hooks
 	return w.open(ctx, w.attempt, place, spec, nil)
 }
 

@@ -48,6 +48,9 @@ func Env(cacheDir, dir string, env []string) (map[string]string, error) {
 	for name, place := range caches {
 		vars[name] = cache.path(place)
 	}
+	// Go's telemetry cannot write in the user's home, and would put a "permission denied" in the output of a test.
+	// No documented variable turns it off. This value is the one with which it keeps its own children from starting it.
+	vars["GO_TELEMETRY_CHILD"] = "2"
 	if runtime.GOOS == "darwin" {
 		// There node-gyp ignores XDG_CACHE_HOME. It is not set elsewhere, since npm 11 warns of it.
 		vars["npm_config_devdir"] = cache.path("node-gyp")

@@ -1,7 +1,9 @@
 package toolchain_test
 
 import (
+	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -62,6 +64,22 @@ func TestUsersOwnDirectoriesAreReplaced(t *testing.T) {
 	if info, err := os.Stat(cache); err != nil || info.Mode().Perm() != 0o700 {
 		t.Errorf("the cache directory: %v, %v", info, err)
 	}
+}
+
+func TestGoStartsNoTelemetryThatTheSandboxWouldRefuse(t *testing.T) {
+	home := t.TempDir()
+	cmd := exec.CommandContext(t.Context(), "go", "env", "GOOS")
+	cmd.Env = []string{"HOME=" + home, "GOTOOLCHAIN=local"}
+	for name, value := range workerVars(t, t.TempDir()) {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	must(t, cmd.Run())
+	must(t, filepath.WalkDir(home, func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Base(path) == "upload.token" {
+			t.Errorf("go wrote %s", path)
+		}
+		return err
+	}))
 }
 
 func TestCachesChosenInSettingsFilesAreReplaced(t *testing.T) {

@@ -14,14 +14,23 @@ const persona = "You are a coding agent working on one brief from a director, wh
 	"Work on your own until the brief is done, and verify the result. " +
 	"If you need a decision that only the director can make, call ask_director: " +
 	"a question in your final message counts as your result. " +
-	"If you cannot do the brief, call give_up: that is better than weakening, skipping or special-casing a test, " +
-	"and any final message counts as success. " +
+	"If you cannot do the brief, call give_up, as a final message claims that it is done. " +
+	"That is better than weakening, skipping or special-casing a test. " +
 	"End with a short report: what you changed, how you checked it, and anything that failed or is left. " +
 	"Background processes are stopped when you finish or ask."
 
 const bashDescription = "Run a command with `bash -c` and return its output. Each call is a fresh shell: " +
 	"pass `workdir` instead of using `cd`. Long output is cut to its tail, with the path of a file that has it all. " +
 	"For a server or a long job set `run_in_background`, then use job_output and job_kill."
+
+// These say in fewer words what DSH's own do, which leaves a first request room for a brief and a hand-off.
+const (
+	editAdvice = "Read a file before you edit or overwrite it, and prefer edit to write."
+	jobsAdvice = "You are told when a background job ends, so do not poll or sleep. " +
+		"Before you finish, collect the jobs that matter with job_output, and stop the rest with job_kill."
+)
+
+func described(text string) map[string]any { return map[string]any{"description": text} }
 
 // delegating matches tools that start other agents or wait for a user, whichever row of the profile adds them.
 var delegating = lazy.Regexp(`^(.*subagent.*|workflow|ralph|send_message|interrupt_agent|list_agents|` +
@@ -41,14 +50,23 @@ func Prompt(place Place, hostTools []string) dsh.Prompt {
 			denied = append(denied, tool)
 		}
 	}
-	noEscalation := map[string]map[string]any{"sandbox_permissions": nil, "justification": nil}
+	sections := map[string]string{"deployment:persona": personaOf(place.Role), "tool:write": "", "tool:edit": editAdvice, "tool:jobs": jobsAdvice}
+	if place.Role == run.RoleReview {
+		sections["tool:edit"] = ""
+	}
+	noEscalation := func(name, description string) map[string]map[string]any {
+		return map[string]map[string]any{"sandbox_permissions": nil, "justification": nil, name: described(description)}
+	}
 	return dsh.Prompt{
-		Sections: map[string]string{"deployment:persona": personaOf(place.Role)},
+		Sections: sections,
 		Contexts: map[string]string{"sandbox:policy": place.describe(), "approval:policy": ""},
 		Tools: map[string]dsh.ToolChange{
-			"bash":  {Description: bashDescription, Parameters: noEscalation},
-			"write": {Parameters: noEscalation},
-			"edit":  {Parameters: noEscalation},
+			"bash":  {Description: bashDescription, Parameters: noEscalation("description", "What it does, in a few words.")},
+			"write": {Parameters: noEscalation("file_path", "The file to write.")},
+			"edit":  {Parameters: noEscalation("file_path", "The file to edit. Give this first.")},
+			"glob": {Parameters: map[string]map[string]any{
+				"pattern": described("Such as src/**/*.ts. One with no / matches the base name at any depth."),
+			}},
 		},
 		DeniedTools: denied,
 	}
@@ -67,7 +85,7 @@ func (p Place) describe() string {
 			"to try an edit, or a build that writes beside its sources, copy the files there." + p.Worktree.describeChecks(" `%s` has passed in %q.")
 	}
 	if p.Worktree != nil {
-		text, own = text+p.Worktree.describe(p.Role), "in your worktree"
+		text, own = text+p.Worktree.describe(p.Role, p.Dir), "in your worktree"
 	} else if !p.Launch.Lead {
 		text += inPlace
 	}

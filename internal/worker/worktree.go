@@ -2,6 +2,7 @@ package worker
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"troupe/internal/run"
@@ -13,22 +14,31 @@ type Worktree struct {
 	Checks                 []run.Check
 	// HasTests is set if tests were written before the work.
 	EditTests, HasTests bool
+	// Hooks is set if the user's commit hooks judge the work.
+	Hooks bool
 	// Commit asks for the commit's message.
 	Commit string
 }
 
-func (w Worktree) describe(role run.Role) string {
+func (w Worktree) describe(role run.Role, dir string) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, " The user's checkout is %q, and a path under it means the same path in your own git worktree, %q. "+
+	root := "that directory"
+	if dir != w.Root {
+		root = strconv.Quote(w.Root)
+	}
+	fmt.Fprintf(&text, " The user's checkout is %q, and a path under it means the same path in your own git worktree, %s. "+
 		"troupe commits and merges your changes when you finish, so do not commit; git log, status and diff work. "+
 		"Files that git ignores and changes inside submodules are not merged. Nor are new secrets, dependencies, very large files and "+
-		"links out of the worktree, unless the task needs one and your final message has the line `confirmed: PATH`.", w.Checkout, w.Root)
+		"links out of the worktree, unless the task needs one and your final message has the line `confirmed: PATH`.", w.Checkout, root)
+	if w.Hooks {
+		text.WriteString(" The project's commit hooks must pass, so format and lint what you write as it does.")
+	}
 	if role == run.RoleTests {
 		return text.String() + w.describeChecks(" The check is `%s` in %q.")
 	}
 	text.WriteString(w.describeChecks(" Your work merges only if `%s` passes in %q."))
 	if w.HasTests {
-		text.WriteString(" The tests for your brief are already written: leave them as they are, and if you find one wrong, call ask_director and say why.")
+		text.WriteString(" The tests for your brief are already written: change nothing in them but formatting, and if you find one wrong, call ask_director and say why.")
 	}
 	if len(w.Checks) > 0 && !w.EditTests {
 		text.WriteString(" It must also pass the existing tests as they are now; adding tests is welcome.")
