@@ -229,6 +229,8 @@ func TestAnAnswerBringsInTheUsersNewFiles(t *testing.T) {
 	r := rig.Shared(t)
 	worker := r.Actor(rig.Ask("Where is the draft?"), scripted.Bash("cp draft copy"), scripted.Say("Done."))
 	r.Troupe("run", "--uncommitted", "--label", "w", worker.Brief).Exits(3)
+	rig.Contains(t, string(worker.Last().Raw), "uncommitted changes are in your files")
+	rig.Lacks(t, string(worker.Last().Raw), "commit message")
 	r.Write("draft", "mine")
 	r.Troupe("answer", "w", "It is there now").Exits(0)
 	r.Outcome("w")

@@ -159,6 +159,19 @@ func TestTheRealGhOpensAndUpdatesAPullRequestForEachBranch(t *testing.T) {
 	f.with(func() { rig.Equal(t, "its head", f.pulls[3]["headRefName"], "me:four") })
 	r.Git("remote", "remove", "upstream")
 
+	// The title is that of the commit that landed first, and a retry is no follow-up.
+	merged(r, "early", "echo >early", "--branch", "five", "--message", "Merged first")
+	late := r.Actor(scripted.GiveUp("not now"), scripted.Bash("echo >late"), scripted.Say("commit: Landed first"))
+	r.Troupe("run", "--label", "late", "--branch", "five", late.Brief).Exits(1)
+	r.Troupe("retry", "late").Exits(0)
+	r.Troupe("wait", "late").Exits(0)
+	r.Troupe("land", "--only", "late").Exits(0)
+	user.Troupe("land", "--pr", "early").Exits(0).Prints("opened ")
+	f.with(func() {
+		rig.Equal(t, "its title", f.pulls[4]["title"], "Landed first")
+		rig.Lacks(t, f.pulls[4]["body"].(string), "[troupe]", "Follow-up")
+	})
+
 	user.With("PATH", filepath.Dir(onlyGit(r, git))).Troupe("land", "--pr", "b").Exits(0).Prints("pushed ", "gh is not on PATH")
 	r.Git("remote", "set-url", "origin", "http://forge.localhost/me/app.git")
 	user.Troupe("land", "--pr", "b").Exits(0).Prints("pushed ", "forge.localhost is not a GitHub host")

@@ -70,6 +70,13 @@ func TestTheBestChoice(t *testing.T) {
 	}
 }
 
+func TestAResultLosesItsProposalsAndKeepsItsLaterReports(t *testing.T) {
+	got := WithoutProposal("Added.\n\ncommit: Add it\n\nWhy.\n\nLater: commit: Format it\n\nLater: Mended.\nreword: Add both")
+	if want := "Added.\n\nLater: Mended."; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestARepairsProposalIsTheLastChoice(t *testing.T) {
 	got := one(plain, "Do the thing", "commit: One way", "commit: Two ways", "commit: Three ways").Choices()
 	if want := []string{"One way", "Do the thing", "Three ways"}; !slices.Equal(got, want) {

@@ -1,6 +1,7 @@
 package commitmsg
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -53,13 +54,19 @@ func proposal(reply string) (text string, rewords bool) {
 	return "", false
 }
 
-// WithoutProposal is a reply up to its proposal.
-func WithoutProposal(reply string) string {
-	lines := strings.Split(reply, "\n")
-	if i := slices.IndexFunc(lines, marker().MatchString); i > 0 {
-		lines = lines[:i]
+// WithoutProposal is a result with each of its replies cut at the proposal, unless that is all that the result has.
+func WithoutProposal(result string) string {
+	var replies []string
+	for reply := range strings.SplitSeq(result, run.LaterReport) {
+		lines := strings.Split(reply, "\n")
+		if i := slices.IndexFunc(lines, marker().MatchString); i >= 0 {
+			lines = lines[:i]
+		}
+		if reply = strings.TrimSpace(strings.Join(lines, "\n")); reply != "" {
+			replies = append(replies, reply)
+		}
 	}
-	return strings.TrimSpace(strings.Join(lines, "\n"))
+	return cmp.Or(strings.Join(replies, run.LaterReport), strings.TrimSpace(result))
 }
 
 // unwrap takes off the quotes or the emphasis around a whole line.

@@ -51,7 +51,9 @@ func (w *worktree) Open(ctx context.Context, spec node.SessionSpec) (node.Sessio
 	place := w.inWorktree(w.repo, w.run.Worktree, w.run.Dir)
 	place.Worktree.Checks = w.run.Checks()
 	place.Worktree.EditTests = w.run.EditTests || w.run.Merge.EditTests
-	place.Worktree.Commit = commitmsg.Instruction(w.style(ctx))
+	if place.Worktree.Uncommitted = w.run.Merge.Uncommitted(); !place.Worktree.Uncommitted {
+		place.Worktree.Commit = commitmsg.Instruction(w.style(ctx))
+	}
 	place.Worktree.HasTests = spec.HasTests
 	place.Worktree.Hooks = w.run.Merge.Hooks
 	return w.open(ctx, w.attempt, place, spec, nil)

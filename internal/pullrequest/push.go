@@ -155,13 +155,14 @@ func (p Push) base(ctx context.Context, from string) string {
 func (p Push) tracking(branch string) string { return "refs/remotes/" + p.remote + "/" + branch }
 
 // proposed leaves out the work that the base has, or that the branch has lost. A rebase keeps a commit's subject.
+// The rest is in the branch's order, which after `land --only` is not that of the merges.
 func (p Push) proposed(ctx context.Context, landed []api.LandedWork, base string) (works []api.LandedWork, _ error) {
-	listing, err := p.run(ctx, "", "git", "rev-list", "--no-commit-header", "--encoding=UTF-8", "--format=%H %s", "--max-count=1000", "--ignore-missing",
+	listing, err := p.run(ctx, "", "git", "rev-list", "--topo-order", "--no-commit-header", "--encoding=UTF-8", "--format=%H %s", "--max-count=1000", "--ignore-missing",
 		git.Heads+p.branch, "--not", cmp.Or(p.headCommit, p.tracking(p.head)), p.tracking(cmp.Or(base, p.head)), "--")
-	subjects := map[string]string{}
-	for line := range strings.SplitSeq(listing, "\n") {
+	subjects, age := map[string]string{}, map[string]int{}
+	for i, line := range strings.Split(listing, "\n") {
 		commit, subject, _ := strings.Cut(line, " ")
-		subjects[commit] = subject
+		subjects[commit], age[commit], age[subject] = subject, i, i
 	}
 	for _, w := range landed {
 		if subject, has := subjects[w.Commit]; has {
@@ -171,5 +172,12 @@ func (p Push) proposed(ctx context.Context, landed []api.LandedWork, base string
 		}
 		works = append(works, w)
 	}
+	ageOf := func(w api.LandedWork) int {
+		if i, has := age[w.Commit]; has {
+			return i
+		}
+		return age[w.Subject]
+	}
+	slices.SortStableFunc(works, func(a, b api.LandedWork) int { return ageOf(b) - ageOf(a) })
 	return works, err
 }

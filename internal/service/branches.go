@@ -52,7 +52,10 @@ func (s *Service) landedOn(cl *directors.Client, _ context.Context, branch strin
 		if w.Subject, _, _ = strings.Cut(m.Message, "\n"); m.LandsAs != nil {
 			w.Unsigned = cmp.Or(w.Unsigned, m.LandsAs.Unsigned)
 		}
-		for _, e := range dialogue {
+		for i, e := range dialogue {
+			if e.Retry != "" && i > 0 { // its task is troupe's own words, or the brief again
+				e.Task = ""
+			}
 			w.Turns = append(w.Turns, api.Turn{Brief: text(e.Task), Question: text(e.Question), Result: text(commitmsg.WithoutProposal(e.Result))})
 		}
 		for _, check := range m.Checks {

@@ -16,6 +16,8 @@ type Worktree struct {
 	EditTests, HasTests bool
 	// Hooks is set if the user's commit hooks judge the work.
 	Hooks bool
+	// Uncommitted is set if the work starts from the user's files as they are.
+	Uncommitted bool
 	// Commit asks for the commit's message.
 	Commit string
 }
@@ -30,6 +32,9 @@ func (w Worktree) describe(role run.Role, dir string) string {
 		"troupe commits and merges your changes when you finish, so do not commit; git log, status and diff work. "+
 		"Files that git ignores and changes inside submodules are not merged. Nor are new secrets, dependencies, very large files and "+
 		"links out of the worktree, unless the task needs one and your final message has the line `confirmed: PATH`.", w.Checkout, root)
+	if w.Uncommitted {
+		text.WriteString(" The user's uncommitted changes are in your files, where `git log -p` shows them and `git status` does not.")
+	}
 	if w.Hooks {
 		text.WriteString(" The project's commit hooks must pass, so format and lint what you write as it does.")
 	}
