@@ -166,7 +166,7 @@ func (d *driver) reviewBrief(review store.Review) (string, error) {
 	}
 	text := "[troupe] Review a change. The director's brief and later messages to its author, oldest first:" + render.Quote("\n"+strings.Join(said, "\n\n"))
 	if review.Earlier != "" {
-		text += "\n\nA reviewer objected to an earlier version, which may since have been mended:" + render.Quote("\n"+review.Earlier)
+		text += "\n\nAn earlier version was sent back with these objections; see whether they still hold:" + render.Quote("\n"+review.Earlier)
 	}
 	text += fmt.Sprintf("\n\nThe change, as `git diff %.12s` shows it:", review.Base) + render.Quote("\n"+diff)
 	if !whole {
