@@ -100,7 +100,7 @@ func (l *Lead) awaitUser() (bool, error) {
 		return true, err
 	case planning && a.said == "":
 		a.waiting, a.text = run.EntryQuestion, noPlan
-	case planning:
+	case planning && a.question == "":
 		a.waiting, a.text = run.EntryPlan, a.said
 	default:
 		a.waiting, a.text = run.EntryQuestion, a.question

@@ -27,8 +27,8 @@ const leadPolicy = "You are the Lead of a team. Look after the repository and th
 const (
 	readOnlyShell = "- Your shell cannot write. Use it to search and to inspect git."
 	shellForTests = "- For now the checkout is read-only to your shell, which can write only $TMPDIR and the tools' caches. " +
-		"Use it to search, inspect git and run tests. If a test must write in the project, run it in a copy: " +
-		"`d=$(mktemp -d) && cp -a . \"$d\" && (cd \"$d\" && COMMAND); rm -rf \"$d\"`. The checkout has no work that has yet to land."
+		"Use it to search, inspect git and run tests. If a test must write in the project, run it in a copy, from its root: " +
+		"`d=$(mktemp -d) && cp -a \"$(git rev-parse --show-toplevel || pwd)/.\" \"$d\" && (cd \"$d\" && COMMAND); rm -rf \"$d\"`. The checkout has no work that has yet to land."
 	noCheck     = "- The project has no check, so work merges untested unless its spawn has one."
 	writeNoCode = "the Lead writes no code, by this or any other tool; brief a worker with dsh_spawn. You can still read, search and inspect git"
 	idleRounds  = "The goal is paused, because two rounds in a row did nothing. Send a message to go on."

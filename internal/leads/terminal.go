@@ -72,7 +72,7 @@ func (t Teams) join(cl *directors.Client, ctx context.Context, req api.OpenTeamR
 		changed := t.Changed.Next()
 		lead, err = t.Store.NewestLead(cl.Project)
 		_, unsent := t.Store.Steer(req.RequestID)
-		controls := req.Plan && lead.Lead.Plan == "" || cmp.Or(req.Decide, lead.Lead.Decide) != lead.Lead.Decide
+		controls := req.Plan && lead.Lead.Plan != run.PlanWanted || cmp.Or(req.Decide, lead.Lead.Decide) != lead.Lead.Decide
 		switch {
 		case errors.Is(err, store.ErrNotFound):
 			return lead, false, run.Errorf(run.ResumeNotFound, "this project has had no team; start one with `troupe team OBJECTIVE`")

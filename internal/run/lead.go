@@ -45,7 +45,7 @@ func (s LeadSpec) Next(completed bool, flags LeadSpec, answer string) LeadSpec {
 	switch {
 	case Approves(answer) && next.Decide == s.Decide:
 		next.Plan = PlanApproved
-	case flags.Plan != "" || s.Plan != "" && (completed || next.Decide != s.Decide):
+	case flags.Plan != "" || answer != "" || s.Plan != "" && (completed || next.Decide != s.Decide):
 		next.Plan = PlanWanted
 	}
 	return next

@@ -18,6 +18,7 @@ func TestOnlyAPlainYesToAnOpenPlanApprovesIt(t *testing.T) {
 		"no":                         {before: wanted, answer: "no", want: PlanWanted},
 		"no answer":                  {before: wanted, want: PlanWanted},
 		"yes, with another decision": {before: wanted, flags: LeadSpec{Decide: "solo"}, answer: "yes", want: PlanWanted},
+		"no, after an unread yes":    {before: approved, answer: "no, wait", want: PlanWanted},
 		"a resume":                   {before: approved, want: PlanApproved},
 		"a resume with --plan":       {before: approved, flags: wanted, want: PlanWanted},
 		"a further task":             {before: approved, completed: true, want: PlanWanted},

@@ -33,6 +33,9 @@ func diffPage(d api.Changes, page int) (string, error) {
 		heading = fmt.Sprintf("(page %d; %s)\n", n+1, at.describe())
 		start, end = end, at.advance(patch, maxOutcome-noteRoom)
 	}
+	if page > 1 { // work may have merged since the page before
+		heading += fmt.Sprintf("(the patch has %d bytes; if that has changed, start again)\n", d.Size)
+	}
 	text := heading + quotePatch(patch[start:end])
 	if end < d.Size {
 		text += fmt.Sprintf("\n(cut, with %d of the patch's %d bytes to come; repeat this call with page=%d, or name a path)", d.Size-end, d.Size, page+1)
