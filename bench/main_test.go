@@ -29,6 +29,7 @@ var rows = []struct {
 	{"memory", sixteenLive},
 	{"crowd", crowdLive},
 	{"worktree", readyWorktree},
+	{"checks", checkRuns},
 	{"history", longHistory},
 	{"soak", manyRuns},
 	{"shells", differingShells},

@@ -82,8 +82,9 @@ func TestOnlyTheWorkerAtFaultIsSentBack(t *testing.T) {
 	workers["mistyped"].Next().Reply(scripted.Say("Good."))
 	r.Troupe("wait", "mistyped").Exits(0).Prints("changed: m\n")
 
-	// A merged worker's check guards its work from then on.
-	r.Troupe("run", does(r, "rm m", "true").Brief).Exits(1).Prints("`test -f m`", "it passes without this work")
+	// A merged worker's check guards its work until that lands.
+	r.Troupe("run", does(r, "rm m").Brief).Exits(0)
+	r.Troupe("land").Exits(1).Prints("later work has broken the check of mistyped", "`test -f m`")
 }
 
 func TestAConflictIsRepairedOrNeverMerges(t *testing.T) {

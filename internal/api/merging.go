@@ -26,6 +26,8 @@ type LandRequest struct {
 	Squash    bool   `json:"squash,omitempty"`
 	// Only narrows it to Run's worker and those that it waited for.
 	Only bool `json:"only,omitempty"`
+	// Retire names a run whose own check no longer applies.
+	Retire string `json:"retire,omitempty"`
 }
 
 // DropRequest takes a worker's unlanded work away.

@@ -22,6 +22,7 @@ func newLandCmd(a *app) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&req.Squash, "squash", false, "only stage the change, for a commit of your own")
 	cmd.Flags().BoolVar(&req.Only, "only", false, "land just RUN's worker and those that it waited for, checked without the rest")
+	cmd.Flags().StringVar(&req.Retire, "retire", "", "land without the own check of this `RUN`, which later work has made obsolete")
 	pr := cmd.Flags().Bool("pr", false, "also push the branch, and open or update its pull request through gh")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if req.Only && len(args) == 0 {

@@ -1,6 +1,7 @@
 package directors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,14 @@ func (cl *Client) Land(ctx context.Context, req api.LandRequest) (api.Accepted, 
 	if err != nil {
 		return api.Accepted{}, err
 	}
+	landing := run.Landing{Squash: req.Squash, Only: only}
+	if req.Retire != "" {
+		r, err := cl.Use(req.Retire, run.InvalidRequest)
+		if err != nil {
+			return api.Accepted{}, err
+		}
+		landing.Retire, req.Run = r.Worker, cmp.Or(req.Run, req.Retire)
+	}
 	branches, err := cl.ToLand(ctx, req.Run)
 	if err != nil {
 		return api.Accepted{}, err
@@ -43,7 +52,7 @@ func (cl *Client) Land(ctx context.Context, req api.LandRequest) (api.Accepted, 
 			return api.Accepted{}, err
 		}
 	}
-	return cl.reg.engine.Land(cl.Origin, req, branches, only)
+	return cl.reg.engine.Land(cl.Origin, req.RequestID, branches, landing)
 }
 
 // onlyWorker is the worker that a landing is narrowed to, if any.

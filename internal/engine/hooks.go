@@ -7,10 +7,5 @@ func (d *driver) runHooks(work node.Commit) (node.Commit, error) {
 	if !d.Merge.Hooks || work.Conflict != nil || work.Message == "" || d.lineup().WritesTests {
 		return work, nil
 	}
-	review := d.verdictOn(work)
-	work, err := d.workspace.RunHooks(d.ctx, work, d.merger.Slot())
-	if err == nil && review != nil { // a hook that writes something new each time must not call for review after review
-		review.Head = work.Head
-	}
-	return work, err
+	return d.workspace.RunHooks(d.ctx, work, d.merger.Slot())
 }

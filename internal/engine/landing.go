@@ -12,8 +12,8 @@ import (
 
 // A landing or a drop may take as long as a check. So each is a run, and is retried, killed, recovered and reported like one.
 
-// Land admits a landing of integration branches, or with only of that worker's part.
-func (e *Engine) Land(from Origin, req api.LandRequest, branches []store.Integration, only string) (api.Accepted, error) {
+// Land admits a landing of integration branches, each as the given one says.
+func (e *Engine) Land(from Origin, request string, branches []store.Integration, landing run.Landing) (api.Accepted, error) {
 	env, err := e.Environment(from.Caller, from.Project)
 	if err != nil {
 		return api.Accepted{}, err
@@ -21,12 +21,13 @@ func (e *Engine) Land(from Origin, req api.LandRequest, branches []store.Integra
 	r := newRun(run.KindLand, from)
 	var names []string
 	for _, b := range branches {
-		r.Landings, names = append(r.Landings, run.Landing{Integration: b.ID, Squash: req.Squash, Only: only}), append(names, b.Branch)
+		landing.Integration = b.ID
+		r.Landings, names = append(r.Landings, landing), append(names, b.Branch)
 	}
 	if env.Config().ManualLanding && !run.IsShell(r.Director) {
 		return api.Accepted{Text: fmt.Sprintf("not landed, as landing is manual here: tell the user that the work is on %s, for `troupe land`", render.List(names))}, nil
 	}
-	started, err := e.admit(e.newDriver("land "+render.List(names), from.Caller, env), store.Admission{Run: r, Request: req.RequestID})
+	started, err := e.admit(e.newDriver("land "+render.List(names), from.Caller, env), store.Admission{Run: r, Request: request})
 	return api.Accepted{RunID: started.ID}, err
 }
 

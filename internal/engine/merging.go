@@ -45,7 +45,7 @@ func (d *driver) prepareWorktree(dependencies []run.Run) (b node.Briefing, err e
 	}
 	var tip string
 	if _, missing := st.Worktree(d.Worker); missing != nil || !goesOn {
-		if tip, err = d.merger.Tip(d.ctx, *d.Merge); err != nil {
+		if tip, err = d.merger.Start(d.ctx, *d.Merge); err != nil {
 			return b, err
 		}
 	}

@@ -21,7 +21,7 @@ func (b *branch) runAgain(ctx context.Context, commit string, checks []run.Check
 	}
 	b.Report.Activity("checking again, as " + failed.Cause())
 	for range passesAfterFailure {
-		if verdict, err = b.runOnce(ctx, commit, checks); err != nil || verdict.Fault != nil {
+		if verdict, err = b.runAfresh(ctx, commit, checks); err != nil || verdict.Fault != nil {
 			return verdict, err
 		}
 	}
@@ -56,16 +56,71 @@ func (r *round) blame(ctx context.Context, commit string, fault *run.Fault, own 
 	return &blamed, nil
 }
 
-// faultOnTip runs a failed command on the tip. The answer lasts for one round, since a server that was down may come back.
+// excuse gives their verdict to those of a failed batch that are not to blame, and returns the others.
+func (r *round) excuse(ctx context.Context, s stacking, fault *run.Fault) (_ []*entry, err error) {
+	// Without output, one worker's mending of the tip would not show beside another's mistake.
+	if !slices.Contains(s.entries[0].Checks, fault.Command) || len(guard.Failures(fault.Result.Output)) == 0 {
+		return s.entries, nil
+	}
+	if fault, err = r.blame(ctx, s.commit, fault, nil); err != nil || !fault.Blameless {
+		return s.entries, err
+	}
+	return slices.DeleteFunc(s.entries, func(e *entry) bool {
+		if len(e.Own) == 0 {
+			r.decide(e, verdict{fault: fault})
+		}
+		return len(e.Own) == 0
+	}), nil
+}
+
+// redTip is a failure that a tip has had, since which its command has not passed. workers are those that have met it.
+type redTip struct {
+	key     string
+	fault   *run.Fault
+	workers []string
+}
+
+func (r *round) tipKey() string {
+	return run.Digest(r.tip(), r.checkRules().Setup, r.copied, r.Node.Key())
+}
+
+// tipHas reports whether a failure that has just happened is one that the tip is known for. That spares looking into it, and never the run itself.
+// A failure that says nothing could be any other.
+func (r *round) tipHas(fault *run.Fault) bool {
+	known := r.queue().redTip
+	return fault != nil && known != nil && known.key == r.tipKey() && failsAlike(fault, known.fault) && len(guard.Failures(fault.Result.Output)) > 0
+}
+
+// meetRedTip has the tip looked at again for a worker that comes back, since the cause may have been mended.
+func (r *round) meetRedTip() {
+	q := r.queue()
+	for _, e := range r.open {
+		if q.redTip == nil || slices.Contains(q.redTip.workers, e.Worker) {
+			q.redTip = nil
+			return
+		}
+		q.redTip.workers = append(q.redTip.workers, e.Worker)
+	}
+}
+
+// faultOnTip runs a failed command on the tip. A pass lasts for one round, since a server that was up may go down.
 func (r *round) faultOnTip(ctx context.Context, fault *run.Fault) (*run.Fault, error) {
 	key := fmt.Sprint(r.tip(), fault.Code, fault.Command)
-	if known, ok := r.onTip[key]; ok {
+	if r.tipHas(fault) {
+		return r.queue().redTip.fault, nil
+	} else if known, ok := r.onTip[key]; ok {
 		return known, nil
 	}
 	r.Activity("checking without this work")
-	onTip, err := r.verify(ctx, r.tip(), fault.Checks())
-	r.onTip[key] = onTip
-	return onTip, err
+	verdict, err := r.runAfresh(ctx, r.tip(), fault.Checks())
+	if err == nil && verdict.Fault != nil && !failsAlike(fault, verdict.Fault) { // otherwise it has now failed so three times
+		verdict, err = r.runAgain(ctx, r.tip(), fault.Checks(), verdict)
+	}
+	if r.onTip[key] = verdict.Fault; err == nil && verdict.Fault != nil {
+		r.queue().redTip = &redTip{key: r.tipKey(), fault: verdict.Fault}
+		r.meetRedTip()
+	}
+	return verdict.Fault, err
 }
 
 func failsAlike(a, b *run.Fault) bool {

@@ -3,15 +3,30 @@ package merge
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"time"
 
 	"troupe/internal/node"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
 
+// maxPasses bounds how many a queue remembers. One that it lacks costs a run of the checks.
+const maxPasses = 1000
+
+// pass is the last run of checks on a tree. key has all else that decides it.
+type pass struct {
+	key string
+	node.Verdict
+}
+
 // checksFor is the project's check, and those of the merges that wait, each once.
 func (b *branch) checksFor(merges []store.Merge) []run.Check {
-	checks := []run.Check{{Command: b.Rules.Check}}
+	return run.UniqueChecks(append([]run.Check{{Command: b.Rules.Check}}, checksOf(merges)...))
+}
+
+func checksOf(merges []store.Merge) (checks []run.Check) {
 	for _, m := range merges {
 		if m.State == store.Waiting {
 			checks = append(checks, m.Checks...)
@@ -35,22 +50,72 @@ func (b *branch) runChecks(ctx context.Context, commit string, checks []run.Chec
 	return b.runAgain(ctx, commit, checks, verdict)
 }
 
+// runOnce runs the checks, unless they have passed on the same files and with all else the same.
+// They are remembered together, since one may need what the one before it has built.
 func (b *branch) runOnce(ctx context.Context, commit string, checks []run.Check) (node.Verdict, error) {
+	rules, q := b.checkRules(), b.queue()
+	if len(checks) == 0 && rules.Setup == "" {
+		return node.Verdict{}, nil
+	}
+	tree, treeErr := b.Tree(ctx, commit)
+	copied, err := b.Node.Copied(ctx, rules.Copy)
+	if err := cmp.Or(treeErr, err); err != nil {
+		return node.Verdict{}, err
+	}
+	key := run.Digest(fmt.Sprintf("%q", checks), rules.Setup, copied, b.Node.Key())
+	if verdict, passed := q.passes[tree]; passed && verdict.key == key {
+		return verdict.Verdict, nil
+	}
+	verdict, err := b.runAfresh(ctx, commit, checks)
+	if err == nil && verdict.Fault == nil {
+		if q.passes == nil || len(q.passes) > maxPasses {
+			q.passes = map[string]pass{}
+		}
+		q.passes[tree] = pass{key, verdict}
+	}
+	return verdict, err
+}
+
+// runAfresh is for when what counts is how the checks fare now.
+func (b *branch) runAfresh(ctx context.Context, commit string, checks []run.Check) (node.Verdict, error) {
+	if len(checks) == 0 && b.checkRules().Setup == "" {
+		return node.Verdict{}, nil
+	}
+	began, q := time.Now(), b.queue()
+	v := node.Verification{Commit: commit, Base: cmp.Or(b.head, b.stored.Base()), Rules: b.checkRules(), Checks: checks, Slot: b.Slot()}
+	verdict, err := b.Node.Verify(ctx, v, b.Report)
+	if err == nil && verdict.Fault == nil {
+		q.longest = max(q.longest, time.Since(began), time.Nanosecond)
+		if red := q.redTip; red != nil && (red.fault.Code == run.SetupFailed || slices.Contains(checks, red.fault.Command)) {
+			q.redTip = nil
+		}
+	} else if err == nil {
+		var tree string
+		tree, err = b.Tree(ctx, commit)
+		delete(q.passes, tree)
+	}
+	return verdict, err
+}
+
+func (b *branch) checkRules() run.Rules {
 	rules, merges := b.Rules, b.stored.Merges
 	if last := len(merges) - 1; last >= 0 && rules.Setup == "" && len(rules.Copy) == 0 {
 		rules.Setup, rules.Copy = merges[last].Setup, merges[last].Copy // their checks outlive the settings
 	}
-	if len(checks) == 0 && rules.Setup == "" {
-		return node.Verdict{}, nil
-	}
-	v := node.Verification{Commit: commit, Base: cmp.Or(b.head, b.stored.Base()), Rules: rules, Checks: checks, Slot: b.Slot()}
-	return b.Node.Verify(ctx, v, b.Report)
+	return rules
 }
 
 // VerifyTip runs the setup and some checks on the integration branch as it is.
 func (m Merger) VerifyTip(ctx context.Context, spec run.MergeSpec, checks ...run.Check) (fault *run.Fault, _ error) {
-	err := m.inTurn(ctx, spec, func(b *branch) (err error) {
-		if fault, err = b.verify(ctx, b.tip(), checks); fault != nil {
+	err := m.inTurn(ctx, spec, func(b *branch) error {
+		if _, err := b.refresh(ctx); err != nil {
+			return err
+		}
+		verdict, err := b.runAfresh(ctx, b.tip(), checks)
+		if err == nil {
+			verdict, err = b.runAgain(ctx, b.tip(), checks, verdict)
+		}
+		if fault = verdict.Fault; fault != nil {
 			fault.FailsWithout = true
 		}
 		return err

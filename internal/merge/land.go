@@ -32,9 +32,14 @@ func (m Merger) Land(ctx context.Context, l run.Landing, again bool) (landed Lan
 	m.Report.Activity(waitingInQueue)
 	spec := run.MergeSpec{Integration: l.Integration}
 	err := m.inTurn(ctx, spec, func(b *branch) (err error) {
-		clear(b.queue().stale) // a landing is worth another try
+		b.queue().stale.Clear() // a landing is worth another try
+		if b.has(l.Retire) {
+			if err := b.retire(l.Retire); err != nil {
+				return err
+			}
+		}
 		// The user may commit, or start to edit, while a check runs.
-		for range 4 {
+		for range 5 {
 			if landed, err = b.tryToLand(ctx, l, again); !errors.Is(err, errMoved) {
 				return err
 			}
@@ -66,7 +71,10 @@ func (b *branch) tryToLand(ctx context.Context, l run.Landing, again bool) (none
 	if err != nil {
 		return none, err
 	} else if !b.behind() {
-		return b.land(ctx, b.with(chosen), way)
+		if ran, err := b.checkToLand(ctx); ran || err != nil {
+			return none, cmp.Or(err, errMoved)
+		}
+		return b.land(ctx, l, b.with(chosen), way)
 	}
 	stale, err := b.refresh(ctx)
 	if stale != nil {
@@ -110,12 +118,12 @@ func (b *branch) landedBefore(l run.Landing) (Landed, error) {
 }
 
 // land lands part, which has the first merges of the branch as they are checked on the user's.
-func (b *branch) land(ctx context.Context, part *branch, way way) (none Landed, err error) {
+func (b *branch) land(ctx context.Context, l run.Landing, part *branch, way way) (none Landed, err error) {
 	merges, tip := part.stored.Merges, part.stored.Tip()
 	switch {
 	case way.commits():
 		if merges, err = part.finalCommits(ctx); err == nil {
-			tip = merges[0].LandsAs.Tip
+			tip, err = merges[0].LandsAs.Tip, part.checkUnmoved(ctx, l, way)
 		}
 	case way == apply:
 		err = b.keepApplied(ctx, merges)
@@ -150,6 +158,17 @@ func (b *branch) land(ctx context.Context, part *branch, way way) (none Landed, 
 		landed.Text += fmt.Sprintf("\nnote: troupe could not tidy up afterwards: %v", tidyErr)
 	}
 	return landed, nil
+}
+
+// checkUnmoved looks at the user's branch and checkout again, since signing may have waited for the user.
+func (b *branch) checkUnmoved(ctx context.Context, l run.Landing, way way) error {
+	if head, err := b.readHead(ctx); err != nil || head != b.head {
+		return cmp.Or(err, errMoved)
+	}
+	if now, err := b.checkCheckout(ctx, l); err != nil || now != way {
+		return cmp.Or(err, errMoved)
+	}
+	return nil
 }
 
 // saveFinals stores what the first merges are about to land as, by which they are known after a crash.

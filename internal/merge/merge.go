@@ -81,7 +81,7 @@ type Merger struct {
 }
 
 func (m Merger) queue() *queue {
-	q, _ := m.byRepository.LoadOrStore(m.Common, &queue{turn: make(chan struct{}, 1), stale: map[[2]string]*run.Fault{}})
+	q, _ := m.byRepository.LoadOrStore(m.Common, &queue{turn: make(chan struct{}, 1)})
 	return q.(*queue)
 }
 

@@ -81,7 +81,7 @@ func (b *branch) landPart(ctx context.Context, l run.Landing, chosen, left []sto
 			return none, err
 		}
 	}
-	if fault, err := part.checkTip(ctx, part.stored.Merges, part.stored.Tip()); err != nil {
+	if fault, err := part.checkTip(ctx, part.stored.Merges, part.stored.Tip(), part.checksFor(part.stored.Merges)); err != nil {
 		return none, err
 	} else if fault != nil {
 		return none, fault.Explain("without the work of %[2]s, %[1]s. Nothing landed; land them together, or resume %[3]s to do without that",
@@ -104,7 +104,7 @@ func (b *branch) landPart(ctx context.Context, l run.Landing, chosen, left []sto
 	if err != nil {
 		return none, err
 	}
-	return b.land(ctx, part, way)
+	return b.land(ctx, l, part, way)
 }
 
 // putFirst makes the branch again in another order, with the same tree at its tip.

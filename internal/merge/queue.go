@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"troupe/internal/git"
 	"troupe/internal/guard"
@@ -34,10 +35,17 @@ type Candidate struct {
 // Checks take turns because real suites share ports and databases.
 type queue struct {
 	turn chan struct{}
-	// stale remembers the replays that failed, by the commits that they joined. It needs the turn.
-	stale map[[2]string]*run.Fault
-	// counts remembers how many tests a check ran on a tree. It needs the turn too.
-	counts map[string]guard.Count
+	// stale remembers the replays that failed, by the commits that they joined.
+	stale sync.Map
+
+	// These need the turn. counts remembers how many tests a check ran on a tree, and longest is the most that a pass has taken.
+	counts  map[string]guard.Count
+	passes  map[string]pass
+	longest time.Duration
+	redTip  *redTip
+
+	starting sync.Mutex
+	start    start
 
 	repairs repairs
 

@@ -14,12 +14,13 @@ func (b *branch) refresh(ctx context.Context) (stale *run.Fault, err error) {
 		return nil, nil
 	}
 	q, pair := b.queue(), [2]string{b.head, b.stored.Tip()}
-	if q.stale[pair] == nil {
-		if stale, err = b.rebuild(ctx, b.head, ""); stale != nil {
-			q.stale[pair] = stale
-		}
+	if known, ok := q.stale.Load(pair); ok {
+		return known.(*run.Fault), nil
 	}
-	return q.stale[pair], err
+	if stale, err = b.rebuild(ctx, b.head, ""); stale != nil {
+		q.stale.Store(pair, stale)
+	}
+	return stale, err
 }
 
 // rebuild makes the branch again on a commit, without the work of one worker if it names any.
@@ -73,7 +74,7 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 	if checked, err := repo.Tree(ctx, b.stored.Tip()); err != nil {
 		return nil, err
 	} else if tip != onto && tree != checked {
-		if fault, err := b.checkTip(ctx, merges, tip); fault != nil || err != nil {
+		if fault, err := b.checkRebuilt(ctx, merges, tip, tree); fault != nil || err != nil {
 			return fault, err
 		}
 	}
@@ -98,16 +99,6 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 		b.Report.Note(note)
 	}
 	return nil, b.publish(context.WithoutCancel(ctx))
-}
-
-// checkTip runs the checks of merges that have been made again, and the guard, on the last of their commits.
-func (b *branch) checkTip(ctx context.Context, merges []store.Merge, tip string) (*run.Fault, error) {
-	checks := b.checksFor(merges)
-	verdict, err := b.runChecks(ctx, tip, checks)
-	if err != nil || verdict.Fault != nil {
-		return verdict.Fault, err
-	}
-	return b.checkEarlierEdits(ctx, merges, tip, checks, verdict)
 }
 
 // squashedInto reports whether a commit has all that the branch changes. Its merges, one by one, may then no longer apply.

@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"troupe/internal/git"
-	"troupe/internal/guard"
-	"troupe/internal/node"
 	"troupe/internal/panics"
 	"troupe/internal/run"
 	"troupe/internal/store"
@@ -23,12 +21,9 @@ type round struct {
 	// red remembers what failed, since the last half to be tried may make up the whole again, and onTip how it went without the work.
 	red   map[string]failure
 	onTip map[string]*run.Fault
-}
-
-// failure is a red verdict, which is sure once it has been run again.
-type failure struct {
-	node.Verdict
-	sure bool
+	// copied stands for the files from `copy`, and broken are the checks of earlier merges that fail on the tip.
+	copied string
+	broken []run.Check
 }
 
 // runRound needs the queue's turn. If one of the batch is stopped, so is the check, and the others wait again.
@@ -62,6 +57,10 @@ func (r *round) run(ctx context.Context, batch []*entry) (err error) {
 		return err
 	}
 	r.noteStale(r, stale)
+	if r.copied, err = r.Node.Copied(ctx, r.checkRules().Copy); err != nil {
+		return err
+	}
+	r.meetRedTip()
 	return r.try(ctx, batch, true)
 }
 
@@ -90,72 +89,56 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 	if err != nil || len(stacked) == 0 {
 		return err
 	}
-	commit, checks, alone := merges[len(merges)-1].Commit, r.checksFor(slices.Concat(r.stored.Merges, merges)), len(stacked) == 1
-	g, err := r.judge(ctx, commit, tree, checks, stacked[0].Tests, alone || whole)
-	fault := g.fault
+	s := stacking{entries: stacked, commit: merges[len(merges)-1].Commit, tree: tree}
+	if s.checks, err = r.checksToMerge(ctx, merges); err != nil {
+		return err
+	}
+	g, slow, err := r.judge(ctx, s, s.alone() || whole)
+	fault, half := g.fault, len(stacked)/2
 	switch {
 	case err != nil:
 		return err
+	case slow && r.queue().longest == 0: // one alone shows how long the checks take
+		half = 1
+	case slow:
 	case fault == nil && stacked[0].Trial:
 		r.decide(stacked[0], verdict{})
 		return nil
-	case fault == nil && (g.loosens == "" || alone):
-		if err := r.noteEdits(ctx, stacked, merges, checks, g); err != nil {
+	case fault == nil && (g.loosens == "" || s.alone()):
+		if err := r.noteEdits(ctx, stacked, merges, r.checksFor(slices.Concat(r.stored.Merges, merges)), g); err != nil {
 			return err
 		}
-		return r.advance(ctx, stacked, merges, len(checks) > 0)
+		r.noteCounted(merges, tree)
+		merges[len(merges)-1].Passed = &store.Passed{Tree: tree, Checks: s.checks}
+		return r.advance(ctx, stacked, merges, len(s.checks) > 0)
 	case fault == nil: // together, one's edits could hide that another's new test fails
-	case alone:
-		if fault, err = r.blame(ctx, commit, fault, stacked[0].Own); err == nil {
-			r.decide(stacked[0], verdict{fault: fault})
-		}
-		return err
-	case whole && slices.Contains(stacked[0].Checks, fault.Command) && len(guard.Failures(fault.Result.Output)) > 0:
-		// Without output, one worker's mending of the tip would not show beside another's mistake.
-		if fault, err = r.blame(ctx, commit, fault, nil); err != nil {
+	case s.alone():
+		return r.decideFailure(ctx, s, fault)
+	case whole || r.tipHas(fault):
+		if stacked, err = r.excuse(ctx, s, fault); err != nil {
 			return err
 		}
-		stacked = slices.DeleteFunc(stacked, func(e *entry) bool {
-			if fault.Blameless && len(e.Own) == 0 {
-				r.decide(e, verdict{fault: fault})
-			}
-			return fault.Blameless && len(e.Own) == 0
-		})
+		half = len(stacked) / 2
 	}
-	half := len(stacked) / 2
 	if err := r.try(ctx, stacked[:half], false); err != nil {
 		return err
 	}
 	return r.try(ctx, stacked[half:], false)
 }
 
-// judge runs the checks and the guard on a commit. With sure set, a failure counts only if it repeats.
-func (r *round) judge(ctx context.Context, commit, tree string, checks []run.Check, tests *run.Tests, sure bool) (g guarded, err error) {
-	key := fmt.Sprint(tree, checks)
-	earlier, failedBefore := r.red[key]
-	verdict := earlier.Verdict
-	if !failedBefore {
-		verdict, err = r.runOnce(ctx, commit, checks)
+// decideFailure is for one candidate alone. An earlier worker's check that was broken already is for the landing to name.
+func (r *round) decideFailure(ctx context.Context, s stacking, fault *run.Fault) error {
+	e := s.entries[0]
+	fault, err := r.blame(ctx, s.commit, fault, e.Own)
+	if err != nil {
+		return err
 	}
-	if err == nil && sure && !earlier.sure {
-		verdict, err = r.runAgain(ctx, commit, checks, verdict)
+	if fault.Code == run.CheckFailed && fault.FailsWithout && !slices.Contains(r.checksFor(nil), fault.Command) && !slices.Contains(e.Checks, fault.Command) {
+		r.broken = append(r.broken, fault.Command)
+		return r.try(ctx, s.entries, false)
 	}
-	if verdict.Fault != nil {
-		r.red[key] = failure{verdict, sure || earlier.sure}
-	}
-	if err != nil || verdict.Fault != nil {
-		return guarded{fault: verdict.Fault}, err
-	}
-	if r.rememberCounts(tree, checks, verdict); tests != nil {
-		g.fault, err = r.checkFirstTests(ctx, *tests, commit, checks, verdict)
-	}
-	if err != nil || g.fault != nil || r.Rules.EditTests {
-		return g, err
-	}
-	if g, err = r.checkGuard(ctx, r.tip(), commit, checks, verdict); err == nil && g.fault == nil {
-		g.fault, err = r.checkEarlierEdits(ctx, r.stored.Merges, commit, checks, verdict)
-	}
-	return g, err
+	r.decide(e, verdict{fault: fault})
+	return nil
 }
 
 // noteEdits tells of edits to the tests that are about to merge, now and at the landing.

@@ -22,6 +22,8 @@ type Node interface {
 	Sweep(ctx context.Context, worker string)
 	// Ping sends the model a tiny request that belongs to no session.
 	Ping(ctx context.Context, model run.Model) (dsh.Exchange, error)
+	// Copied changes whenever one of the files does that these globs of `copy` bring to a check.
+	Copied(ctx context.Context, globs []string) (string, error)
 	// Key is the same for two nodes on which a command would do the same.
 	Key() string
 }

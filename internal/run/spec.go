@@ -132,6 +132,8 @@ type Landing struct {
 	Squash      bool   `json:"squash,omitempty"`
 	// Only is a worker. Work that it did not wait for stays.
 	Only string `json:"only,omitempty"`
+	// Retire is a worker whose own checks no longer apply.
+	Retire string `json:"retire,omitempty"`
 }
 
 // Checks are what the run's work must pass to merge: the project's check, the team's and its own.

@@ -72,6 +72,8 @@ func (n *fakeNode) Acquire(ctx context.Context, a run.Attempt, _ node.Reporter) 
 	return n, nil
 }
 
+func (*fakeNode) Copied(context.Context, []string) (string, error) { return "", nil }
+
 func (*fakeNode) Ping(context.Context, run.Model) (dsh.Exchange, error) { return dsh.Exchange{}, nil }
 
 func (n *fakeNode) Fence(run.Attempt) {

@@ -71,10 +71,14 @@ type Merge struct {
 	Message string `json:"message"`
 	// Alone is the message in case a follow-up cannot fold.
 	Alone string `json:"alone,omitempty"`
-	// Checks are the run's own and the project's at its spawn, which later merges must pass too, given Setup and Copy.
+	// Checks are the run's own and the project's at its spawn, which all that lands with it must pass too, given Setup and Copy.
 	Checks []run.Check `json:"checks,omitempty"`
 	Setup  string      `json:"setup,omitempty"`
 	Copy   []string    `json:"copy,omitempty"`
+	// Counted are those of its own checks that said how many tests they ran.
+	Counted []run.Check `json:"counted,omitempty"`
+	// Passed is set for a merge that was the tip when checks ran.
+	Passed *Passed `json:"passed,omitempty"`
 	// Checked is set if any check ran.
 	Checked bool `json:"checked"`
 	// EditsTests is set if it, or work that merged with it, edits the tests and passes without that too. EditsAllowed is set if it need not.
@@ -102,6 +106,12 @@ type Merge struct {
 	DroppedAs string `json:"droppedAs,omitempty"`
 	// Gone is set if no ref could keep it, as the repository no longer had it.
 	Gone bool `json:"gone,omitempty"`
+}
+
+// Passed are checks that have passed on a tree.
+type Passed struct {
+	Tree   string      `json:"tree"`
+	Checks []run.Check `json:"checks,omitempty"`
 }
 
 // Final is the commit that a landing has made of a merge, and the last of that landing's commits.

@@ -37,7 +37,7 @@ func drop(ctx context.Context, c invocation) (Result, error) {
 
 func land(ctx context.Context, c invocation) (Result, error) {
 	only := arg[string](c, "only")
-	accepted, err := api.Land.Call(ctx, c.conn, api.LandRequest{RequestID: c.RequestID, Run: only, Only: only != ""})
+	accepted, err := api.Land.Call(ctx, c.conn, api.LandRequest{RequestID: c.RequestID, Run: only, Only: only != "", Retire: arg[string](c, "retire")})
 	if err != nil {
 		return Result{}, err
 	}

@@ -20,7 +20,7 @@ var (
 	timeoutParam = Param{Name: "timeoutMs", Kind: Millis, Description: "Stop the run after this long. Leave out for the user's deadline."}
 	resumeParam  = Param{Name: "resumeFromRunId", Kind: Text, Description: "Go on from this ended run, with all that its worker knows."}
 	sessionParam = Param{Name: "resumeSessionId", Kind: Text, Description: "Go on in this DSH session."}
-	runParam     = Param{Name: "runId", Kind: Text, Required: true, Description: "A run's id, a prefix of it, or its label."}
+	runParam     = Param{Name: "runId", Kind: Text, Required: true, Description: "A run's id or label."}
 )
 
 func (c invocation) start(ctx context.Context) (api.Started, error) {
@@ -55,7 +55,7 @@ var All = []Tool{
 		Description: "Start a DSH worker on a brief, and return at once. It can read, edit and run commands in the project.",
 		Params: []Param{
 			{Name: "task", Kind: Text, Required: true, Unless: resumeParam.Name, Description: taskParam.Description + " Leave out only to retry resumeFromRunId."},
-			{Name: "label", Kind: Text, Description: "A short name for the worker, usable in place of a run's id."},
+			{Name: "label", Kind: Text, Description: "A short name for the worker."},
 			{Name: "worktree", Kind: Flag, Description: "Work in its own git worktree, from the last commit plus merged work, and merge when done. Default with any check."},
 			{Name: "check", Kind: Text, Description: "A shell command that must pass before the work merges."},
 			{Name: "after", Kind: List, Description: "Runs to wait for. It starts from their work, and gets their results."},
@@ -125,7 +125,7 @@ var All = []Tool{
 	{
 		Name:        "dsh_land",
 		Description: "Bring your workers' merged work onto the user's branch and into their files.",
-		Params:      []Param{{Name: "only", Kind: Text, Description: "Land just this run and those it waited for."}},
+		Params:      []Param{{Name: "only", Kind: Text, Description: "Land just this run and those it waited for."}, {Name: "retire", Kind: Text, Description: "A run whose check no longer applies."}},
 		run:         land,
 	},
 	{

@@ -1,0 +1,77 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"troupe/internal/node"
+	"troupe/internal/run"
+)
+
+// Several candidates together get slowFactor times as long as the checks have ever taken to pass, and at least leastPatience.
+// So the one that hangs is found without a whole timeout for each half.
+const (
+	slowFactor    = 4
+	leastPatience = 10 * time.Second
+)
+
+// failure is a red verdict, which is sure once it has been run again.
+type failure struct {
+	node.Verdict
+	sure bool
+}
+
+// stacking is some of a batch, each on the other.
+type stacking struct {
+	entries      []*entry
+	commit, tree string
+	checks       []run.Check
+}
+
+func (s stacking) alone() bool { return len(s.entries) == 1 }
+
+// judge runs the checks and the guard. With sure set, a failure counts only if it repeats, or is one that the tip is known to have.
+func (r *round) judge(ctx context.Context, s stacking, sure bool) (g guarded, slow bool, err error) {
+	key := fmt.Sprint(s.tree, s.checks)
+	earlier, failedBefore := r.red[key]
+	verdict := earlier.Verdict
+	if !failedBefore {
+		if verdict, slow, err = r.runInTime(ctx, s); slow {
+			return g, true, nil
+		}
+	}
+	if err == nil && sure && !earlier.sure && !r.tipHas(verdict.Fault) {
+		verdict, err = r.runAgain(ctx, s.commit, s.checks, verdict)
+	}
+	if verdict.Fault != nil {
+		r.red[key] = failure{verdict, sure || earlier.sure}
+	}
+	if err != nil || verdict.Fault != nil {
+		return guarded{fault: verdict.Fault}, false, err
+	}
+	if r.rememberCounts(s.tree, s.checks, verdict); s.entries[0].Tests != nil {
+		g.fault, err = r.checkFirstTests(ctx, *s.entries[0].Tests, s.commit, s.checks, verdict)
+	}
+	if err != nil || g.fault != nil || r.Rules.EditTests {
+		return g, false, err
+	}
+	if g, err = r.checkGuard(ctx, r.tip(), s.commit, s.checks, verdict); err == nil && g.fault == nil {
+		g.fault, err = r.checkEarlierEdits(ctx, r.stored.Merges, s.commit, s.checks, verdict)
+	}
+	return g, false, err
+}
+
+// runInTime is the first run of the checks. A run that it cuts short as slow is no verdict on anyone.
+func (r *round) runInTime(ctx context.Context, s stacking) (verdict node.Verdict, slow bool, err error) {
+	hurried, q := *r.branch, r.queue()
+	switch {
+	case s.alone() || q.redTip != nil && q.redTip.fault.Result.Final:
+	case q.longest == 0:
+		hurried.Rules.Limit /= slowFactor
+	default:
+		hurried.Rules.Limit = min(r.Rules.Limit, max(slowFactor*q.longest, min(leastPatience, r.Rules.Limit/slowFactor)))
+	}
+	verdict, err = hurried.runOnce(ctx, s.commit, s.checks)
+	return verdict, err == nil && verdict.Fault != nil && verdict.Fault.Result.Final && hurried.Rules.Limit < r.Rules.Limit, err
+}
