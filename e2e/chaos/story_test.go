@@ -33,6 +33,8 @@ func (w *worker) direct(r *rig.Rig) {
 		}
 		if failure != nil && strings.Contains(failure.Message, "was not read") {
 			w.receipt = "NOT delivered"
+		} else if failure != nil && strings.Contains(failure.Message, "may not have been read") {
+			w.receipt = "unknown"
 		}
 		if w.follows {
 			<-first.done.fired

@@ -112,8 +112,13 @@ func (g Git) stream(ctx context.Context, input string, output io.Writer, args ..
 	if g.hold != nil {
 		cmd.ExtraFiles = []*os.File{g.hold}
 	}
-	// SIGTERM lets git remove its lock files.
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 5*time.Second
+	// SIGTERM lets git remove its lock files, but for one that it is just making. So a quick command is left to finish.
+	const grace = 2 * time.Second
+	cmd.WaitDelay = grace + 3*time.Second
+	cmd.Cancel = func() error {
+		time.AfterFunc(grace, func() { _ = cmd.Process.Signal(syscall.SIGTERM) }) // it fails once git has been waited for
+		return nil
+	}
 	err := cmd.Run()
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {

@@ -22,7 +22,9 @@ func (m Merger) ProveTests(ctx context.Context, c Candidate) (red, fault *run.Fa
 	case err != nil:
 		return nil, nil, err
 	case len(others) > 0:
-		return nil, unproved("only tests were to be written, and troupe does not take " + render.List(others) + " for tests (the setting `guard` names more)"), nil
+		fault = unproved("only tests were to be written, and troupe does not take " + render.List(others) + " for tests")
+		fault.Result.Hint = "if they are, name them in the setting `guard`"
+		return nil, fault, nil
 	case len(changes) == 0:
 		return nil, unproved("no test was written"), nil
 	}

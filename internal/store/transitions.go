@@ -134,8 +134,13 @@ func end(tx *database, r run.Run, e run.Envelope) error {
 			return err
 		}
 		failure := *e.Error
+		verdict := "was not read"
+		// A crash may have come between DSH's saving a text and troupe's hearing of it, which only opening the session would show.
+		if r.HasSession && (r.State == run.Interrupted || r.Attempt > 1 && r.Phase != run.PhaseMerging) {
+			verdict = "may not have been read"
+		}
 		for _, steer := range unread {
-			failure.Message += fmt.Sprintf("; the text %q was not read", render.Excerpt(steer.Text, 60))
+			failure.Message += fmt.Sprintf("; the text %q %s", render.Excerpt(steer.Text, 60), verdict)
 		}
 		e.Error, ending = &failure, failure.Line()
 	}
