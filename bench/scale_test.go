@@ -51,11 +51,11 @@ func longChain(b *testing.B, t *table) {
 	for _, n := range []int{long, short} {
 		m := newModel(rig.Own(b))
 		m.troupeJob()
-		tasks := fmt.Sprintf("- {label: t0, task: %q}\n", m.brief)
+		tasks := fmt.Appendf(nil, "- {label: t0, task: %q}\n", m.brief)
 		for i := 1; i < n; i++ {
-			tasks += fmt.Sprintf("- {label: t%d, task: Go on., after: [t%d]}\n", i, i-1)
+			tasks = fmt.Appendf(tasks, "- {label: t%d, task: Go on., after: [t%d]}\n", i, i-1)
 		}
-		spawns = append(spawns, times([]time.Duration{timeOf(func() { m.r.Pipe(tasks, "spawn", "--file", "-").Exits(0) })}))
+		spawns = append(spawns, times([]time.Duration{timeOf(func() { m.r.Pipe(string(tasks), "spawn", "--file", "-").Exits(0) })}))
 		m.next()
 		shells = append(shells, m.r)
 	}

@@ -39,7 +39,8 @@ func TestAHomeOfTheLastReleaseOpensWhole(t *testing.T) {
 	}
 	rig.Equal(t, "spending", spent["landed"] && spent["lead"] && spent["reporter"] && spent["part"], true)
 	usage := work.Troupe("usage", "--days", "36500").Exits(0).Prints("Tasks in ", "  unknown\n").Stdout
-	rig.Lacks(t, usage[:strings.Index(usage, "today:")], "$")
+	earlier, _, _ := strings.Cut(usage, "today:")
+	rig.Lacks(t, earlier, "$")
 
 	// The snapshot
 	diff := work.Troupe("diff", "in-place").Exits(0).Prints("-mine", "+overwritten")

@@ -2,6 +2,7 @@ package autoteam
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"troupe/internal/api"
@@ -54,10 +55,10 @@ var (
 // endsInQuestion reports whether a message's last paragraph, with any list of choices after it, asks something.
 func endsInQuestion(text string) bool {
 	paragraphs := strings.Split(strings.TrimSpace(notOwnWords().ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), "…")), "\n\n")
-	for i := len(paragraphs) - 1; i >= 0; i-- {
-		if questionEnd().MatchString(paragraphs[i]) {
+	for _, paragraph := range slices.Backward(paragraphs) {
+		if questionEnd().MatchString(paragraph) {
 			return true
-		} else if !listItem().MatchString(paragraphs[i]) {
+		} else if !listItem().MatchString(paragraph) {
 			break
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -80,7 +81,7 @@ func TestAWorkersProcessIsNoTerminal(t *testing.T) {
 	thread := Thread{ID: uuid.NewString()}
 	start := func(env ...string) int32 {
 		cmd := exec.Command("cat")
-		cmd.Args, cmd.Dir, cmd.Env = []string{"codex"}, dir, append(env, "HOME="+dir)
+		cmd.Args, cmd.Dir, cmd.Env = []string{"codex"}, dir, slices.Concat(env, []string{"HOME=" + dir})
 		input, _ := cmd.StdinPipe()
 		output, _ := cmd.StdoutPipe()
 		if err := cmd.Start(); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"troupe/internal/api"
 	"troupe/internal/dsh"
@@ -104,7 +105,7 @@ func (b *Batch) Admit(ctx context.Context) ([]api.Started, error) {
 			repo = nil
 		}
 		if s.Kind.HasModel() && (s.Merge != nil || !toldInPlace) {
-			started[i].Notes = append(notes[i], e.spawnNotes(ctx, s.Run, repo)...)
+			started[i].Notes = slices.Concat(notes[i], e.spawnNotes(ctx, s.Run, repo))
 		}
 		toldInPlace, toldUncommitted = toldInPlace || s.Merge == nil, toldUncommitted || repo != nil
 	}

@@ -147,11 +147,12 @@ func (d *driver) reviewBrief(review store.Review) (string, error) {
 		for _, steer := range r.Steers {
 			said = append(said, steer.Text)
 		}
-		if r.Result != "" {
+		switch {
+		case r.Result != "":
 			said = append(said, "(that much was done before, and is not in this diff)")
-		} else if r.Question != "" && !r.Held {
+		case r.Question != "" && !r.Held:
 			said = append(said, "(asked by the author: "+render.Excerpt(r.Question, 500)+")")
-		} else if r.Held {
+		case r.Held:
 			said = append(said, "(troupe held the work, and asked the director)")
 		}
 	}

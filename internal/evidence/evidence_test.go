@@ -64,11 +64,11 @@ func TestWhatBecameOfATask(t *testing.T) {
 		"being retried":          {[]Step{failed(run.GaveUp), step(run.Running)}, ""},
 		"never started":          {[]Step{failed(run.DependencyFailed, unspent)}, ""},
 	} {
-		got := ""
+		var got []byte
 		for _, task := range Tasks(c.steps) {
-			got += fmt.Sprintf("%s %s %s;", task.Result, task.Model, task.Usage.Cost())
+			got = fmt.Appendf(got, "%s %s %s;", task.Result, task.Model, task.Usage.Cost())
 		}
-		if got != c.want {
+		if string(got) != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -145,7 +145,8 @@ func (b *branch) checkRebuilt(ctx context.Context, merges []store.Merge, tip, tr
 			return nil, err
 		} else if fault == nil {
 			break
-		} else if fault.Code != run.CheckFailed || fault.Weakened || slices.Contains(passedBefore, fault.Command) {
+		}
+		if fault.Code != run.CheckFailed || fault.Weakened || slices.Contains(passedBefore, fault.Command) {
 			return fault, nil
 		}
 		if was, err := b.checkTip(ctx, b.stored.Merges, b.stored.Tip(), checks[:slices.Index(checks, fault.Command)+1]); err != nil || was == nil || was.Command != fault.Command {

@@ -68,11 +68,12 @@ func (c Checkout) planNamed(ctx context.Context, spec *run.MergeSpec, name strin
 		return run.Errorf(run.InvalidRequest, "%.200q cannot be the branch for this work: %s", name, why)
 	}
 	valid, err := c.isBranchName(ctx, name)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if !valid {
+	case !valid:
 		return refuse(fmt.Sprintf("git allows no such name, or it is over %d bytes; choose one such as fix/login", maxBranchName))
-	} else if !IsLasting(git.Heads + name) {
+	case !IsLasting(git.Heads + name):
 		return refuse("troupe moves and removes the branches there; choose another name")
 	}
 	refs, err := c.Refs(ctx)

@@ -3,6 +3,7 @@ package pullrequest
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"troupe/internal/git"
@@ -23,7 +24,7 @@ func (p Push) push(ctx context.Context) error {
 			return run.Errorf(run.PushFailed, "the LFS files of %s were not pushed (%v). The work has landed; fix that, and run %s", p.branch, err, p.again)
 		}
 	}
-	args := append(noHooks, "push", "--porcelain", "--no-verify", "--no-follow-tags")
+	args := slices.Concat(noHooks, []string{"push", "--porcelain", "--no-verify", "--no-follow-tags"})
 	if p.ask(ctx, "config", "branch."+p.branch+".merge") == "" {
 		args = append(args, "--set-upstream")
 	}
