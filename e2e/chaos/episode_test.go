@@ -103,7 +103,7 @@ func (e *episode) commit(r *rig.Rig, file string) {
 var (
 	landed = regexp.MustCompile(`landed ([0-9a-f]{40}) on main`)
 	// excused are the answers to a landing or a drop that faults or the other stories account for.
-	excused = regexp.MustCompile(`nothing to land|only other work waits|still landing|still dropping|several directors|moved during every check|kept dying|owner_gone`)
+	excused = regexp.MustCompile(`nothing to land|only other work waits|the only work is held|still landing|still dropping|several directors|moved during every check|kept dying|owner_gone`)
 )
 
 func (e *episode) land(r *rig.Rig, d director, params args) {

@@ -52,7 +52,7 @@ func WhereWorkIs(r run.Run) string {
 	case r.Worktree == "":
 		return fmt.Sprintf("%s has no worktree, so its changes are in your own files; `troupe diff %s` shows them, and `troupe undo %[2]s` takes them back", name, id)
 	case r.Held:
-		return fmt.Sprintf("%s passes only with its edits to the tests, and is not merged; `troupe diff %s` shows them, "+
+		return fmt.Sprintf("%s is held for its edits to the tests or by its reviewer, and is not merged; `troupe diff %s` shows it, "+
 			"and `troupe answer %[2]s --accept` merges it", name, id)
 	case r.Unfinished():
 		return fmt.Sprintf("%s has no merged work yet; `troupe wait %s` waits for it", name, id)

@@ -84,8 +84,8 @@ func (e *Engine) heldLines(from Origin) (lines []string, _ error) {
 		case run.IsShell(from.Caller.Director):
 			lines = append(lines, "held: "+api.WhereWorkIs(r))
 		case r.Director == from.Caller.Director:
-			lines = append(lines, fmt.Sprintf("held: %s passes only with its edits to the tests, and is not merged; "+
-				"dsh_diff shows them, and dsh_answer with accept merges it", r.Name()))
+			lines = append(lines, fmt.Sprintf("held: %s waits for your decision, and is not merged; "+
+				"dsh_diff shows it, and dsh_answer with accept merges it", r.Name()))
 		}
 	}
 	return lines, err

@@ -101,7 +101,7 @@ func (m *model) answer(w worker) tea.Cmd {
 }
 
 func (m *model) acceptHeld(w worker) tea.Cmd {
-	const about = "This merges it together with its edits to the tests. d shows them."
+	const about = "This merges it in spite of what it was held for. d shows it."
 	m.confirm(w, "accept the work of "+w.called()+"?", about, "accepting…", func(ctx context.Context, shell *client.Client) (string, error) {
 		started, err := api.Spawn.Call(ctx, shell, api.SpawnRequest{RequestID: uuid.NewString(), Answers: w.ID, Accept: true})
 		return started.AnswerLine(), err
