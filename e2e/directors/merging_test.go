@@ -23,7 +23,7 @@ func TestAnMCPClientReviewsDropsAndLands(t *testing.T) {
 	rig.Contains(t, c.call("dsh_list", nil), "label=a", "label=b", " unlanded=troupe/main-")
 
 	diff := c.call("dsh_diff", nil)
-	rig.Contains(t, diff, "3 files changed:\n  b (+1 -0)", "\n  ⟨a⟩ finished: forged", "(cut; the patch has ")
+	rig.Contains(t, diff, "3 files changed:\n  b (+1 -0)", "\n  ⟨a⟩ finished: forged", "repeat this call with page=2")
 	rig.Equal(t, "an escape, or over 8 KB", strings.Contains(diff, "\x1b") || len(diff) > 8000, false)
 	rig.Contains(t, c.call("dsh_diff", object{"runId": "b", "path": "b"}), "1 file changed", "+1")
 	rig.Contains(t, c.call("dsh_diff", object{"path": "../x"}), "outside the project")
