@@ -29,6 +29,8 @@ var rows = []struct {
 	{"memory", sixteenLive},
 	{"crowd", crowdLive},
 	{"worktree", readyWorktree},
+	{"crates", crateBuilds},
+	{"disk", idleDisk},
 	{"checks", checkRuns},
 	{"history", longHistory},
 	{"soak", manyRuns},
