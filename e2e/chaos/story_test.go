@@ -28,7 +28,7 @@ func (w *worker) direct(r *rig.Rig) {
 		w.outcome = r.Outcome(id)
 		w.checkOutcome(r)
 		failure := w.outcome.Error
-		if !ended.Asking() && (failure == nil || !slices.Contains(collateral, failure.Code)) {
+		if !ended.Asking() && (failure == nil || !slices.Contains(collateral, failure.Code) && !strings.Contains(failure.Message, "times as it started")) {
 			break
 		}
 		if failure != nil && strings.Contains(failure.Message, "was not read") {
@@ -51,7 +51,7 @@ func (w *worker) direct(r *rig.Rig) {
 var (
 	startedLine = regexp.MustCompile(`(?m)^(?:started|queued|answered \S+ ->) ([0-9a-f-]{36})`)
 	// tooSoon is a refusal that comes of a kill just before.
-	tooSoon = regexp.MustCompile(`still connected|exits as soon as it is used|label_in_use|resume_busy|already answered`)
+	tooSoon = regexp.MustCompile(`still connected|times as it started|exits as soon as it is used|label_in_use|resume_busy|already answered`)
 )
 
 // start spawns, answers or resumes the worker, whichever follows its last run, and returns the new run.

@@ -49,9 +49,9 @@ func (term *terminal) text() string {
 	return strings.Join(strings.Fields(ansi.Strip(term.screen.Render())), " ")
 }
 
-// hangUp closes the terminal's window.
+// hangUp ends the program without warning. In the middle of a turn, Codex does not always heed SIGHUP.
 func (term *terminal) hangUp() {
 	term.r.T.Helper()
-	rig.Must(term.r.T, term.Process.Process.Signal(syscall.SIGHUP))
+	rig.Must(term.r.T, term.Process.Process.Kill())
 	term.Wait()
 }

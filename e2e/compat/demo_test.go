@@ -14,7 +14,7 @@ func TestTheDemoNeedsNoKeyAndLeavesNothing(t *testing.T) {
 	r.Write(r.State("dsh/settings.yaml"), "agent-default-model: {provider: mine, model: dear}\n")
 	before := snapshot(r, r.State(""))
 	r.With("GIT_DIR", r.Path(".git")).Troupe("demo").Exits(0).Prints("The model is scripted",
-		"sent back: the check `./check` exited with 1", "sent back: there is a conflict in README.md", "landed ",
+		"sent back: the check `./check` exited with 1", "changed: README.md, lib/clip.sh, test/clip.sh", "landed ",
 		"⟨slug⟩ finished", "⟨clip⟩ asks", "⟨clip⟩ finished", "reads: Give an example", "ok clip\n  ok shout\n  ok slug")
 	rig.Equal(t, "the user's history", r.Git("log", "--format=%s"), "Start")
 	rig.Equal(t, "the user's state", snapshot(r, r.State("")), before)

@@ -41,7 +41,7 @@ func directWorkers(ctx context.Context, s *runner) error {
 	if err := s.wait(ctx, "slug", run.Completed); err != nil {
 		return err
 	}
-	s.heading("An answer continues the same session. A conflict goes back to its worker too.")
+	s.heading("An answer continues the same session, with the work that has merged meanwhile. The worker settles the conflict in README.md.")
 	if err := s.answer(ctx, "clip", "Yes, end it with three dots"); err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func say(text string) []scripted.Reply { return []scripted.Reply{scripted.Say(te
 
 var (
 	slugWorker = steps(listInReadme(slugLine), addSlugCarelessly)
-	clipWorker = steps(listInReadme(clipLine), askThenAddClip, listInReadme(clipLine+slugLine), say("The README now lists both clip and slug."))
+	clipWorker = steps(listInReadme(clipLine), askThenAddClip[:1], listInReadme(clipLine+slugLine), askThenAddClip[1:])
 )
 
 const guide = "Each helper has a test of the same name in test/.\n"

@@ -2,6 +2,7 @@ package dsh
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +23,9 @@ func (p *Pool) explainBoot(launch Launch, err error) error {
 		p.home.Settings(), pinned.Version, launch.Home)
 	if launch.Private {
 		remedy = "Check the settings in " + launch.Home + ", or remove " + filepath.Dir(launch.Command[0]) + " to have it installed again"
+	}
+	if _, killed := errors.AsType[killedBooting](err); killed {
+		remedy = fmt.Sprintf("It was killed %d times as it started, as happens when memory runs out; free some, and retry", maxBoots)
 	}
 	return run.Errorf(run.AsError(err, run.SpawnFailed).Code, "DSH %s (%s) cannot run workers: %s. %s",
 		p.version(launch), launch.Command[len(launch.Command)-1], strings.TrimSuffix(launch.Redactor()(err.Error()), "."), remedy)
