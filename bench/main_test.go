@@ -29,6 +29,8 @@ var rows = []struct {
 	{"memory", sixteenLive},
 	{"crowd", crowdLive},
 	{"worktree", readyWorktree},
+	{"ready", readyWithInstall},
+	{"installs", installCounts},
 	{"crates", crateBuilds},
 	{"disk", idleDisk},
 	{"checks", checkRuns},

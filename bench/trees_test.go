@@ -7,12 +7,43 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"troupe/e2e/rig"
 	"troupe/internal/scripted"
 )
+
+// zodProject is a project whose check needs what `npm ci` installs, and takes no time.
+func zodProject(b *testing.B) *rig.Rig {
+	return repository{name: "Zod 3", setup: "npm ci", check: "test -x node_modules/.bin/vitest"}.checkOut(b, fetchZod(b))
+}
+
+func readyWithInstall(b *testing.B, t *table) {
+	r, files := zodProject(b), 1000*taskCount(b, 20)
+	commitFiles(r, files)
+	m := newModel(r)
+	spawn := func() time.Duration { return m.troupeJob().spawn }
+	ready := interleave(1, taskCount(b, 5),
+		func() time.Duration {
+			syscall.Sync() // or one would wait for the disk to take the other's files
+			return spawn()
+		},
+		spawn,
+		func() time.Duration {
+			time.Sleep(5 * time.Second) // troupe makes its spares meanwhile, which must not slow its peer
+			syscall.Sync()
+			dir := fmt.Sprintf("%s/worktree%d", r.Home, time.Now().UnixNano())
+			return timeOf(func() {
+				r.Git("worktree", "add", "-q", dir)
+				runToEnd(r.In(dir), "npm ci")
+			})
+		})
+	const peer = "`git worktree add` and `npm ci`"
+	t.compare(fmt.Sprintf("`troupe run` to the first model request, with %d files and `npm ci`", files), ready[0], peer, ready[2], ratioAtMost(0.1))
+	t.compare("The same straight after another run", ready[1], peer, ready[2], target{})
+}
 
 // callsOf puts a script before a program on PATH, and counts the calls with a text among their arguments: the workers', and the checks'.
 func callsOf(r *rig.Rig, program, text string) (_ *rig.Rig, count func() (workers, checks int)) {
@@ -38,6 +69,15 @@ func mergeInTurn(r *rig.Rig, n int, command string) {
 
 func (t *table) once(measure string, count int) {
 	t.add(measure, fmt.Sprint(count), "", "", "1", verdictOf(count == 1))
+}
+
+func installCounts(b *testing.B, t *table) {
+	r, count := callsOf(zodProject(b), "npm", "ci")
+	n := taskCount(b, 8)
+	mergeInTurn(r, n, "node_modules/.bin/tsc --version")
+	workers, checks := count()
+	t.once(fmt.Sprintf("Runs of `npm ci` for %d workers", n), workers)
+	t.once("The same for their checks", checks)
 }
 
 func crateBuilds(b *testing.B, t *table) {
