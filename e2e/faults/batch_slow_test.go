@@ -17,7 +17,7 @@ func TestABatchThatIsRepeatedAfterACrashStartsOnce(t *testing.T) {
 	r := rig.Own(t)
 	r.Troupe("run", "--label", "old", r.Actor(scripted.Say("Done.")).Brief).Exits(0)
 	r.Pipe("- {label: new, task: x, after: old}\n- {task: x, resumeFromRunId: old, after: new}", "spawn", "--file", "-").
-		Exits(1).Warns("stdin:1: ", "would wait for itself")
+		Exits(1).Warns("stdin:2: ", "old would wait for itself")
 
 	w := r.Actor()
 	request := api.SpawnAllRequest{RequestID: "tonight", Tasks: []api.Task{

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"time"
 
@@ -141,6 +142,9 @@ func (cl *Client) envelope(r run.Run) (run.Envelope, error) {
 		where := "the work is kept as " + merge.KeptRef("dropped", m.Name, m.Commit)
 		if m.Gone {
 			where = "the repository no longer has its commits, as after a new clone, so its files are only in " + r.Worktree
+			if _, err := os.Stat(r.Worktree); err != nil {
+				where = "the repository no longer has its commits, as after a new clone, so they are only in the old one; a resume does the work again"
+			}
 		}
 		envelope.Notes = append(envelope.Notes, fmt.Sprintf("dropped%s; %s", why, where))
 	}

@@ -51,6 +51,9 @@ func briefingMessage(b node.Briefing) string {
 	if b.Remade {
 		parts = append(parts, "Your worktree was made again from your last commit; anything else in it is gone.")
 	}
+	if b.Trimmed {
+		parts = append(parts, "Dependencies and builds were removed from your worktree to save disk; install again any that you miss.")
+	}
 	if b.Dropped != "" {
 		parts = append(parts, fmt.Sprintf("The director dropped your earlier work, so your files lack it; `git show %s` has it.", b.Dropped))
 	}

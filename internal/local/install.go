@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"troupe/internal/git"
 	"troupe/internal/home"
@@ -64,7 +65,8 @@ func (e *Environment) install(ctx context.Context, tree cleanTree, setup string,
 // plainInstall has an empty key if the setup must be run.
 func (e *Environment) plainInstall(ctx context.Context, tree cleanTree, setup string) (_ toolchain.Install, key string) {
 	plain, ok := toolchain.PlainInstall(setup, tree.dir, func(name string) ([]string, error) { return tree.Tracked(ctx, name) })
-	if !ok || slices.ContainsFunc(plain.Outputs, tree.has) {
+	// A virtualenv has its own path in it, so workers would wait for a copy that they cannot use.
+	if !ok || slices.ContainsFunc(plain.Outputs, tree.has) || !tree.user.checks && slices.Contains(plain.Outputs, ".venv") {
 		return plain, ""
 	}
 	if known, key := e.keyOf(tree, setup, plain); known {
@@ -77,6 +79,7 @@ func (e *Environment) plainInstall(ctx context.Context, tree cleanTree, setup st
 func (e *Environment) keyOf(tree cleanTree, command string, install toolchain.Install) (known bool, key string) {
 	env := e.launch.Environment()
 	parts := append(env.List(), command, fmt.Sprint(e.cfg.Sandbox, e.cfg.Writable, e.cfg.PassEnv))
+	parts = append(parts, install.Modules...)
 	for _, name := range install.Inputs {
 		parts = append(parts, name, digestFile(filepath.Join(tree.dir, name)))
 	}
@@ -87,6 +90,7 @@ func (e *Environment) keyOf(tree cleanTree, command string, install toolchain.In
 		parts = append(parts, digestFile(file))
 	}
 	known = !slices.ContainsFunc(filepath.SplitList(env["PATH"]), func(dir string) bool {
+		dir = strings.TrimPrefix(dir, e.project+"/") // a command finds that in its own tree
 		return !filepath.IsAbs(dir) && slices.ContainsFunc(install.Programs, func(name string) bool { return tree.has(filepath.Join(dir, name)) })
 	})
 	for _, name := range install.Programs {

@@ -25,6 +25,8 @@ func (w *worktree) Prepare(ctx context.Context, tip string, slot int) (b node.Br
 	if b.Remade, err = w.restore(ctx, tip); err != nil {
 		return b, err
 	}
+	trimmed := w.record.Trimmed && w.record.Made
+	defer func() { b.Trimmed = trimmed }()
 	b.Remade, w.record.Trimmed = b.Remade || w.record.Trimmed && !w.record.Made, false
 	if before, err := w.Store.Run(w.run.Previous); err == nil && before.Merge != nil && !sameProvisions(before.Merge.Rules, w.run.Merge.Rules) {
 		w.record.Ready = false

@@ -83,6 +83,9 @@ func (m *Machine) trimWorktree(ctx context.Context, repo *git.Repo, worker strin
 	if _, ok := m.completed(worker); err != nil || !ok || !record.Made || record.Loading != "" {
 		return nil
 	}
+	if last, err := m.Store.LastMerge(worker); err != nil || last.Commit == "" {
+		return err // what it built may be all that it was asked for
+	}
 	tree, err := repo.Worktree(record.Dir)
 	if err != nil {
 		return nil // it is for gc to say why
@@ -101,7 +104,8 @@ func (m *Machine) trimWorktree(ctx context.Context, repo *git.Repo, worker strin
 	staged, err := tree.Peek(ctx, none)
 	for _, path := range staged.Ignored {
 		dir := filepath.Join(record.Dir, path)
-		if err == nil && strings.HasSuffix(path, "/") && slices.Contains([]string{"node_modules", ".venv", "target"}, filepath.Base(dir)) && needsNoSnapshot(dir) {
+		if err == nil && strings.HasSuffix(path, "/") && slices.Contains([]string{"node_modules", ".venv", "target"}, filepath.Base(dir)) &&
+			!isFixture(path) && needsNoSnapshot(dir) {
 			err = m.spares().discard(dir)
 		}
 	}

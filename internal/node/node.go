@@ -99,6 +99,8 @@ type Briefing struct {
 	Dropped string
 	// Remade is set if uncommitted files have gone with the directory.
 	Remade bool
+	// Trimmed is set if only its dependencies and builds have.
+	Trimmed bool
 	// Unseen are the user's uncommitted changes, which the worktree lacks.
 	Unseen []string
 	// Held is set if its last work was held.

@@ -20,6 +20,8 @@ type Install struct {
 	Inputs, Outputs []string
 	// Programs are those that it runs from PATH.
 	Programs []string
+	// Modules are the names at the root that Python would import in place of its own.
+	Modules []string
 }
 
 const (
@@ -57,7 +59,9 @@ func PlainInstall(setup, dir string, tracked func(name string) ([]string, error)
 	case pipInstall().MatchString(setup):
 		lists := strings.Fields(strings.ReplaceAll(pipInstall().FindStringSubmatch(setup)[1], " -r ", " "))
 		install = Install{Inputs: lists, Outputs: []string{venv}, Programs: []string{"python3"}}
-		ok = noneMatch(dir, lists, requiresFiles)
+		install.Modules = slices.Concat(glob(dir, "*.py"), glob(dir, "*/__init__.py"))
+		ok = noneMatch(dir, lists, requiresFiles) && !slices.ContainsFunc([]string{"pip.py", "venv.py", "pip/__init__.py", "venv/__init__.py"},
+			func(name string) bool { return exists(filepath.Join(dir, name)) })
 	}
 	install.Inputs = append(install.Inputs, versionFiles...)
 	return install, ok && noneMatch(dir, versionFiles, func([]byte) bool { return false })
@@ -157,8 +161,9 @@ func InstallSettings(env []string) []string {
 		user["npm_config_userconfig"], user["NPM_CONFIG_USERCONFIG"], user["PIP_CONFIG_FILE"], user["UV_CONFIG_FILE"],
 		user.home(".npmrc"), user.home(".yarnrc"), user.home(".bunfig.toml"), user.home(".pip/pip.conf"), user.home(".tool-versions"),
 		user.home("Library/Preferences/pnpm/rc"), user.systemConfig("pip/pip.conf"),
+		filepath.Join(cmp.Or(user["PYENV_ROOT"], user.home(".pyenv")), "version"), user.home(".nodenv/version"),
 	}
-	for _, name := range []string{"pnpm/rc", "pnpm/config.yaml", ".bunfig.toml", "pip/pip.conf", "uv/uv.toml", "mise/config.toml"} {
+	for _, name := range []string{"pnpm/rc", "pnpm/config.yaml", ".bunfig.toml", "pip/pip.conf", "uv/uv.toml", "uv/.python-version", "mise/config.toml"} {
 		files = append(files, filepath.Join(config, name))
 	}
 	return files

@@ -54,6 +54,7 @@ func TestAnInstallIsPlainOnlyIfNoSourceCanChangeIt(t *testing.T) {
 		"uv":                     {"uv sync --locked", project{"uv.lock": "source = { virtual = \".\" }\nsource = { registry = \"https://a\" }"}, true},
 		"uv builds the project":  {"uv sync --locked", project{"uv.lock": `source = { editable = "." }`}, false},
 		"pip":                    {pip, project{"r.txt": "six>=1 # why\r\n\r\na[b]==1 ; python_version<'4' \\\n  --hash=sha256:ab\n"}, true},
+		"pip is shadowed":        {pip, project{"r.txt": "six\n", "pip.py": ""}, false},
 		"pip builds the project": {pip, project{"r.txt": "-e .\n"}, false},
 		"pip reads another list": {pip, project{"r.txt": "-r more.txt\n"}, false},
 		"pip takes a directory":  {pip, project{"r.txt": "libs/a\n"}, false},
