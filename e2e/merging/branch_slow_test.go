@@ -109,7 +109,7 @@ func TestAFileOfTasksAndAFollowUpKeepTheirBranches(t *testing.T) {
 	a := does(r, "echo >a", "echo >a2", "echo >a3")
 	r.Pipe(fmt.Sprintf("- {label: a, task: %q, branch: one}\n- {label: b, task: %q, after: [a]}\n- {label: c, task: %q, branch: two}\n",
 		a.Brief, does(r, "cp a b").Brief, does(r, "echo >c").Brief), "spawn", "--file", "-").Exits(0)
-	r.Troupe("wait", "--all").Exits(0).Prints("for one", "for two")
+	r.Troupe("wait", "--all", "--here").Exits(0).Prints("for one", "for two")
 	r.Troupe("diff").Prints("one after the other")
 	r.Troupe("spawn", "--after", "a", "--after", "c", "task").Exits(1)
 	r.Troupe("spawn", "--after", "a", "--branch", "three", "task").Exits(1)
@@ -187,7 +187,7 @@ func TestUncommittedWorkIsApartAndOverwritesNothing(t *testing.T) {
 	merged(r, "w", "test ! -e gone -a ! -e plain -a ! -e nested && echo theirs >>draft && echo >new && echo theirs >local.cfg", "--uncommitted")
 	merged(r, "other", "echo >other", "--uncommitted")
 	merged(r, "next", "cp draft next", "--after", "w")
-	r.Troupe("status").Prints("for your uncommitted files on main")
+	r.Troupe("status", "--all").Prints("for your uncommitted files on main")
 	r.Troupe("spawn", "--after", "w", "--branch", "fix", "task").Exits(1)
 	r.Troupe("spawn", "--resume", "w", "--branch", "fix", "task").Exits(1)
 	refused := func(reason string) {

@@ -26,7 +26,7 @@ func TestHeldWorkIsNamedAndCanBeDropped(t *testing.T) {
 	rig.Lacks(t, outcome.Stdout, "changed:", "\nmerged:")
 
 	r.Troupe("list").Prints("held=true")
-	r.Troupe("land").Exits(0).Prints("landed", "held: w passes only")
+	r.Troupe("land").Exits(0).Prints("landed", "held: w is held")
 	r.Troupe("land").Exits(0).Prints("the only work is held", "--accept")
 	r.Troupe("drop", "w").Exits(0).Prints("kept: refs/troupe/dropped/w-")
 	r.Troupe("list").Prints("no active runs")
