@@ -49,7 +49,7 @@ func (term *terminal) text() string {
 	return strings.Join(strings.Fields(ansi.Strip(term.screen.Render())), " ")
 }
 
-// hangUp ends the program without warning. SIGHUP would do nothing where the tests run under nohup.
+// hangUp ends the program without warning. SIGHUP does nothing to a program that inherits it as ignored.
 func (term *terminal) hangUp() {
 	term.r.T.Helper()
 	rig.Must(term.r.T, term.Process.Process.Kill())
