@@ -77,7 +77,7 @@ func startWeb(r *rig.Rig) *web {
 	jar, err := cookiejar.New(nil)
 	rig.Must(r.T, err)
 	w := &web{p, link[1], &http.Client{Jar: jar, Transport: &http.Transport{DisableKeepAlives: true}}} // Node may close an idle connection just as it is used
-	response, err := w.client.Get(link[0]) // the link's token sets a cookie
+	response, err := w.client.Get(link[0])                                                             // the link's token sets a cookie
 	rig.Must(r.T, err)
 	rig.Must(r.T, response.Body.Close())
 	return w
