@@ -88,7 +88,7 @@ func checkRuns(b *testing.B, t *table) {
 
 	p = r.Project()
 	whole := newTally(p)
-	configure(p, "repairs: 0\ncheckTimeout: 8s\ncheck: if test -e f11; then sleep 7; "+whole.add()+"; sleep 60; fi\n")
+	configure(p, "repairs: 0\ncheckTimeout: 12s\ncheck: if test -e f11; then sleep 9; "+whole.add()+"; sleep 60; fi\n")
 	together(p)
 	countRow(t, "Whole timeouts when one of 16 hangs the check", whole.count(), 1)
 

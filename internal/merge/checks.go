@@ -85,7 +85,7 @@ func (b *branch) runAfresh(ctx context.Context, commit string, checks []run.Chec
 	v := node.Verification{Commit: commit, Base: cmp.Or(b.head, b.stored.Base()), Rules: b.checkRules(), Checks: checks, Slot: b.Slot()}
 	verdict, err := b.Node.Verify(ctx, v, b.Report)
 	if err == nil && verdict.Fault == nil {
-		q.longest = max(q.longest, time.Since(began), time.Nanosecond)
+		q.notePass(checks, time.Since(began))
 		if red := q.redTip; red != nil && (red.fault.Code == run.SetupFailed || slices.Contains(checks, red.fault.Command)) {
 			q.redTip = nil
 		}

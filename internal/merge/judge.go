@@ -3,6 +3,7 @@ package merge
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"troupe/internal/node"
@@ -67,11 +68,29 @@ func (r *round) runInTime(ctx context.Context, s stacking) (verdict node.Verdict
 	hurried, q := *r.branch, r.queue()
 	switch {
 	case s.alone() || q.redTip != nil && q.redTip.fault.Result.Final:
-	case q.longest == 0:
+	case len(s.checks) == 0 || slices.ContainsFunc(s.checks, q.isUntimed):
 		hurried.Rules.Limit /= slowFactor
 	default:
-		hurried.Rules.Limit = min(r.Rules.Limit, max(slowFactor*q.longest, min(leastPatience, r.Rules.Limit/slowFactor)))
+		hurried.Rules.Limit = min(r.Rules.Limit, max(slowFactor*q.longestOf(s.checks), min(leastPatience, r.Rules.Limit/slowFactor)))
 	}
 	verdict, err = hurried.runOnce(ctx, s.commit, s.checks)
 	return verdict, err == nil && verdict.Fault != nil && verdict.Fault.Result.Final && hurried.Rules.Limit < r.Rules.Limit, err
+}
+
+func (q *queue) notePass(checks []run.Check, took time.Duration) {
+	if q.longest == nil || len(q.longest) > maxPasses {
+		q.longest = map[run.Check]time.Duration{}
+	}
+	for _, check := range checks {
+		q.longest[check] = max(q.longest[check], took, time.Nanosecond)
+	}
+}
+
+func (q *queue) isUntimed(check run.Check) bool { return q.longest[check] == 0 }
+
+func (q *queue) longestOf(checks []run.Check) (longest time.Duration) {
+	for _, check := range checks {
+		longest = max(longest, q.longest[check])
+	}
+	return longest
 }

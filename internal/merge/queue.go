@@ -38,10 +38,10 @@ type queue struct {
 	// stale remembers the replays that failed, by the commits that they joined.
 	stale sync.Map
 
-	// These need the turn. counts remembers how many tests a check ran on a tree, and longest is the most that a pass has taken.
+	// These need the turn. counts remembers how many tests a check ran on a tree, and longest is the most that a pass with a check has taken.
 	counts  map[string]guard.Count
 	passes  map[string]pass
-	longest time.Duration
+	longest map[run.Check]time.Duration
 	redTip  *redTip
 
 	starting sync.Mutex

@@ -98,7 +98,7 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 	switch {
 	case err != nil:
 		return err
-	case slow && r.queue().longest == 0: // one alone shows how long the checks take
+	case slow && r.queue().longestOf(s.checks) == 0: // one alone shows how long the checks take
 		half = 1
 	case slow:
 	case fault == nil && stacked[0].Trial:
