@@ -27,8 +27,6 @@ type toolchain struct {
 	setup, check  string
 	// env is further variables of the user's shell, as name and value in turn.
 	env []string
-	// unshared is set if each worktree downloads for itself.
-	unshared bool
 }
 
 var (
@@ -66,7 +64,7 @@ var toolchains = map[string]toolchain{
 	"pnpm10": pnpm("10.34.10", npmrc),
 	"pnpm11": onNewNode(pnpm("11.29.1", npmrc)),
 	"yarn1": {
-		source: fromNpm("yarn@1.22.22"), setup: "yarn install --frozen-lockfile", check: "yarn test", unshared: true,
+		source: fromNpm("yarn@1.22.22"), setup: "yarn install --frozen-lockfile", check: "yarn test",
 		project: with(nodeProject, "yarn.lock", "# yarn lockfile v1\n\nseven@1.0.0:\n  version \"1.0.0\"\n  resolved \"URL/npm/seven/-/seven-1.0.0.tgz\"\n"),
 		home:    files{".yarnrc": "registry \"URL/npm/\"\ndisable-self-update-check true\n"},
 	},
@@ -161,7 +159,7 @@ func TestEachToolchainInstallsAndTestsInAWorktree(t *testing.T) {
 			w := spawn("wrong", scripted.Bash("sed -i 's/\\b7\\b/8/' $(git ls-files '*test*' '*.rs')"))
 			r.Troupe("wait", "wrong").Exits(1).Prints("[check_failed]")
 			rig.Lacks(t, w.Last().LastResult(), "all-passed")
-			rig.Equal(t, "a new worktree downloads again", reg.downloads.Load() > downloads, tc.unshared)
+			rig.Equal(t, "a new worktree downloads again", reg.downloads.Load() > downloads, false)
 		})
 	}
 }
