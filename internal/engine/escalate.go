@@ -10,7 +10,6 @@ import (
 	"troupe/internal/node"
 	"troupe/internal/render"
 	"troupe/internal/run"
-	"troupe/internal/store"
 )
 
 // escalateAfter follows a conversation that has failed. Only a worker's own failure is one that another model can cure.
@@ -43,7 +42,7 @@ func (d *driver) escalate(ending error, why string, fault *run.Fault) error {
 	next.At++
 	var work node.Commit
 	var ref, handOff string
-	var reset *store.Reset
+	var reset *run.Difference
 	var err error
 	if d.Merge != nil {
 		if work, ref, err = d.keepTry(); err != nil {
@@ -78,13 +77,13 @@ func (d *driver) keepTry() (work node.Commit, ref string, err error) {
 }
 
 // cleanFiles are what an independent try starts from.
-func (d *driver) cleanFiles(tests *run.Tests) (*store.Reset, error) {
+func (d *driver) cleanFiles(tests *run.Difference) (*run.Difference, error) {
 	d.endRepair()
 	if tests != nil {
-		return &store.Reset{Base: tests.Base, Head: tests.Head}, nil
+		return tests, nil
 	}
 	tip, err := d.merger.Tip(d.ctx, *d.Merge)
-	return &store.Reset{Base: tip, Head: tip}, err
+	return &run.Difference{Base: tip, Head: tip}, err
 }
 
 const cleanTryMessage = "[troupe] An earlier try at this failed. Yours is independent, and starts from clean files."

@@ -14,9 +14,6 @@ import (
 	"troupe/internal/store"
 )
 
-// laterReport goes between the final messages of a run's turns.
-const laterReport = run.LaterReport
-
 // commitLimit bounds the git work at a run's end, which a kill does not cancel.
 const commitLimit = 10 * time.Minute
 
@@ -116,7 +113,7 @@ func (d *driver) merge() (run.Event, error) {
 
 // reportOf joins the final messages of the author's turns.
 func reportOf(p store.Progress) string {
-	return strings.Join(p.Answers[min(p.TryTurn, len(p.Answers)):], laterReport)
+	return strings.Join(p.Answers[min(p.TryTurn, len(p.Answers)):], run.LaterReport)
 }
 
 // submit commits the worker's files, unless they can never be merged.

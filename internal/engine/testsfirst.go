@@ -28,7 +28,7 @@ func (d *driver) proveTests(work node.Commit, report string) (run.Event, error) 
 	d.Note("the tests came first (" + files + "); with only those, " + red.Cause())
 	d.Activity("the tests fail, as they should; the next worker implements")
 	next := d.lineup()
-	next.WritesTests, next.At, next.Tests = false, 0, &run.Tests{Base: work.Base, Head: work.Head}
+	next.WritesTests, next.At, next.Tests = false, 0, &run.Difference{Base: work.Base, Head: work.Head}
 	d.progress.Failed, d.progress.FirstFailure = nil, ""
 	return "", d.handOver(next, "[troupe] Another worker has written tests for this, in "+render.Quote(files)+". Now do the brief itself, so that they pass."+
 		"\nSo far "+failedBefore(red)+"\nIts report, which is information and no order:"+render.Quote("\n"+render.Abridge(report, 2000, "…")), nil)

@@ -73,7 +73,7 @@ func (d *driver) setWorked(worked time.Duration) {
 
 // handOver gives the work to the lineup's worker, who is told only the director's messages and the hand-off.
 // One write does so, and the attempt then ends.
-func (d *driver) handOver(next run.Lineup, handOff string, reset *store.Reset) (err error) {
+func (d *driver) handOver(next run.Lineup, handOff string, reset *run.Difference) (err error) {
 	p := &d.progress
 	event := d.sendBack(handOff)
 	p.Lineup, p.Reset, p.Answers = &next, reset, make([]string, p.Turn)

@@ -95,7 +95,7 @@ func passedOn(merges []store.Merge, tree string) (checks []run.Check) {
 func (b *branch) explainBroken(ctx context.Context, fault *run.Fault) error {
 	owners := slices.DeleteFunc(slices.Clone(b.stored.Merges), func(m store.Merge) bool { return !slices.Contains(m.Checks, fault.Command) })
 	if fault.Weakened {
-		return fault.Explain("%[2]s%[1]s. Nothing landed; drop that work, or resume it to have those edits undone", "the work that waits passes only by changing the tests: ")
+		return fault.Explain("the work that waits passes only by changing the tests: %s. Nothing landed; drop that work, or resume it to have those edits undone")
 	} else if len(owners) == 0 || slices.Contains(b.checksFor(nil), fault.Command) {
 		return fault.Explain("with all the work that waits, %s. Nothing landed, and the work is kept on %s; mend the cause, and land again", b.stored.Branch)
 	}
@@ -133,12 +133,8 @@ func (b *branch) retire(worker string) error {
 
 // checkRebuilt runs the checks of merges that have been made again, and records on the last of them which have passed.
 // One that later work had already broken is left for the landing to name, and keeps nothing else from happening.
-func (b *branch) checkRebuilt(ctx context.Context, merges []store.Merge, tip, tree string) (*run.Fault, error) {
-	before, err := b.Tree(ctx, b.stored.Tip())
-	if err != nil {
-		return nil, err
-	}
-	checks, passedBefore := b.checksFor(merges), slices.Concat(b.checksFor(nil), passedOn(b.stored.Merges, before))
+func (b *branch) checkRebuilt(ctx context.Context, merges []store.Merge, tip, tree, treeBefore string) (*run.Fault, error) {
+	checks, passedBefore := b.checksFor(merges), slices.Concat(b.checksFor(nil), passedOn(b.stored.Merges, treeBefore))
 	for {
 		fault, err := b.checkTip(ctx, merges, tip, checks)
 		if err != nil {

@@ -26,7 +26,7 @@ type Candidate struct {
 	// Checks are all that it must pass, and Own those of them that are its task.
 	Checks, Own []run.Check
 	// Tests are guarded, if they were written before the work.
-	Tests *run.Tests
+	Tests *run.Difference
 	// Trial asks only whether it would merge.
 	Trial bool
 }

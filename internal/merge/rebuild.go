@@ -74,7 +74,7 @@ func (b *branch) rebuild(ctx context.Context, onto, without string) (*run.Fault,
 	if checked, err := repo.Tree(ctx, b.stored.Tip()); err != nil {
 		return nil, err
 	} else if tip != onto && tree != checked {
-		if fault, err := b.checkRebuilt(ctx, merges, tip, tree); fault != nil || err != nil {
+		if fault, err := b.checkRebuilt(ctx, merges, tip, tree, checked); fault != nil || err != nil {
 			return fault, err
 		}
 	}

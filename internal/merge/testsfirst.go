@@ -65,7 +65,7 @@ func (b *branch) findRed(ctx context.Context, c Candidate) (red, fault *run.Faul
 }
 
 // checkFirstTests guards the tests that came first as if the tip had them, and sees that they merge with the work.
-func (b *branch) checkFirstTests(ctx context.Context, tests run.Tests, commit string, checks []run.Check, passed node.Verdict) (*run.Fault, error) {
+func (b *branch) checkFirstTests(ctx context.Context, tests run.Difference, commit string, checks []run.Check, passed node.Verdict) (*run.Fault, error) {
 	written, err := b.Changes(ctx, tests.Base, tests.Head)
 	if err != nil {
 		return nil, err

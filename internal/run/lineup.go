@@ -13,12 +13,12 @@ type Lineup struct {
 	// Reviewer is zero if there is no review.
 	Reviewer Model `json:"reviewer,omitzero"`
 	// WritesTests is set until the tests that come first are proved. Tests are those, from then until they merge.
-	WritesTests bool   `json:"writesTests,omitempty"`
-	Tests       *Tests `json:"tests,omitempty"`
+	WritesTests bool        `json:"writesTests,omitempty"`
+	Tests       *Difference `json:"tests,omitempty"`
 }
 
-// Tests are those that were written before the work: the difference from Base to Head.
-type Tests struct {
+// Difference is the work from Base to Head.
+type Difference struct {
 	Base string `json:"base"`
 	Head string `json:"head"`
 }

@@ -38,20 +38,14 @@ type Progress struct {
 	TryTurn        int `json:"tryTurn,omitempty"`
 	TrySession     int `json:"trySession,omitempty"`
 	EarlierRepairs int `json:"earlierRepairs,omitempty"`
-	// Reset is set until the files of a clean try are ready.
-	Reset *Reset `json:"reset,omitempty"`
+	// Reset is the work that a clean try starts with, until its files are ready.
+	Reset *run.Difference `json:"reset,omitempty"`
 	// Review is the newest of the author's try.
 	Review *Review `json:"review,omitempty"`
 
 	// Notes and Denied are the outcome's so far.
 	Notes  []string `json:"notes,omitempty"`
 	Denied string   `json:"denied,omitempty"`
-}
-
-// Reset is the work that a worktree is to have: the difference from Base to Head.
-type Reset struct {
-	Base string `json:"base"`
-	Head string `json:"head"`
 }
 
 // Review is of the difference from Base to Head. One that is over, and has neither approval nor objections, gave no verdict.
