@@ -43,7 +43,7 @@ type Config struct {
 	Repairs int `json:"repairs"`
 	// CommandLimit bounds a setup, a check, and one command of a worker. Its key is checkTimeout.
 	CommandLimit time.Duration `json:"commandLimit"`
-	// Workers is how many runs work at once.
+	// Workers is how many runs work at once on this machine. With 0, worktree runs all go to nodes.
 	Workers int `json:"workers"`
 	// Deadline bounds a run that has no timeout of its own.
 	Deadline time.Duration `json:"deadline"`
@@ -70,7 +70,11 @@ type Config struct {
 	FullTools bool `json:"fullTools"`
 	// PrivateRuntime picks troupe's pinned DSH even where the user has one.
 	PrivateRuntime bool `json:"privateRuntime"`
-	Team           Team `json:"team"`
+	// Cluster has the URLs of the user's NATS cluster, and ClusterCredentials what the setting had before their @.
+	Cluster            string   `json:"cluster,omitempty"`
+	ClusterCredentials Secret   `json:"-"`
+	Machines           Machines `json:"machines"`
+	Team               Team     `json:"team"`
 }
 
 // Budget caps uncached input plus output tokens, or else dollars. Zero is no cap.
@@ -95,6 +99,7 @@ func Default() Config {
 		Lease:        DefaultLease,
 		IdleExit:     5 * time.Minute,
 		Sandbox:      true,
+		Machines:     Machines{Lease: 30 * time.Second},
 		Team:         DefaultTeam(),
 	}
 }

@@ -47,7 +47,7 @@ func wantError(t *testing.T, err error, want string) {
 
 func TestDefaults(t *testing.T) {
 	want := Config{Repairs: 2, CommandLimit: 30 * time.Minute, Workers: 16, Deadline: 30 * time.Minute, Lease: DefaultLease, IdleExit: 5 * time.Minute, Sandbox: true}
-	want.Outage = time.Hour
+	want.Outage, want.Machines.Lease = time.Hour, 30*time.Second
 	want.Budget, want.Team = Budget{Run: 2_000_000, Day: 20_000_000}, DefaultTeam()
 	if got, err := Load(filepath.Join(t.TempDir(), "absent"), ""); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("without files: %+v, %v", got, err)
@@ -91,6 +91,11 @@ readable: ~/.aws/
 passEnv: NPM_TOKEN
 workerTools: full
 runtime: "private"
+cluster: tls://me:pw@nats.example.com:4222
+machines:
+  copy: [mini]
+  platforms: [darwin/arm64]
+  lease: 10s
 ` + everyTeamKey
 
 func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
@@ -102,6 +107,8 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Outage: 2 * time.Hour, Budget: Budget{Day: 5000}, Team: everyTeamValue, Notify: `say "$TROUPE_TEXT"`,
 	}
 	want.Escalate, want.TestsFirst, want.Review = []string{"a/b", "a/c:high"}, true, "a/c"
+	want.Cluster, want.ClusterCredentials = "tls://nats.example.com:4222", "me:pw"
+	want.Machines = Machines{Copy: []string{"mini"}, Platforms: []string{"darwin/arm64"}, Lease: 10 * time.Second}
 	want.Prices = prices.Table{"a/b": {Input: 1, Cached: 1, Output: 2, CacheWrite: 1}}
 	for _, name := range Keys() {
 		if !strings.Contains(everyKey, name[strings.LastIndex(name, ".")+1:]+":") {
@@ -127,6 +134,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 	encoded, err := json.Marshal(want)
 	check(t, err)
 	var decoded Config
+	want.ClusterCredentials = "" // never encoded
 	if check(t, json.Unmarshal(encoded, &decoded)); !reflect.DeepEqual(decoded, want) {
 		t.Errorf("through JSON: %+v", decoded)
 	}
@@ -153,9 +161,9 @@ func TestErrors(t *testing.T) {
 		{`"\e[2J": 1`, `:1: `},
 		{"workers: 1\nWorkers: 2", ":2: Workers: already set on line 1"},
 		{"workers: 1\n---\nworkers: 2", ":3: workers: already set on line 1"},
-		{"---\n---\nworkers: 0", `:3: workers: "0" is not valid`},
-		{"---\n...\n# note\n---\nworkers: 0\n---\n", `:5: workers: "0" is not valid`},
-		{"workers: 0", `:1: workers: "0" is not valid; write a whole number, 1 or more`},
+		{"---\n---\nworkers: -1", `:3: workers: "-1" is not valid`},
+		{"---\n...\n# note\n---\nworkers: -1\n---\n", `:5: workers: "-1" is not valid`},
+		{"workers: -1", `:1: workers: "-1" is not valid; write a whole number, 0 or more`},
 		{"workers: 1.5", `:1: workers: "1.5" is not valid`},
 		{"workers: [1]", ":1: workers: found a list"},
 		{"model:\n  provider: p", ":1: model: found nested keys; write <provider>/<model>"},

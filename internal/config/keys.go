@@ -33,7 +33,7 @@ var keys = append(table{
 	{name: "land", project: true, set: func(c *Config, v value) error { return v.landing(&c.ManualLanding) }},
 	{name: "repairs", project: true, set: func(c *Config, v value) error { return v.integer(&c.Repairs, 0) }},
 	{name: "checkTimeout", project: true, set: func(c *Config, v value) error { return v.duration(&c.CommandLimit) }},
-	{name: "workers", set: func(c *Config, v value) error { return v.integer(&c.Workers, 1) }},
+	{name: "workers", set: func(c *Config, v value) error { return v.integer(&c.Workers, 0) }},
 	{name: "deadline", set: func(c *Config, v value) error { return v.duration(&c.Deadline) }},
 	{name: "outage", set: func(c *Config, v value) error { return v.duration(&c.Outage) }},
 	{name: "budget.run", set: func(c *Config, v value) error { return v.budget(&c.Budget.Run, &c.Budget.RunUSD) }},
@@ -48,6 +48,10 @@ var keys = append(table{
 	{name: "passEnv", set: func(c *Config, v value) error { return v.list(&c.PassEnv, value.variableName) }},
 	{name: "workerTools", set: func(c *Config, v value) error { return v.either(&c.FullTools, "full", "lean") }},
 	{name: "runtime", set: func(c *Config, v value) error { return v.either(&c.PrivateRuntime, "private", "auto") }},
+	{name: "cluster", set: func(c *Config, v value) error { return v.cluster(c) }},
+	{name: "machines.copy", set: func(c *Config, v value) error { return v.list(&c.Machines.Copy, value.machineName) }},
+	{name: "machines.platforms", set: func(c *Config, v value) error { return v.list(&c.Machines.Platforms, value.platform) }},
+	{name: "machines.lease", set: func(c *Config, v value) error { return v.machineLease(&c.Machines.Lease) }},
 }, teamKeys...)
 
 func (t table) names() []string {

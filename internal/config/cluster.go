@@ -1,0 +1,92 @@
+package config
+
+import (
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"troupe/internal/lazy"
+)
+
+// Machines holds the settings for work on other machines.
+type Machines struct {
+	// Copy names the nodes that may get a project's `copy` files.
+	Copy []string `json:"copy,omitempty"`
+	// Platforms, each GOOS/GOARCH, are those whose checks count besides this machine's.
+	Platforms []string `json:"platforms,omitempty"`
+	// Lease is how long a node may be silent before its runs go on elsewhere.
+	Lease time.Duration `json:"lease"`
+}
+
+// Secret is text that no format verb or encoder shows.
+type Secret string
+
+func (Secret) String() string                 { return "[hidden]" }
+func (s Secret) GoString() string             { return s.String() }
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+const clusterForm = "a NATS URL, such as tls://nats.example.com:4222, or several with commas between them"
+
+// ParseCluster splits a cluster's URLs from the credentials in them, which are "user:password", a token or empty.
+// Its errors quote nothing, since any part of a mistyped URL may be the password.
+func ParseCluster(text string) (urls string, credentials Secret, _ error) {
+	var bare []string
+	for part := range strings.SplitSeq(text, ",") {
+		if part = strings.TrimSpace(part); !strings.Contains(part, "://") {
+			part = "nats://" + part
+		}
+		u, err := url.Parse(part)
+		if err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) ||
+			strings.ContainsAny(part, "?#") || strings.Contains(u.Path, "@") || !strings.HasPrefix(u.Scheme, "ws") && len(u.Path) > 1 {
+			return "", "", errors.New("not valid; write " + clusterForm + ". In a password, write , / ? # % and spaces as %2C %2F %3F %23 %25 and %20")
+		}
+		own := Secret(u.User.Username())
+		if password, ok := u.User.Password(); ok {
+			own += Secret(":" + password)
+		}
+		if own != "" && credentials != "" && own != credentials {
+			return "", "", errors.New("the URLs have different credentials; give them once")
+		} else if own != "" {
+			credentials = own
+		}
+		u.User = nil
+		bare = append(bare, strings.TrimSuffix(u.String(), "/"))
+	}
+	return strings.Join(bare, ","), credentials, nil
+}
+
+func (v value) cluster(c *Config) error {
+	text, err := v.text(clusterForm)
+	if err == nil && text != "" {
+		c.Cluster, c.ClusterCredentials, err = ParseCluster(text)
+	}
+	return err
+}
+
+var machineName = lazy.Regexp(`^[A-Za-z0-9_-]+$`)
+
+func (v value) machineName() (name string, err error) {
+	err = scalar(v, &name, "names from `troupe machine list`, such as [mini, vm-1]", func(text string) (string, bool) {
+		return text, !v.isBlank() && machineName().MatchString(text)
+	})
+	return name, err
+}
+
+func (v value) platform() (platform string, err error) {
+	known := []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"}
+	err = scalar(v, &platform, "some of ["+strings.Join(known, ", ")+"]", func(text string) (string, bool) {
+		return strings.ToLower(text), slices.Contains(known, strings.ToLower(text))
+	})
+	return platform, err
+}
+
+func (v value) machineLease(into *time.Duration) error {
+	if err := v.duration(into); err != nil {
+		return err
+	} else if *into < time.Second {
+		return errors.New("is too short for a node to answer in; write 1s or more")
+	}
+	return nil
+}
