@@ -34,6 +34,7 @@ var stores = []string{
 	"$XDG_CONFIG_HOME/doctl", "$XDG_CONFIG_HOME/hcloud", "$XDG_CONFIG_HOME/rclone", "$XDG_CONFIG_HOME/netlify", "$XDG_CONFIG_HOME/stripe",
 	"$XDG_CONFIG_HOME/.wrangler/config", "$XDG_CONFIG_HOME/configstore/firebase-tools.json", "$XDG_DATA_HOME/com.vercel.cli",
 	"~/.kaggle", "$XDG_CONFIG_HOME/kaggle", "~/.argocd", "$XDG_CONFIG_HOME/argocd",
+	"$XDG_CONFIG_HOME/nats", "$XDG_DATA_HOME/nats", "~/.nkeys", "$NKEYS_PATH", "~/.nsc", "$NSC_HOME", "$NATS_CREDS", "$NATS_NKEY", "$NATS_KEY",
 	// Browsers and mail
 	"~/.mozilla", "$XDG_CONFIG_HOME/mozilla", "~/.librewolf", "~/.thunderbird", "$XDG_CONFIG_HOME/google-chrome",
 	"$XDG_CONFIG_HOME/chromium", "$XDG_CONFIG_HOME/BraveSoftware", "$XDG_CONFIG_HOME/microsoft-edge", "$XDG_CONFIG_HOME/vivaldi",

@@ -76,6 +76,7 @@ func (p Place) Confine(leashes *leash.Manager, id string, slot int) (*leash.Leas
 	for i, dir := range b.Writable {
 		b.Writable[i] = followLinks(dir)
 	}
+	p.blankNATSLogins(b.Env)
 	if policy.Writable = b.Writable; b.Sandbox {
 		policy.Sockets = p.limitLogins(b.Env)
 	}
