@@ -38,8 +38,7 @@ func ParseCluster(text string) (urls string, credentials Secret, _ error) {
 			part = "nats://" + part
 		}
 		u, err := url.Parse(part)
-		if err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) ||
-			strings.ContainsAny(part, "?#") || strings.Contains(u.Path, "@") || !strings.HasPrefix(u.Scheme, "ws") && len(u.Path) > 1 {
+		if err != nil || u.Hostname() == "" || u.Scheme != "nats" && u.Scheme != "tls" || strings.ContainsAny(part, "?#") || len(u.Path) > 1 {
 			return "", "", errors.New("not valid; write " + clusterForm + ". In a password, write , / ? # % and spaces as %2C %2F %3F %23 %25 and %20")
 		}
 		own := Secret(u.User.Username())

@@ -18,6 +18,7 @@ import (
 	"troupe/internal/home"
 	"troupe/internal/leads"
 	"troupe/internal/local"
+	"troupe/internal/machines"
 	"troupe/internal/panics"
 	"troupe/internal/render"
 	"troupe/internal/run"
@@ -32,6 +33,7 @@ const (
 // Service is a daemon without its socket.
 type Service struct {
 	Engine    *engine.Engine
+	Machines  *machines.Manager
 	machine   *local.Machine
 	directors *directors.Registry
 	routes    map[string]route
@@ -43,7 +45,7 @@ type route func(cl *directors.Client, ctx context.Context, params json.RawMessag
 
 // New takes over a machine's store.
 func New(machine *local.Machine) (_ *Service, err error) {
-	s := &Service{machine: machine, routes: map[string]route{}}
+	s := &Service{Machines: machines.New(machine.Home, machine.Store.Salt()), machine: machine, routes: map[string]route{}}
 	s.Engine, err = engine.New(engine.Options{
 		Store: machine.Store, LeadRole: s.leadRole,
 		Environment: func(caller api.Caller, project string) (engine.Environment, error) {
@@ -80,6 +82,7 @@ func New(machine *local.Machine) (_ *Service, err error) {
 func (s *Service) Close() {
 	s.directors.Close()
 	s.Engine.Close()
+	s.Machines.Close()
 	s.pruning.Wait()
 	s.notices.running.Wait()
 	s.machine.Close()
@@ -159,6 +162,7 @@ type Client struct {
 // Attach admits a caller, who must Detach.
 func (s *Service) Attach(caller api.Caller) *Client {
 	s.notices.attached(caller)
+	s.Machines.Attached(s.Settings(), caller)
 	return &Client{s.directors.Attach(caller, home.Project(caller.Dir)), s}
 }
 
