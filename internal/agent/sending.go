@@ -7,7 +7,7 @@ func (c *Conversation) begin(opening Message) error {
 	c.first, c.forwarded = opening, map[string]bool{}
 	c.Inbox.Reopen()
 	for _, steer := range c.Inbox.unread() {
-		if c.Session.Has(steer.ID) {
+		if c.has(steer.ID) {
 			c.markRead(steer.ID)
 		}
 	}
@@ -23,16 +23,16 @@ func (c *Conversation) begin(opening Message) error {
 	messages := []Message{opening}
 	c.context.grown = c.Run.HasSession
 	switch {
-	case c.Fresh && !c.Session.Has(HandOffID):
+	case c.Fresh && !c.has(HandOffID):
 		if messages, err = c.handOff(); err != nil {
 			return err
 		}
-		messages, c.context.grown = slices.DeleteFunc(messages, func(m Message) bool { return c.Session.Has(m.ID) }), false
+		messages, c.context.grown = slices.DeleteFunc(messages, func(m Message) bool { return c.has(m.ID) }), false
 		c.forgetWarnings()
 		c.Transcript.Note(handOffNote)
 	case opening.Text == "" && len(steers) > 0: // all that a Lead is told is a steer
 		messages = nil
-	case opening.Text == "" || c.Session.Has(opening.ID):
+	case opening.Text == "" || c.has(opening.ID):
 		messages = []Message{c.Role.Continuation()}
 		c.Transcript.Note("resumed after an interruption")
 	}
@@ -89,3 +89,6 @@ func (c *Conversation) markRead(id string) {
 		c.loop = loopDetector{} // the director may want the same done again
 	}
 }
+
+// has reports whether a message was in the context when the session opened.
+func (c *Conversation) has(id string) bool { return slices.Contains(c.Session.Messages(), id) }

@@ -51,6 +51,9 @@ func (l Listed) Line() string {
 	if l.Kind != run.KindWorker {
 		line += " kind=" + string(l.Kind)
 	}
+	if l.Machine != "" {
+		line += " machine=" + l.Machine
+	}
 	if len(l.WaitsFor) > 0 {
 		line += " " + render.Field("after", strings.Join(l.WaitsFor, ","))
 	}

@@ -77,6 +77,7 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (api.SpawnRequest,
 	flags.StringArrayVar(&req.Escalate, "escalate", nil, "if the worker fails, this `model` takes over; may be repeated, or be off")
 	testsFirst := flags.Bool("tests-first", false, "have one worker write failing tests, and another make them pass")
 	flags.StringVar(&req.Review, "review", "", "merge only what this `model` approves; may be off")
+	flags.StringVar(&req.On, "on", "", "work only on this `machine`, in a worktree; local is this one")
 	flags.StringArrayVar(&req.After, "after", nil, "start from the work of this `RUN`, once it has completed; may be repeated")
 	return func(task string) (_ api.SpawnRequest, err error) {
 		if flags.Changed("worktree") {
@@ -94,6 +95,8 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (api.SpawnRequest,
 			return req, usagef("--check needs a command")
 		case flags.Changed("branch") && req.Branch == "":
 			return req, usagef("--branch needs a name")
+		case flags.Changed("on") && req.On == "":
+			return req, usagef("--on needs a machine's name")
 		case flags.Changed("resume") && req.Resume == "":
 			return req, usagef("--resume needs a run's id or label")
 		}

@@ -40,8 +40,8 @@ type Host interface {
 
 // Session is an open conversation. Its calls end when the host answers or is lost.
 type Session interface {
-	// Has reports whether a message was in the context when the session opened.
-	Has(messageID string) bool
+	// Messages has the ids of those that were in the context when the session opened.
+	Messages() []string
 	// Steer starts a turn with the messages, or adds them to the next step of the current one.
 	Steer(messages ...Message) error
 	// Ready fires when Events may have something.

@@ -3,7 +3,6 @@ package dsh
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -90,7 +89,7 @@ func (s *session) call(method string, params, result any) error {
 	return s.host.call(context.Background(), method, params, result)
 }
 
-func (s *session) Has(messageID string) bool { return slices.Contains(s.read, messageID) }
+func (s *session) Messages() []string { return s.read }
 
 func (s *session) Steer(messages ...Message) error {
 	return s.call("steer", sessionParams{Session: s.id, Messages: messages}, nil)

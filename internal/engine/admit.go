@@ -124,14 +124,14 @@ func (s Spawn) draft() run.Run {
 	}
 	if p := s.Previous; p != nil {
 		r.Worker, r.Previous, r.Session, r.HasSession = p.Worker, p.ID, p.Session, p.HasSession
-		r.Kind, r.Project, r.Dir, r.Worktree = p.Kind, p.Project, p.Dir, p.Worktree
+		r.Kind, r.Project, r.Dir, r.Worktree, r.Machine = p.Kind, p.Project, p.Dir, p.Worktree, p.Machine
 		if s.Answers != "" {
 			r.Options, r.Model, r.DefaultModel = p.Options, p.Model, p.DefaultModel
 		} else if p.Kind == run.KindLead {
 			r.ModelSpec = cmp.Or(s.ModelSpec, p.ModelSpec)
 		}
 		r.Label, r.Check, r.TeamCheck = cmp.Or(s.Label, p.Label), cmp.Or(s.Check, p.Check), cmp.Or(s.TeamCheck, p.TeamCheck)
-		r.Review = cmp.Or(s.Review, p.Review)
+		r.Review, r.On = cmp.Or(s.Review, p.Review), cmp.Or(s.On, p.On)
 	}
 	r.After = nil
 	for _, dependency := range s.Dependencies {
@@ -172,10 +172,8 @@ func (d *driver) firstEvent(g *graph) (run.Event, error) {
 	case blocked:
 		return run.EventBlock, nil
 	}
-	select {
-	case <-d.requestSlot():
+	if d.requestSlot() {
 		return run.EventSchedule, nil
-	default:
-		return run.EventEnqueue, nil
 	}
+	return run.EventEnqueue, nil
 }

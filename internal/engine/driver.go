@@ -35,9 +35,14 @@ type driver struct {
 	progress store.Progress
 	// outcome gathers what the envelope will say besides how the run ended.
 	outcome   run.Envelope
-	ticket    *ticket
 	allowance awake.Allowance
-	losses    int
+	// losses are those of its host, and cutOffs those of its machine.
+	losses, cutOffs int
+	// ticket is for a slot here, and offered for one on another machine.
+	ticket  *ticket
+	offered node.Offer
+	// machineGone is set once it has waited a lease for the machine with its session, and stays if no other can take it.
+	machineGone, stays bool
 	// repaired is set while it is this run's turn to repair a conflict.
 	repaired func()
 
@@ -50,6 +55,7 @@ type driver struct {
 	// current is the model that has the run, once the driver has begun.
 	current atomic.Pointer[run.Model]
 	attempt atomic.Int64
+	waiting atomic.Pointer[wait]
 	hostPID int
 	caller  api.Caller
 	env     Environment
@@ -131,10 +137,15 @@ func (d *driver) drive() {
 }
 
 func asksForAttempt(err error) bool {
-	return errors.Is(err, errFreshSession) || errors.Is(err, errNextTry) || errors.Is(err, errNewKeys)
+	return errors.Is(err, errFreshSession) || errors.Is(err, errNextTry) || errors.Is(err, errNewKeys) ||
+		errors.Is(err, errMoved) || isCutOff(err)
 }
 
-// nextAttempt follows the loss of a host, the leaving of a session or a change of keys, or says why the run ends instead.
+func isCutOff(err error) bool {
+	return errors.Is(err, node.ErrLost) || errors.Is(err, node.ErrGone)
+}
+
+// nextAttempt follows the loss of a host or a machine, the leaving of a session or a change of keys, or says why the run ends instead.
 func (d *driver) nextAttempt(cause error) error {
 	if errors.Is(cause, dsh.ErrHostLost) {
 		d.losses++
@@ -165,6 +176,9 @@ func (d *driver) makeAttempt() (err error) {
 	}
 	if d.Kind == run.KindLead && time.Since(began) > leadLossWindow {
 		d.losses = 0
+	}
+	if isCutOff(err) {
+		err = d.afterCutOff(err)
 	}
 	switch lost := errors.Is(err, dsh.ErrHostLost); {
 	case err != nil && d.ctx.Err() != nil && (lost || asksForAttempt(err) || d.Phase != run.PhaseWorking):
@@ -202,7 +216,7 @@ func (d *driver) step() (run.Event, error) {
 	case run.PhaseBlocked:
 		return run.EventEnqueue, d.awaitDependencies()
 	case run.PhaseQueued, run.PhaseRequeued:
-		return run.EventSchedule, d.awaitSlot()
+		return run.EventSchedule, d.schedule()
 	case run.PhasePreparing:
 		return d.prepare()
 	case run.PhaseWorking:

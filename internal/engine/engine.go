@@ -32,6 +32,8 @@ type Environment interface {
 	Place(ctx context.Context, r *run.Run, hints api.ModelHints) (pid int, _ error)
 	// Node is where a run's work is done.
 	Node(r run.Run) node.Node
+	// Offer asks other machines for a slot, and does not wait. With a machine, only that one may take it; with pinned, only until it is gone.
+	Offer(r run.Run, machine string, pinned bool) node.Offer
 }
 
 // Options tie an engine to the rest of the daemon.

@@ -33,7 +33,7 @@ func (d *driver) outgrow(full *agent.ContextFullError) error {
 	case !full.Shrinks:
 		return run.Errorf(run.ModelError, "the brief, with the director's other messages and the project's instructions, does not fit the model's context window (%s); "+
 			"start a new run with less, or resume this one with a larger model; or enlarge the server's context, and %s", full.Cause, setting)
-	case d.progress.FreshSessions-d.progress.TrySession >= maxFreshSessions:
+	case d.progress.FreshSessions-d.progress.TrySession-d.progress.Moves >= maxFreshSessions:
 		return run.Errorf(run.ModelError, "the context filled up in %d sessions, and could not be compacted (%s); %s, or use a larger model; then resume the run",
 			maxFreshSessions+1, full.Cause, setting)
 	}

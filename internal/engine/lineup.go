@@ -18,6 +18,8 @@ func needsWorktree(o run.Options) string {
 		return "a check"
 	case o.Message != "":
 		return "a commit message"
+	case o.On != "" && o.On != run.Here:
+		return "another machine"
 	case o.Review != "" && o.Review != run.Off:
 		return "a review"
 	case o.TestsFirst != nil && *o.TestsFirst:

@@ -46,7 +46,7 @@ func (d *driver) prepareWorktree(dependencies []run.Run) (b node.Briefing, err e
 			return b, err
 		}
 	}
-	if b, err = d.workspace.Prepare(d.ctx, tip, d.ticket.number); err != nil {
+	if b, err = d.workspace.Prepare(d.ctx, tip, d.slot()); err != nil {
 		return b, err
 	}
 	// Landed work is missing from the user's branch while a squash waits for its commit.
@@ -84,6 +84,8 @@ func (d *driver) merge() (run.Event, error) {
 	switch {
 	case err != nil:
 		return "", err
+	case work.Partial:
+		return d.sendBack(machineLostMessage), nil
 	case work.Conflict != nil:
 		return d.repair(work.Conflict, work)
 	case d.lineup().WritesTests:
@@ -125,7 +127,7 @@ func (d *driver) submit(report string) (work node.Commit, err error) {
 	if err == nil {
 		work, err = d.commit(report, confirmed)
 	}
-	if err != nil {
+	if err != nil || work.Partial {
 		return work, err
 	} else if work.Refusal != nil {
 		return work, work.Refusal

@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"context"
 	"log/slog"
 	"time"
 
 	"troupe/internal/agent"
 	"troupe/internal/api"
 	"troupe/internal/awake"
+	"troupe/internal/dsh"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
@@ -28,11 +30,17 @@ func (d *driver) saveWorked(worked time.Duration) {
 	}
 }
 
-func (d *driver) account(worker, label string) agent.Account {
+func (d *driver) account(machine, worker, label string) agent.Account {
+	n := d.node
 	return agent.Account{
-		Store: d.engine.Store, Providers: &d.engine.providers, Transcript: &d.transcript, Fingerprint: d.Fingerprint,
+		Store: d.engine.Store, Providers: &d.engine.providers, Transcript: &d.transcript, Fingerprint: d.fingerprintOn(machine),
 		Spender: api.Spending{Project: d.Project, Worker: worker, Label: label}, Prices: d.env.Config().Prices,
-		Ping: d.node.Ping, Served: func(model run.Model) { d.engine.offerKeys(d, model) },
+		Ping: func(ctx context.Context, model run.Model) (dsh.Exchange, error) { return n.Ping(ctx, machine, model) },
+		Served: func(model run.Model) {
+			if machine == "" {
+				d.engine.offerKeys(d, model)
+			}
+		},
 	}
 }
 
@@ -42,7 +50,7 @@ func (d *driver) newMeter(worker, label string) *agent.Meter {
 	if worker != d.Worker { // a Lead goes on without its reporter
 		limits.Allowance, limits.Fail = new(awake.Allowance), func(err error) { d.transcript.Note(label + ": " + err.Error()) }
 	}
-	return agent.NewMeter(d.ctx, d.account(worker, label), limits)
+	return agent.NewMeter(d.ctx, d.account(d.Machine, worker, label), limits)
 }
 
 // left leaves out a budget that the store cannot tell of. The next checkBudgets reports that.

@@ -21,7 +21,7 @@ func (d *driver) addMerges(ctx context.Context, work *run.Work, unmerged []strin
 			return err
 		}
 		merged = union(merged, git.Paths(changes))
-		work.Changed, work.Merge = run.FilesOf(union(merged, unmerged)), &run.Merge{Branch: branch.Branch, Commit: m.Commit, Checked: m.Checked}
+		work.Changed, work.Merge = run.FilesOf(union(merged, unmerged)), &run.Merge{Branch: branch.Branch, Commit: m.Commit, Checked: m.Checked, CheckedOn: m.CheckedOn}
 		if len(unmerged) > 0 {
 			work.Merge.Changed, work.Unmerged = run.FilesOf(merged), run.FilesOf(unmerged)
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -40,7 +41,7 @@ func (d *driver) restoreRefusal() {
 
 // refusing is the throttle whose refusal keeps a run in the queue, or nil.
 func (e *Engine) refusing(r run.Run) *throttle.Throttle {
-	if d := e.driver(r.ID); d != nil && (r.Phase == run.PhaseQueued || r.Phase == run.PhaseRequeued) {
+	if d := e.driver(r.ID); d != nil && d.waitsElsewhere() == nil && (r.Phase == run.PhaseQueued || r.Phase == run.PhaseRequeued) {
 		if _, refused := d.throttle().Refusal(); refused {
 			return d.throttle()
 		}
@@ -54,7 +55,9 @@ func (e *Engine) describeWait(item *api.Listed) {
 	if d == nil || item.Phase != run.PhaseQueued && item.Phase != run.PhaseRequeued {
 		return
 	}
-	if refusal, refused := d.throttle().Refusal(); refused {
+	if offer := d.waitsElsewhere(); offer != nil {
+		item.Activity = cmp.Or(offer.Obstacle(), item.Activity)
+	} else if refusal, refused := d.throttle().Refusal(); refused {
 		item.Activity, item.NeedsDirector = "refused: "+refusal.Cause, true
 	} else if d.throttle().Outage() != "" {
 		item.Activity = "waits for a free slot, while " + d.model().Provider + " is failing"

@@ -86,19 +86,22 @@ func (e *Engine) hasReadBrief(r run.Run) bool {
 func (e *Engine) hasWorktree(ctx context.Context, from Origin, r run.Run) bool {
 	record, recordErr := e.Store.Worktree(r.Worker)
 	last, mergeErr := e.Store.LastMerge(r.Worker)
-	_, dirErr := os.Stat(record.Dir)
+	var dirErr error
+	if record.Machine == "" {
+		_, dirErr = os.Stat(record.Dir)
+	}
 	env, _ := e.Environment(from.Caller, r.Project) // git needs no settings
 	checkout, err := env.Checkout(ctx)
 	if cmp.Or(recordErr, mergeErr, dirErr, err) != nil || !record.Made || last.State == store.Dropped && last.Run == r.ID {
 		return false
 	}
-	_, checkedOutIn, err := checkout.Inspect(ctx, record.Branch)
-	return err == nil && checkedOutIn == record.Dir
+	head, checkedOutIn, err := checkout.Inspect(ctx, record.Branch)
+	return err == nil && (checkedOutIn == record.Dir || record.Machine != "" && head != "")
 }
 
-// replaceSession has a retry go on in a fresh session if its own cannot be opened, where a resume only reports that.
+// replaceSession has a retry, or a run on another machine, go on in a fresh session if its own cannot be opened. A resume only reports that.
 func (d *driver) replaceSession(err error) error {
-	if d.Retry == "" || d.progress.FreshSessions > 0 || !run.HasCode(err, run.ResumeNotFound) && !run.HasCode(err, run.ResumeCorrupt) {
+	if d.Retry == "" && d.Machine == "" || d.progress.FreshSessions > 0 || !run.HasCode(err, run.ResumeNotFound) && !run.HasCode(err, run.ResumeCorrupt) {
 		return err
 	}
 	return d.leaveSession("its session is missing or cannot be read")

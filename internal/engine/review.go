@@ -65,7 +65,7 @@ func (d *driver) review() (run.Event, error) {
 	if review.Objections == "" {
 		err = d.followReviewer(reviewer)
 	}
-	if errors.Is(err, dsh.ErrHostLost) || errors.Is(err, api.ErrStopping) {
+	if errors.Is(err, dsh.ErrHostLost) || isCutOff(err) || errors.Is(err, api.ErrStopping) {
 		return "", err
 	}
 	changed, resetErr := d.takeBack(*review)
@@ -73,7 +73,7 @@ func (d *driver) review() (run.Event, error) {
 		return "", cmp.Or(err, resetErr)
 	}
 	if changed {
-		if _, err := d.workspace.Prepare(d.ctx, "", d.ticket.number); err != nil {
+		if _, err := d.workspace.Prepare(d.ctx, "", d.slot()); err != nil {
 			return "", err
 		}
 	}

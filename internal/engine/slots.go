@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"troupe/internal/api"
+	"troupe/internal/config"
 	"troupe/internal/run"
 	"troupe/internal/throttle"
 )
@@ -123,43 +124,64 @@ func (s *slots) reserve(queue string) int {
 	return s.reserved[queue]
 }
 
-// requestSlot joins the queue, unless the run has or needs no ticket. The channel closes when it may work.
-func (d *driver) requestSlot() <-chan struct{} {
+// requestSlot asks for a slot, unless the run has asked. It reports whether it has one here.
+func (d *driver) requestSlot() bool {
 	switch {
-	case d.ticket != nil:
+	case d.ticket != nil || d.offered != nil:
 	case d.Kind == run.KindLead: // it would keep its own workers out; no other ticket has its number, 0
 		d.ticket = &ticket{granted: make(chan struct{})}
 		close(d.ticket.granted)
 	default:
-		// A new run that finds a free slot is exempt: its director is there, and may have cured the refusal.
-		d.ticket = &ticket{
-			granted: make(chan struct{}), repair: d.Phase == run.PhaseRequeued || d.progress.Turn > 0, exempt: d.Phase == "",
-			provider: d.engine.providers.Of(d.Fingerprint, cmp.Or(d.current.Load(), &d.Model).Provider),
-		}
-		d.engine.slots.enter(d.ticket, d.env.Config().Workers)
+		d.seekSlot()
 	}
-	return d.ticket.granted
+	return d.ticket != nil && d.offered == nil && isClosed(d.ticket.granted)
 }
 
-func (d *driver) leaveSlot() {
+func (d *driver) enterQueue() {
+	// A new run that finds a free slot is exempt: its director is there, and may have cured the refusal.
+	d.ticket = &ticket{
+		granted: make(chan struct{}), repair: d.Phase == run.PhaseRequeued || d.progress.Turn > 0, exempt: d.Phase == "",
+		provider: d.engine.providers.Of(d.Fingerprint, cmp.Or(d.current.Load(), &d.Model).Provider),
+	}
+	// With `workers: 0`, there are still runs that can be nowhere else.
+	d.engine.slots.enter(d.ticket, cmp.Or(d.env.Config().Workers, config.Default().Workers))
+}
+
+func (d *driver) leaveQueue() {
 	if d.ticket != nil {
 		d.engine.slots.leave(d.ticket)
 		d.ticket = nil
 	}
 }
 
-// awaitSlot is PhaseQueued and PhaseRequeued.
+func (d *driver) leaveSlot() {
+	d.leaveQueue()
+	d.setOffer(nil)
+}
+
+// awaitSlot returns once the run has a slot on some machine.
 func (d *driver) awaitSlot() error {
 	if d.ctx.Err() != nil {
 		return context.Cause(d.ctx)
 	}
-	provider, granted, wasRefused := d.throttle(), d.requestSlot(), false
+	d.requestSlot()
+	provider, wasRefused := d.throttle(), false
 	for {
 		changed := provider.RefusalChanged()
-		select {
-		case <-granted:
-			return cmp.Or(context.Cause(d.ctx), d.saveRefusal(throttle.Refusal{}))
-		default:
+		if taken, err := d.takeSlot(); taken || err != nil {
+			return cmp.Or(context.Cause(d.ctx), err, d.saveRefusal(throttle.Refusal{}))
+		}
+		var answered <-chan struct{}
+		if d.offered != nil {
+			answered = d.offered.Ready()
+		}
+		if d.ticket == nil { // other machines have their own keys
+			select {
+			case <-answered:
+				continue
+			case <-d.ctx.Done():
+				return context.Cause(d.ctx)
+			}
 		}
 		var offers <-chan api.Caller
 		refusal, refused := provider.Refusal()
@@ -178,10 +200,11 @@ func (d *driver) awaitSlot() error {
 			d.engine.Changed.Fire()
 		}
 		select {
-		case <-granted:
+		case <-d.ticket.granted:
+		case <-answered:
 		case <-changed:
 		case <-provider.PingDue():
-			if provider.PingAccount(d.ctx, d.account(d.Worker, d.spender()).Pinger(d.model())) {
+			if provider.PingAccount(d.ctx, d.account("", d.Worker, d.spender()).Pinger(d.model())) {
 				d.engine.Changed.Fire()
 			}
 		case from := <-offers:

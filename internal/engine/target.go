@@ -27,7 +27,7 @@ func (e *Engine) planMerge(ctx context.Context, env Environment, s Spawn, r *run
 	var spec run.MergeSpec
 	switch {
 	case !wanted && needsWorktree(s.Options) != "":
-		return nil, run.Errorf(run.InvalidRequest, "%s is for a merge, so it needs a worktree; allow one, or leave that out", needsWorktree(s.Options))
+		return nil, run.Errorf(run.InvalidRequest, "%s needs a worktree; allow one, or leave that out", needsWorktree(s.Options))
 	case !wanted && targeted:
 		return nil, run.Errorf(run.InvalidRequest, "`branch` and `uncommitted` say where a worktree starts; allow one, or leave them out")
 	case s.Branch != "" && s.Uncommitted:

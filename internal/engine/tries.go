@@ -82,7 +82,7 @@ func (d *driver) handOver(next run.Lineup, handOff string, reset *run.Difference
 		p.Review = nil
 	}
 	p.FreshSessions++
-	p.TryTurn, p.TrySession = p.Turn, p.FreshSessions
+	p.TryTurn, p.TrySession, p.Moves = p.Turn, p.FreshSessions, 0
 	d.outcome.Notes = slices.DeleteFunc(d.outcome.Notes, func(note string) bool { return note == noToolNote })
 	d.addTry()
 	d.leaveSlot()

@@ -42,6 +42,9 @@ func (e *Engine) Describe(runs []run.Run) []api.Listed {
 // Outage is why a live run's provider is being waited out, or empty.
 func (e *Engine) Outage(r run.Run) string {
 	if d := e.driver(r.ID); d != nil && r.Kind.HasModel() && r.Phase != run.PhaseMerging {
+		if r.Machine != "" {
+			return e.providers.Of(d.fingerprintOn(r.Machine), d.model().Provider).Outage()
+		}
 		return d.throttle().Outage()
 	}
 	return ""

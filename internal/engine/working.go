@@ -31,6 +31,9 @@ func (d *driver) prepare() (run.Event, error) {
 			return "", run.AsError(err, run.Internal)
 		}
 	}
+	if err := d.moveToSlot(); err != nil {
+		return "", err
+	}
 	results, err := d.engine.resultsOf(dependencies)
 	if err != nil {
 		return "", run.AsError(err, run.Internal)
@@ -138,7 +141,7 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 // sessionSpec completes one that says which session to open.
 func (d *driver) sessionSpec(spec node.SessionSpec, role agent.Role) node.SessionSpec {
 	spec.Model, spec.Role, spec.HasTests = d.model(), d.role(), d.lineup().Tests != nil
-	spec.Slot, spec.Isolate, spec.Abort = d.ticket.number, d.losses >= lossesBeforeIsolation, d.stop
+	spec.Slot, spec.Isolate, spec.Abort = d.slot().Number, d.losses >= lossesBeforeIsolation, d.stop
 	spec.Tools, spec.Plugin = role.Tools(), role.Plugin()
 	return spec
 }

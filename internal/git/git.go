@@ -97,17 +97,21 @@ func exitedWith(err error, status int) bool {
 }
 
 func (g Git) stream(ctx context.Context, input string, output io.Writer, args ...string) error {
+	if input == "" {
+		return g.pipe(ctx, nil, output, args...)
+	}
+	return g.pipe(ctx, strings.NewReader(input), output, args...)
+}
+
+func (g Git) pipe(ctx context.Context, input io.Reader, output io.Writer, args ...string) error {
 	if _, err := os.Stat(g.dir); err != nil {
 		return fmt.Errorf("%s is gone; restore it", g.dir)
 	}
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, g.program, slices.Concat(g.options, args)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.dir, g.env, output, &stderr
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.dir, g.env, input, output, &stderr
 	if g.stderr != nil {
 		cmd.Stderr = g.stderr
-	}
-	if input != "" {
-		cmd.Stdin = strings.NewReader(input)
 	}
 	if g.hold != nil {
 		cmd.ExtraFiles = []*os.File{g.hold}

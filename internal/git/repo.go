@@ -22,7 +22,8 @@ type Repo struct {
 	layout
 	// plain has none of this repository's settings, and confined those for a worktree.
 	plain, confined Git
-	sparse          bool
+	sparse, partial bool
+	excludesFile    string
 	// withoutDrivers are the settings that put a merge of lines in place of each of the user's merge drivers.
 	withoutDrivers []string
 }
@@ -95,7 +96,9 @@ func (g Git) Open(ctx context.Context, root string) (*Repo, error) {
 	}
 	own = own.withConfig("i18n.commitEncoding=UTF-8", "i18n.logOutputEncoding=UTF-8") // as all of troupe's text is
 	var filters, withoutDrivers []string
+	partial := config["extensions.partialclone"] != ""
 	for key, command := range config {
+		partial = partial || strings.HasSuffix(key, ".promisor") && command == "true"
 		if hook := hookKey().FindStringSubmatch(key); hook != nil {
 			own = own.withConfig(hook[1] + ".enabled=false")
 		}
@@ -110,7 +113,7 @@ func (g Git) Open(ctx context.Context, root string) (*Repo, error) {
 	confined := own.forOwnIndex().withEnv("TROUPE_CHECKOUT=" + root).withConfig(filters...).withConfig(lfsFilter...)
 	return &Repo{
 		Git: own.in(root), layout: where, plain: g, confined: confined,
-		sparse: config["core.sparsecheckout"] == "true", withoutDrivers: withoutDrivers,
+		sparse: config["core.sparsecheckout"] == "true", partial: partial, excludesFile: config["core.excludesfile"], withoutDrivers: withoutDrivers,
 	}, nil
 }
 

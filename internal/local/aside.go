@@ -15,11 +15,11 @@ import (
 const asideDir = ".troupe-kept"
 
 // moveAside saves the files that the last commit lacks, where loading another would overwrite them.
-func (w *worktree) moveAside(ctx context.Context, commit string) error {
-	if len(w.leftOut)+len(w.ignored) == 0 || w.head == "" {
+func (d directory) moveAside(ctx context.Context, w Worker, l Loading) error {
+	if len(l.Loose) == 0 || w.Head == "" {
 		return nil
 	}
-	changes, err := w.repo.Changes(ctx, w.head, commit)
+	changes, err := d.repo.Changes(ctx, w.Head, l.Commit)
 	if err != nil {
 		return err
 	}
@@ -32,23 +32,17 @@ func (w *worktree) moveAside(ctx context.Context, commit string) error {
 			}
 		}
 	}
-	paths := slices.Clone(w.ignored)
-	for path, why := range w.leftOut {
-		if why != emptyDir && why != dependency {
-			paths = append(paths, path)
-		}
-	}
-	paths = slices.DeleteFunc(paths, func(path string) bool {
+	paths := slices.DeleteFunc(l.Loose, func(path string) bool {
 		return !files[path] && !dirs[path] && !slices.ContainsFunc(parents(path), func(dir string) bool { return files[dir] })
 	})
 	if len(paths) == 0 {
 		return nil
 	}
 	slices.Sort(paths)
-	if err := moveInto(w.run.Worktree, paths); err != nil {
-		return fmt.Errorf("newer work would overwrite %s in %s (%w); move that away", render.List(paths), w.run.Worktree, err)
+	if err := moveInto(w.Run.Worktree, paths); err != nil {
+		return fmt.Errorf("newer work would overwrite %s in %s (%w); move that away", render.List(paths), w.Run.Worktree, err)
 	}
-	w.report.Note(fmt.Sprintf("moved %s into %s in the worktree, to make way for newer work", render.List(paths), asideDir))
+	d.report.Note(fmt.Sprintf("moved %s into %s in the worktree, to make way for newer work", render.List(paths), asideDir))
 	return nil
 }
 

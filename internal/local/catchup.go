@@ -2,6 +2,8 @@ package local
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"troupe/internal/git"
 	"troupe/internal/merge"
@@ -56,24 +58,39 @@ func (w *worktree) catchUp(ctx context.Context, tip string) (node.Briefing, erro
 	}
 	b.Moved, b.Base = old != merged.Tree, tip
 	record.Base, record.Ready = tip, record.Ready && !b.Moved
-	tree, err := repo.Worktree(w.run.Worktree)
-	if err != nil {
-		return b, err
+	if record.Machine == "" {
+		if _, err := repo.Worktree(w.run.Worktree); err != nil {
+			return b, err
+		}
 	}
 	if err := w.Store.SaveWorktree(record, true); err != nil {
 		return b, err
 	}
 	w.record = record
-	return b, w.finishLoading(ctx, tree)
+	return b, w.finishLoading(ctx)
 }
 
-func (w *worktree) finishLoading(ctx context.Context, tree *git.Worktree) error {
+func (w *worktree) finishLoading(ctx context.Context) error {
+	if w.record.Loading == "" {
+		return nil
+	}
+	l := Loading{Commit: w.record.Loading, Loose: slices.Clone(w.staged.Ignored)}
+	for path, why := range w.staged.LeftOut {
+		if why != emptyDir && why != dependency {
+			l.Loose = append(l.Loose, path)
+		}
+	}
+	// The directory that takes a lost one's place is made from the branch.
+	if err := w.where(ctx, func(dir Directory, who Worker) error { return dir.Load(ctx, who, l) }); err != nil && !errors.Is(err, node.ErrGone) {
+		return err
+	}
+	return w.markLoaded(ctx)
+}
+
+func (w *worktree) markLoaded(ctx context.Context) error {
 	commit := w.record.Loading
 	if commit == "" {
 		return nil
-	}
-	if err := w.load(ctx, tree, commit); err != nil {
-		return err
 	}
 	if err := w.repo.SetRef(ctx, git.Heads+w.record.Branch, commit); err != nil {
 		return err

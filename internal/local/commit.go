@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"troupe/internal/git"
 	"troupe/internal/node"
@@ -26,7 +25,7 @@ func (w *worktree) Commit(ctx context.Context, summary string, confirmed []strin
 	if err := w.commitOrExplain(ctx, summary, confirmed); err != nil {
 		return c, err
 	}
-	c = node.Commit{Base: w.record.Base, Head: w.head, Branch: w.record.Branch}
+	c = node.Commit{Base: w.record.Base, Head: w.head, Branch: w.record.Branch, Partial: w.record.Unsent}
 	changes, err := w.pending(ctx)
 	if err != nil {
 		return c, err
@@ -39,12 +38,12 @@ func (w *worktree) Commit(ctx context.Context, summary string, confirmed []strin
 	}
 	for _, change := range changes {
 		if change.Submodule {
-			w.submodules = append(w.submodules, change.Path)
+			w.staged.Submodules = append(w.staged.Submodules, change.Path)
 		}
 	}
-	if len(w.submodules) > 0 {
+	if len(w.staged.Submodules) > 0 {
 		c.Refusal = run.Errorf(run.MergeConflict, "the worker changed the submodule %s, which troupe cannot merge; that is kept in %s, "+
-			"so commit it there yourself, or resume the run to have it undone", render.List(w.submodules), w.run.Worktree)
+			"so commit it there yourself, or resume the run to have it undone", render.List(w.staged.Submodules), w.shownDir())
 	}
 	c.Conflict = w.unfinished()
 	return c, nil
@@ -59,7 +58,7 @@ func (w *worktree) commitOrExplain(ctx context.Context, summary string, confirme
 		return run.Errorf(run.SetupFailed, "%v; what was committed before is on %s, and a retry or a resume goes on from there", err, w.record.Branch)
 	case err != nil && ctx.Err() == nil:
 		return run.Errorf(run.SetupFailed,
-			"the work could not be committed (%v); it is kept in %s, so fix that and retry the run", err, w.run.Worktree)
+			"the work could not be committed (%v); it is kept in %s, so fix that and retry the run", err, w.shownDir())
 	}
 	return err
 }
@@ -69,33 +68,14 @@ func (w *worktree) commit(ctx context.Context, summary string, confirmed []strin
 	if !exists(repo.Root) {
 		return fmt.Errorf("the project %s is gone", repo.Root)
 	}
-	tree, err := repo.Worktree(w.run.Worktree)
+	if err := w.finishLoading(ctx); err != nil {
+		return err
+	}
+	head, err := w.stage(ctx, confirmed)
 	if err != nil {
 		return err
 	}
-	if err := w.finishLoading(ctx, tree); err != nil {
-		return err
-	}
-	head, err := repo.Resolve(ctx, git.Heads+w.record.Branch)
-	if err != nil {
-		return err
-	} else if head == "" {
-		return fmt.Errorf("its branch %s was deleted", w.record.Branch)
-	}
-	screen, err := w.newScreen(w.run, w.record, confirmed)
-	if err != nil {
-		return err
-	}
-	staged, err := tree.Screened(screen.pass).Stage(ctx, isWork(w.record))
-	if err != nil {
-		return err
-	}
-	if err := w.accountFor(ctx, staged, screen); err != nil {
-		return err
-	}
-	if w.submodules, err = tree.EditedSubmodules(ctx, isProvided(w.record)); err != nil {
-		return err
-	}
+	staged := w.staged
 	if w.unresolved, err = w.findUnresolved(ctx, staged.Tree, confirmed); err != nil {
 		return err
 	}
@@ -121,38 +101,38 @@ func (w *worktree) commit(ctx context.Context, summary string, confirmed []strin
 	if joined {
 		w.record.Joining, w.record.Conflicts = false, nil
 	}
-	w.head = head
+	if w.head = head; w.record.Machine != "" && !w.record.Lost {
+		w.record.Unsent, w.record.Loose = false, len(staged.Loose()) > 0
+	}
 	return w.Store.SaveWorktree(w.record, false)
 }
 
-// accountFor finds all that the staged tree lacks, and notes what it has that the director may not expect.
-func (w *worktree) accountFor(ctx context.Context, staged git.Staged, screen *screen) error {
-	w.ignored, w.leftOut = nil, screen.leftOut
-	loose, strays := looseFiles(w.run.Worktree, staged)
-	trackedDirs := sync.OnceValues(func() ([]string, error) { return w.repo.Dirs(ctx, w.record.Base) })
-	for _, path := range changedSince(w.record.Provided, loose) {
-		why, stray := strays[path]
-		switch {
-		case screen.covers(path):
-		case why == emptyDir:
-			// One that git tracks has lost its files, or is a submodule. troupe itself makes the one in which the worker starts.
-			tracked, err := trackedDirs()
-			if err != nil {
-				return err
-			}
-			if !slices.Contains(tracked, path) && path != filepath.Clean(w.run.Merge.Subdir) {
-				w.leftOut[path+"/"] = why
-			}
-		case stray:
-			w.leftOut[path] = why
-		default:
-			w.ignored = append(w.ignored, path)
+// stage reads the directory into w.staged, and returns the branch's head. Of a lost directory, that has all there is.
+func (w *worktree) stage(ctx context.Context, confirmed []string) (head string, err error) {
+	if head, err = w.repo.Resolve(ctx, git.Heads+w.record.Branch); err != nil {
+		return "", err
+	} else if head == "" {
+		return "", fmt.Errorf("its branch %s was deleted", w.record.Branch)
+	}
+	s, err := w.stagingFor(w.run, w.record, confirmed)
+	if err != nil {
+		return "", err
+	}
+	err = w.where(ctx, func(dir Directory, who Worker) error {
+		who.Head = head
+		staged, err := dir.Stage(ctx, who, s)
+		if err == nil {
+			w.staged = staged
+		}
+		return err
+	})
+	if errors.Is(err, node.ErrGone) {
+		if head, err = w.repo.Resolve(ctx, git.Heads+w.record.Branch); err == nil {
+			w.staged = Staged{}
+			w.staged.Tree, err = w.repo.Tree(ctx, head)
 		}
 	}
-	for _, group := range byReason(screen.letIn) {
-		w.report.Note(fmt.Sprintf("committed all the same: %s (%s)", &group.Files, group.Reason))
-	}
-	return nil
+	return head, err
 }
 
 func isProvided(record store.Worktree) func(path string) bool {

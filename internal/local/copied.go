@@ -7,11 +7,12 @@ import (
 	"troupe/internal/run"
 )
 
-func (n *runNode) Copied(ctx context.Context, globs []string) (string, error) {
+// Copied is a digest of the files that these globs of `copy` bring.
+func (e *Environment) Copied(ctx context.Context, globs []string) (string, error) {
 	if len(globs) == 0 {
 		return "", nil
 	}
-	repo, err := n.repo(ctx)
+	repo, err := e.Repo(ctx)
 	if err != nil {
 		return "", err
 	}

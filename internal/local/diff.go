@@ -22,7 +22,7 @@ func (e *Environment) DiffBranches(ctx context.Context, branches []store.Integra
 
 func (e *Environment) diff(ctx context.Context, spans []store.Merge, view git.View) (diff git.Diff, _ error) {
 	for _, span := range spans {
-		repo, err := e.repo(ctx)
+		repo, err := e.Repo(ctx)
 		if err == nil {
 			err = repo.AddDiff(ctx, &diff, span.Parent, span.Commit, view)
 		}
@@ -64,7 +64,7 @@ func (e *Environment) DiffRun(ctx context.Context, r run.Run, view git.View) (di
 
 // net joins a worker's successive changes into one. Two stay apart if another worker changed the same lines between them.
 func (e *Environment) net(ctx context.Context, spans []store.Merge) (joined []store.Merge, _ error) {
-	repo, err := e.repo(ctx)
+	repo, err := e.Repo(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func join(ctx context.Context, repo *git.Repo, first, second store.Merge) (both 
 
 // currentWork is a worker's unmerged work, committed or not, as if it were a merge. It is zero if there is none.
 func (e *Environment) currentWork(ctx context.Context, r run.Run) (store.Merge, error) {
-	repo, err := e.repo(ctx)
+	repo, err := e.Repo(ctx)
 	if err != nil {
 		return store.Merge{}, err
 	}
@@ -111,15 +111,10 @@ func (e *Environment) currentWork(ctx context.Context, r run.Run) (store.Merge, 
 		return store.Merge{}, err
 	}
 	head, changes, err := merge.Unmerged(ctx, repo, record)
-	if w, gone := repo.Worktree(record.Dir); err == nil && gone == nil && record.Made && record.Loading == "" {
-		screen, screenErr := e.newScreen(r, record, nil)
-		if screenErr != nil {
-			return store.Merge{}, screenErr
-		}
-		// A live worker may delete a file while git reads it. What is committed will do then.
-		staged, racing := w.Screened(screen.pass).Peek(ctx, isWork(record))
-		if now, _ := e.Store.Worktree(r.Worker); racing == nil && now.Made { // or its directory is being removed
-			head = staged.Tree
+	if err == nil && record.Made && record.Loading == "" {
+		var tree string
+		if tree, err = e.liveFiles(ctx, repo, Worker{r, record, head}); tree != "" {
+			head = tree
 			changes, err = repo.Changes(ctx, record.Base, head)
 		}
 	}
@@ -127,4 +122,20 @@ func (e *Environment) currentWork(ctx context.Context, r run.Run) (store.Merge, 
 		return store.Merge{}, err
 	}
 	return store.Merge{Parent: record.Base, Commit: head}, nil
+}
+
+// liveFiles is the tree of what a worker is writing, or empty where what is committed must do.
+func (e *Environment) liveFiles(ctx context.Context, repo *git.Repo, w Worker) (string, error) {
+	if w.Record.Machine != "" {
+		if !w.Record.Unsent {
+			return "", nil
+		}
+		return sentSince(ctx, repo, w.Record.Worker, w.Head)
+	}
+	staging, err := e.stagingFor(w.Run, w.Record, nil)
+	tree, racing := e.Peek(ctx, w, staging)                                                    // a live worker may delete a file while git reads it
+	if now, _ := e.Store.Worktree(w.Record.Worker); err != nil || racing != nil || !now.Made { // or its directory is being removed
+		return "", err
+	}
+	return tree, nil
 }

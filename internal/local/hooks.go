@@ -42,10 +42,12 @@ func (w *worktree) RunHooks(ctx context.Context, work node.Commit, slot int) (no
 		return work, err
 	}
 	defer release()
-	screen, err := w.newScreen(w.run, store.Worktree{Dir: t.dir, Project: w.project}, nil)
+	inCheckTree := store.Worktree{Dir: t.dir, Project: w.project}
+	staging, err := w.stagingFor(w.run, inCheckTree, nil)
 	if err != nil {
 		return work, err
 	}
+	screen := w.screenFor(w.run, inCheckTree, staging)
 	provided := func(file string) bool {
 		_, written := w.record.Provided[file]
 		return written || slices.Contains(w.record.Copied, file)
@@ -133,10 +135,6 @@ func (w *worktree) keepRewrites(ctx context.Context, tree string) error {
 	if err != nil || len(changes) == 0 {
 		return err
 	}
-	files, err := w.repo.Worktree(w.run.Worktree)
-	if err != nil {
-		return err
-	}
 	if w.record.Loading, err = w.repo.Commit(ctx, tree, "Keep what the pre-commit hook wrote", w.head); err != nil {
 		return err
 	}
@@ -144,7 +142,7 @@ func (w *worktree) keepRewrites(ctx context.Context, tree string) error {
 		return err
 	}
 	w.report.Note("the pre-commit hook rewrote " + render.List(git.Paths(changes)))
-	return w.finishLoading(ctx, files)
+	return w.finishLoading(ctx)
 }
 
 // failsWithout reports whether a failure has nothing to do with the work, as when a hook's program is missing.

@@ -66,7 +66,7 @@ func (n *runNode) newInPlace(a run.Attempt, report node.Reporter) *inPlace {
 }
 
 func (w *inPlace) Open(ctx context.Context, spec node.SessionSpec) (opened node.Session, err error) {
-	opened, err = w.open(ctx, w.attempt, w.place(w.run.Dir), spec, func(e dsh.Event) {
+	opened, err = w.open(ctx, w.run, w.place(w.run.Dir), spec, func(cleanup func()) { w.onFence(w.attempt, cleanup) }, func(e dsh.Event) {
 		switch {
 		case e.Kind == dsh.EventRequest && !w.begun: // the snapshot is taken while the model writes its first reply
 			w.begun = true

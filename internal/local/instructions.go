@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,46 +16,51 @@ var instructionFiles = [...]string{"AGENTS.md", "CLAUDE.md", "AGENTS.local.md", 
 // maxInstructions is the size of the largest such file that DSH reads.
 const maxInstructions = 1 << 20
 
-// copyInstructions gives a new worktree the instruction files that git ignores in the user's checkout. They are never committed.
-func (w *worktree) copyInstructions(ctx context.Context) error {
-	root, err := os.OpenRoot(w.run.Worktree)
+// instructions are the instruction files that git ignores in the user's checkout, in the directories of a commit.
+func (w *worktree) instructions(ctx context.Context, commit string) (map[string][]byte, error) {
+	dirs, err := w.repo.Dirs(ctx, commit)
+	// git would search all the ignored directories too, and most projects need no more git here.
+	var globs []string
+	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+	for _, dir := range append(dirs, ".") {
+		for _, name := range instructionFiles {
+			if path := filepath.Join(dir, name); exists(filepath.Join(w.repo.Root, path)) {
+				globs = append(globs, literal.Replace(path))
+			}
+		}
+	}
+	if err != nil || len(globs) == 0 {
+		return nil, err
+	}
+	paths, err := w.repo.Ignored(ctx, globs)
+	files := map[string][]byte{}
+	for _, path := range paths {
+		if text, unread := readInstructions(filepath.Join(w.repo.Root, path)); unread != nil {
+			w.report.Note("the worker did not get " + render.List([]string{path}) + ": " + unread.Error())
+		} else {
+			files[path] = text
+		}
+	}
+	return files, err
+}
+
+// writeInstructions gives a new worktree those that it lacks. They are never committed.
+func writeInstructions(files map[string][]byte, p *Provision) error {
+	root, err := os.OpenRoot(p.Dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	// git would search all the ignored directories too, and most projects need no git here.
-	var globs []string
-	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
-	err = fs.WalkDir(root.FS(), ".", func(dir string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return err
-		}
-		for _, name := range instructionFiles {
-			if path := filepath.Join(dir, name); exists(filepath.Join(w.repo.Root, path)) && !exists(filepath.Join(w.run.Worktree, path)) {
-				globs = append(globs, literal.Replace(path))
+	p.Provided = map[string]string{}
+	for path, text := range files {
+		if whole := filepath.Join(p.Dir, path); exists(filepath.Dir(whole)) && !exists(whole) { // a sparse checkout lacks some directories
+			if err := root.WriteFile(path, text, 0o600); err != nil {
+				return err
 			}
+			p.Provided[path], p.Copied = stamp(whole), append(p.Copied, path)
 		}
-		return nil
-	})
-	if err != nil || len(globs) == 0 {
-		return err
 	}
-	paths, err := w.repo.Ignored(ctx, globs)
-	for _, path := range paths {
-		text, unread := readInstructions(filepath.Join(w.repo.Root, path))
-		if unread != nil {
-			w.report.Note("the worker did not get " + render.List([]string{path}) + ": " + unread.Error())
-			continue
-		}
-		if err := root.WriteFile(path, text, 0o600); err != nil {
-			return err
-		}
-		if w.record.Provided == nil {
-			w.record.Provided = map[string]string{}
-		}
-		w.record.Provided[path], w.record.Copied = stamp(filepath.Join(w.run.Worktree, path)), append(w.record.Copied, path)
-	}
-	return err
+	return nil
 }
 
 // readInstructions follows a link, as into the user's dotfiles, but not to a file that may be a secret.

@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -61,19 +60,18 @@ type screen struct {
 	leftOut, letIn map[string]reason
 }
 
-// newScreen lets through what the worker has confirmed, and what its director has in the brief.
-func (e *Environment) newScreen(r run.Run, record store.Worktree, confirmed []string) (*screen, error) {
-	brief, err := e.Store.Task(r.ID)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return nil, err
-	}
-	s := &screen{
+// stagingFor lets through what the worker has confirmed, and what its director has in the brief.
+func (m *Machine) stagingFor(r run.Run, record store.Worktree, confirmed []string) (Staging, error) {
+	brief, err := m.Store.Task(r.ID)
+	return Staging{Confirmed: confirmed, ByDirector: meanings(run.Confirmed(brief), r, record)}, ignoreNotFound(err)
+}
+
+func (e *Environment) screenFor(r run.Run, record store.Worktree, s Staging) *screen {
+	return &screen{
 		dir: record.Dir, isWork: isWork(record), keys: distinctive(e.launch.ProviderKeys()),
+		confirmed: append(meanings(s.Confirmed, r, record), s.ByDirector...), byDirector: s.ByDirector,
 		leftOut: map[string]reason{}, letIn: map[string]reason{},
 	}
-	s.byDirector = meanings(run.Confirmed(brief), r, record)
-	s.confirmed = append(meanings(confirmed, r, record), s.byDirector...)
-	return s, nil
 }
 
 // paths are files and directories, from the worktree's root.

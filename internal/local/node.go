@@ -29,13 +29,13 @@ func (n *runNode) Key() string {
 }
 
 func (n *runNode) Acquire(ctx context.Context, a run.Attempt, report node.Reporter) (node.Workspace, error) {
-	if note := n.place(n.run.Dir).GapNote(); note != "" {
+	if note := n.GapNote(n.run.Dir); note != "" {
 		report.Note(note)
 	}
 	if n.run.Merge == nil {
 		return n.newInPlace(a, report), nil
 	}
-	repo, err := n.repo(n.Context)
+	repo, err := n.Repo(n.Context)
 	if err != nil {
 		return nil, err
 	}
@@ -45,10 +45,18 @@ func (n *runNode) Acquire(ctx context.Context, a run.Attempt, report node.Report
 	}
 	n.onFence(a, func() { release(); n.trimSoon(repo) })
 	w := &worktree{runNode: n, attempt: a, repo: repo, report: report}
-	if err := w.reload(); err != nil && !errors.Is(err, store.ErrNotFound) {
+	w.dirs = map[string]Directory{"": directory{n.Environment, repo, report, func(cleanup func()) { n.onFence(a, cleanup) }}}
+	if err := ignoreNotFound(w.reload()); err != nil {
 		return nil, err
 	}
 	return w, nil
+}
+
+func ignoreNotFound(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
 }
 
 func (n *runNode) onFence(a run.Attempt, cleanup func()) {

@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"troupe/internal/config"
 	"troupe/internal/dsh"
 	"troupe/internal/home"
+	"troupe/internal/node"
 	"troupe/internal/run"
 	"troupe/internal/worker"
 )
@@ -25,6 +27,17 @@ func (e *Environment) Place(ctx context.Context, r *run.Run, hints api.ModelHint
 		r.Worktree = e.worktreeDir(r.Project, run.ShortID(r.Worker))
 		r.Dir = filepath.Join(r.Worktree, r.Merge.Subdir)
 	}
+	if r.Merge != nil && r.On != run.Here && (r.On != "" || e.cfg.Workers == 0) {
+		// This machine may have no key, and need boot no host.
+		if err := e.Others.Resolve(ctx, e, r, hints, e.launch.CheckKey("") != nil); !errors.Is(err, node.ErrNoMachine) {
+			return 0, err
+		}
+	}
+	return e.ResolveHere(ctx, r, hints)
+}
+
+// ResolveHere gives a run its models as this machine's DSH has them, or refuses one that could not start here.
+func (e *Environment) ResolveHere(ctx context.Context, r *run.Run, hints api.ModelHints) (pid int, err error) {
 	if r.Kind == run.KindWorker && r.ModelSpec == "" && r.Model == (run.Model{}) {
 		if r.ModelSpec, err = e.hintedModel(ctx, hints); err != nil {
 			return 0, err
@@ -68,6 +81,9 @@ func (e *Environment) Place(ctx context.Context, r *run.Run, hints api.ModelHint
 	}
 	return host.PID(), dsh.CheckSessionFree(ctx, host, dsh.SessionID(r.Session, fresh))
 }
+
+// CheckSandbox fails if this machine cannot confine a command.
+func (e *Environment) CheckSandbox(dir string) error { return e.place(dir).CheckSandbox() }
 
 // resolveLineup finds at the spawn what would otherwise fail only when a model's turn comes.
 func (e *Environment) resolveLineup(ctx context.Context, host dsh.Host, l *run.Lineup) error {

@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 
 	"troupe/internal/git"
+	"troupe/internal/node"
 	"troupe/internal/render"
 	"troupe/internal/run"
 )
@@ -19,39 +18,42 @@ func (w *worktree) Reset(ctx context.Context, base, head string) error {
 	if err := w.reload(); err != nil {
 		return err
 	}
-	if err := w.keepUncommitted(ctx); err != nil {
+	if err := w.keepUncommitted(ctx, fmt.Sprintf("-try-%s-%d", run.ShortID(w.run.ID), w.attempt.Number), "an earlier try"); err != nil {
 		return err
 	}
 	record := &w.record
 	record.Made, record.Base, record.Loading, record.Joining, record.Conflicts = false, base, head, false, nil
-	w.unresolved, w.submodules, w.ignored, w.leftOut = nil, nil, nil, nil
+	w.unresolved, w.staged, record.Unsent = nil, Staged{}, false
 	return w.Store.SaveWorktree(w.record, true)
 }
 
-// keepUncommitted moves the directory aside if it has files of the worker's that no commit can have.
-func (w *worktree) keepUncommitted(ctx context.Context) error {
-	if _, gone := w.repo.Worktree(w.run.Worktree); gone != nil || !w.record.Made {
-		return nil //nolint:nilerr // Prepare deals with a directory that git does not know
-	}
-	if err := w.commitOrExplain(ctx, "before a clean start", nil); err != nil {
-		return err
-	}
-	files := slices.Concat(w.ignored, w.submodules)
-	for path, why := range w.leftOut {
-		if why != emptyDir {
-			files = append(files, path)
+// keepUncommitted commits the files of a directory that is about to go, and moves it aside if it has any that no commit can have.
+func (w *worktree) keepUncommitted(ctx context.Context, suffix, whose string) error {
+	known := false
+	err := w.where(ctx, func(dir Directory, who Worker) (err error) {
+		if w.record.Made {
+			known, err = dir.Exists(ctx, who)
 		}
+		return err
+	})
+	if known { // Prepare deals with a directory that git does not know
+		err = w.commitOrExplain(ctx, "the files of "+whose, nil)
 	}
-	if slices.Sort(files); len(files) == 0 {
+	if files := w.staged.Loose(); known && err == nil && len(files) > 0 {
+		err = w.where(ctx, func(dir Directory, who Worker) error {
+			aside, err := dir.SetAside(ctx, who, suffix)
+			if err != nil {
+				return err
+			}
+			w.report.Note(fmt.Sprintf("no commit has %s's %s; its files are in %s, for you to delete", whose, render.List(files), aside))
+			w.record.Made = false
+			return w.Store.SaveWorktree(w.record, true)
+		})
+	}
+	if errors.Is(err, node.ErrGone) {
 		return nil
 	}
-	aside := fmt.Sprintf("%s-try-%s-%d", w.run.Worktree, run.ShortID(w.run.ID), w.attempt.Number)
-	w.record.Made = false
-	if err := errors.Join(os.Rename(w.run.Worktree, aside), w.Store.SaveWorktree(w.record, true)); err != nil {
-		return err
-	}
-	w.report.Note("no commit has an earlier try's " + render.List(files) + "; its files are in " + aside + ", for you to delete")
-	return nil
+	return err
 }
 
 func (w *worktree) Diff(ctx context.Context, from, to string, limit int) (patch string, whole bool, _ error) {

@@ -135,38 +135,40 @@ func (s *session) filter(e *dsh.Event) bool {
 }
 
 // open opens the run's session in a place. With onEvent, each tool call waits for its reply to an EventHold.
-func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, spec node.SessionSpec, onEvent func(dsh.Event)) (node.Session, error) {
+func (e *Environment) open(
+	ctx context.Context, r run.Run, place worker.Place, spec node.SessionSpec, onFence func(cleanup func()), onEvent func(dsh.Event),
+) (node.Session, error) {
 	if err := place.Check(); err != nil {
 		return nil, err
 	}
 	if place.Role = spec.Role; spec.Isolate {
-		place.Launch.Isolate, place.Config.IdleExit = n.run.ID, time.Second
+		place.Launch.Isolate, place.Config.IdleExit = r.ID, time.Second
 	}
-	host, release, err := n.host(ctx, &place, n.run.Kind)
+	host, release, err := e.host(ctx, &place, r.Kind)
 	if err != nil {
 		return nil, err
 	}
-	spillDir := filepath.Join(host.TempDir(), run.Digest(n.run.Session))
-	if place.AlsoReadable = []string{spillDir}; n.run.Kind == run.KindLead {
-		place.AlsoReadable = append(place.AlsoReadable, n.Home.Join(resultsDir))
+	spillDir := filepath.Join(host.TempDir(), run.Digest(r.Session))
+	if place.AlsoReadable = []string{spillDir}; r.Kind == run.KindLead {
+		place.AlsoReadable = append(place.AlsoReadable, e.Home.Join(resultsDir))
 	}
-	held, bounds, err := place.Confine(n.Leashes, n.run.ID, spec.Slot)
+	held, bounds, err := place.Confine(e.Leashes, r.ID, spec.Slot)
 	if err != nil {
 		release()
 		return nil, err
 	}
-	s := &session{leash: held, place: place, writable: bounds.Writable, redact: n.Redact, onEvent: onEvent}
+	s := &session{leash: held, place: place, writable: bounds.Writable, redact: e.Redact, onEvent: onEvent}
 	s.close = sync.OnceValue(func() error {
 		defer release()
 		return s.end()
 	})
-	n.onFence(a, func() { _ = s.close() }) // the driver has closed it and seen the error, unless it failed to open
+	onFence(func() { _ = s.close() }) // the driver has closed it and seen the error, unless it failed to open
 	bounds.NoEscalation, bounds.SpillDir = worker.NoEscalation, spillDir
 	opening := dsh.Opening{
-		Session: cmp.Or(dsh.AsideID(n.run.Session, spec.Aside), dsh.SessionID(n.run.Session, spec.Fresh)),
-		Resume:  spec.Exists || a.Number > 1 || n.run.Previous != "", Dir: n.run.Dir, Model: spec.Model,
+		Session: cmp.Or(dsh.AsideID(r.Session, spec.Aside), dsh.SessionID(r.Session, spec.Fresh)),
+		Resume:  spec.Exists || r.Attempt > 1 || r.Previous != "", Dir: r.Dir, Model: spec.Model,
 		Bounds: bounds, Prompt: worker.Prompt(place, host.Tools()), Tools: spec.Tools, HoldTools: onEvent != nil,
-		Steps: n.run.Kind == run.KindWorker, FileLimit: worker.FileLimit(),
+		Steps: r.Kind == run.KindWorker, FileLimit: worker.FileLimit(),
 	}
 	if spec.Plugin != nil {
 		// A Lead has DSH's own persona, and its goal tools.
@@ -178,7 +180,7 @@ func (n *runNode) open(ctx context.Context, a run.Attempt, place worker.Place, s
 		}
 	}
 	if opening.Model == (run.Model{}) { // a Lead from an older store
-		if opening.Model, err = n.resolveModel(ctx, host, &n.run); err != nil {
+		if opening.Model, err = e.resolveModel(ctx, host, &r); err != nil {
 			return nil, err
 		}
 	}

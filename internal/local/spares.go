@@ -156,28 +156,28 @@ func (s *spares) forget(project string) {
 	}
 }
 
-// addWorktree makes a worker's worktree, from the project's spare checkout if that will do. Its commit has yet to be loaded.
-func (w *worktree) addWorktree(ctx context.Context) (*git.Worktree, error) {
-	tree, err := w.repo.AddWorktree(ctx, w.run.Worktree, w.record.Branch)
-	if err != nil || w.record.Loading != "" {
+// addWorktree makes a worker's worktree, from the project's spare checkout if that will do. The commit has yet to be loaded.
+func (d directory) addWorktree(ctx context.Context, w Worker, commit string) (*git.Worktree, error) {
+	tree, err := d.repo.AddWorktree(ctx, w.Run.Worktree, w.Record.Branch)
+	if err != nil || commit != w.Head {
 		return tree, err
 	}
-	p := w.spares().swapCheckout(w.project, nil)
-	if p == nil || w.spares().use(ctx, p, func(dir string) error { return tree.Adopt(ctx, dir, w.head) }) == nil {
+	p := d.spares().swapCheckout(d.project, nil)
+	if p == nil || d.spares().use(ctx, p, func(dir string) error { return tree.Adopt(ctx, dir, commit) }) == nil {
 		return tree, nil
 	}
-	return w.repo.AddWorktree(ctx, w.run.Worktree, w.record.Branch)
+	return d.repo.AddWorktree(ctx, w.Run.Worktree, w.Record.Branch)
 }
 
 // prepareCheckout sees to it that the next worker finds a spare checkout.
-func (w *worktree) prepareCheckout() {
-	if tree, err := w.repo.Worktree(w.run.Worktree); err != nil || !tree.IsLarge() {
+func (d directory) prepareCheckout(w Worker) {
+	if tree, err := d.repo.Worktree(w.Run.Worktree); err != nil || !tree.IsLarge() {
 		return
 	}
-	s, repo, commit := w.spares(), w.repo, w.head
+	s := d.spares()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.checkouts[w.project] == nil {
-		s.checkouts[w.project] = s.prepare(func(ctx context.Context, dir string) error { return repo.CheckOutSpare(ctx, dir, commit) })
+	if s.checkouts[d.project] == nil {
+		s.checkouts[d.project] = s.prepare(func(ctx context.Context, dir string) error { return d.repo.CheckOutSpare(ctx, dir, w.Head) })
 	}
 }

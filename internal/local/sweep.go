@@ -21,7 +21,7 @@ func (n *runNode) Sweep(ctx context.Context, worker string) {
 	// What cannot go stays, for gc to list.
 	if worker == "" {
 		_, _ = n.sweepAll(ctx, none)
-	} else if repo, err := n.repo(ctx); err == nil {
+	} else if repo, err := n.Repo(ctx); err == nil {
 		n.sweep(ctx, repo, worker, false)
 	}
 }
@@ -40,7 +40,7 @@ func (e *Environment) SweepAll(ctx context.Context, forced func(worker string) b
 // It also lists those of projects that have gone, which nothing else would.
 // The workers that are forced lose the files that no commit has.
 func (e *Environment) sweepAll(ctx context.Context, forced func(worker string) bool) ([]api.Swept, error) {
-	repo, err := e.repo(ctx)
+	repo, err := e.Repo(ctx)
 	if err != nil {
 		return nil, run.Errorf(run.InvalidRequest, "%s: %v; run this in the project to clean up", e.project, err)
 	}
@@ -130,7 +130,10 @@ func (m *Machine) unmergedIn(ctx context.Context, repo *git.Repo, record store.W
 	if _, checkedOut, err := repo.Inspect(ctx, record.Branch); err != nil || checkedOut != "" && checkedOut != record.Dir {
 		return "", "its branch is checked out in " + checkedOut, err
 	}
-	if !record.Made || !exists(record.Dir) {
+	if record.Machine != "" && record.Made && record.Loose && !force {
+		return "", fmt.Sprintf("no commit has some of its files, in %s; move those, and run `troupe gc --force %s`", record.Remote, run.ShortID(record.Worker)), nil
+	}
+	if !record.Made || record.Machine != "" || !exists(record.Dir) {
 		return head, "", nil
 	}
 	w, err := repo.Worktree(record.Dir)
@@ -175,8 +178,11 @@ func (m *Machine) remove(ctx context.Context, repo *git.Repo, record store.Workt
 	if err := repo.RemoveWorktree(ctx, record.Dir); err != nil {
 		return err
 	}
-	if err := repo.DeleteRefs(ctx, map[string]string{git.Heads + record.Branch: head, merge.BaseRefs + record.Worker: ""}); err != nil {
+	if err := repo.DeleteRefs(ctx, map[string]string{git.Heads + record.Branch: head, merge.BaseRefs + record.Worker: "", merge.SentRefs + record.Worker: ""}); err != nil {
 		return err
+	}
+	if record.Machine != "" {
+		defer m.Others.Tidy(record.Machine)
 	}
 	return m.Store.DeleteWorktree(record.Worker)
 }

@@ -86,6 +86,9 @@ func (m *Machine) trimWorktree(ctx context.Context, repo *git.Repo, worker strin
 	if last, err := m.Store.LastMerge(worker); err != nil || last.Commit == "" {
 		return err // what it built may be all that it was asked for
 	}
+	if record.Machine != "" {
+		return m.trimElsewhere(ctx, repo, record)
+	}
 	tree, err := repo.Worktree(record.Dir)
 	if err != nil {
 		return nil // it is for gc to say why
@@ -110,4 +113,14 @@ func (m *Machine) trimWorktree(ctx context.Context, repo *git.Repo, worker strin
 		}
 	}
 	return err
+}
+
+// trimElsewhere lets another machine remove a directory whose files the branch has.
+func (m *Machine) trimElsewhere(ctx context.Context, repo *git.Repo, record store.Worktree) error {
+	if head, kept, err := m.unmergedIn(ctx, repo, record, false); err != nil || kept != "" || head == "" {
+		return err
+	}
+	defer m.Others.Tidy(record.Machine)
+	record.Trimmed, record.Ready, record.Made = true, false, false
+	return m.Store.SaveWorktree(record, true)
 }

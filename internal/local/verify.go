@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -33,12 +34,26 @@ type checker struct {
 }
 
 func (n *runNode) Verify(ctx context.Context, v node.Verification, report node.Reporter) (node.Verdict, error) {
-	repo, err := n.repo(ctx)
+	if v.Elsewhere || n.cfg.Workers == 0 {
+		if verdict, err := n.Others.Verify(ctx, n.Environment, v, report); v.Elsewhere || !errors.Is(err, node.ErrNoMachine) {
+			return verdict, err
+		}
+	}
+	return n.VerifyHere(ctx, v, report)
+}
+
+func (n *runNode) Spare(ctx context.Context, rules run.Rules) int {
+	return n.Others.Spare(ctx, n.Environment, rules)
+}
+
+// VerifyHere runs the checks in the queue's worktree.
+func (e *Environment) VerifyHere(ctx context.Context, v node.Verification, report node.Reporter) (node.Verdict, error) {
+	repo, err := e.Repo(ctx)
 	if err != nil {
 		return node.Verdict{}, err
 	}
-	t := &checker{Environment: n.Environment, repo: repo, dir: n.checkDir(n.project), report: report}
-	release, err := n.locks.take(ctx, t.dir)
+	t := &checker{Environment: e, repo: repo, dir: e.checkDir(e.project), report: report}
+	release, err := e.locks.take(ctx, t.dir)
 	if err != nil {
 		return node.Verdict{}, err
 	}

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 
@@ -21,13 +22,14 @@ type worktree struct {
 	report  node.Reporter
 	record  store.Worktree
 
+	// dirs are by machine.
+	dirs map[string]Directory
+
 	// What the last commit found.
-	head                   string
-	change                 commitmsg.Change
-	unresolved, submodules []string
-	ignored                []string
-	// leftOut has the reason for each other path that it lacks.
-	leftOut map[string]reason
+	head       string
+	staged     Staged
+	change     commitmsg.Change
+	unresolved []string
 }
 
 func (m *Machine) worktreeDir(project, name string) string {
@@ -43,28 +45,45 @@ func (w *worktree) reload() (err error) {
 // inWorktree is the sandbox's view of a directory in a worktree.
 func (e *Environment) inWorktree(repo *git.Repo, root, dir string) worker.Place {
 	place := e.place(dir)
-	place.Worktree = &worker.Worktree{Root: root, Checkout: repo.Root, GitDir: repo.Common}
+	place.Worktree = &worker.Worktree{Root: root, Checkout: cmp.Or(e.guest.Checkout, repo.Root), GitDir: repo.Common}
 	return place
 }
 
-func (w *worktree) Open(ctx context.Context, spec node.SessionSpec) (node.Session, error) {
-	place := w.inWorktree(w.repo, w.run.Worktree, w.run.Dir)
-	place.Worktree.Checks = w.run.Checks()
-	place.Worktree.EditTests = w.run.EditTests || w.run.Merge.EditTests
-	if place.Worktree.Uncommitted = w.run.Merge.Uncommitted(); !place.Worktree.Uncommitted {
-		place.Worktree.Commit = commitmsg.Instruction(w.style(ctx))
+// shownDir is the directory as a user reads it.
+func (w *worktree) shownDir() string {
+	if w.record.Machine != "" {
+		return w.record.Remote
 	}
-	place.Worktree.HasTests = spec.HasTests
-	place.Worktree.Hooks = w.run.Merge.Hooks
-	return w.open(ctx, w.attempt, place, spec, nil)
+	return w.run.Worktree
+}
+
+func (w *worktree) Open(ctx context.Context, spec node.SessionSpec) (session node.Session, err error) {
+	o := Opening{SessionSpec: spec}
+	if !w.run.Merge.Uncommitted() {
+		o.Commit = commitmsg.Instruction(w.style(ctx))
+	}
+	if w.record.Machine != "" && !w.record.Lost {
+		if err := w.reload(); err != nil {
+			return nil, err
+		}
+		w.record.Unsent = true
+		if err := w.Store.SaveWorktree(w.record, false); err != nil {
+			return nil, err
+		}
+	}
+	err = w.where(ctx, func(dir Directory, who Worker) error {
+		session, err = dir.Open(ctx, who, o)
+		return err
+	})
+	return session, err
 }
 
 func (w *worktree) Work(ctx context.Context) (work run.Work, changed []string, _ error) {
-	if len(w.ignored) > 0 {
-		work.Ignored = run.FilesOf(w.ignored)
+	if len(w.staged.Ignored) > 0 {
+		work.Ignored = run.FilesOf(w.staged.Ignored)
 	}
-	if work.LeftOut = byReason(w.leftOut); len(w.ignored)+len(w.leftOut) > 0 {
-		work.Worktree = w.run.Worktree
+	if work.LeftOut = byReason(w.staged.LeftOut); len(w.staged.Ignored)+len(w.staged.LeftOut) > 0 {
+		work.Worktree = w.shownDir()
 	}
 	if w.head == "" || !w.record.Made {
 		return work, nil, nil

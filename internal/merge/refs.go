@@ -21,9 +21,15 @@ const (
 // BaseRefs starts the ref that keeps a worker's base while it repairs a conflict.
 const BaseRefs = "refs/troupe/base/"
 
+// SentRefs starts the ref with the files that a worker's machine last sent home, and LateRefs those with what came after its loss.
+const (
+	SentRefs = "refs/troupe/sent/"
+	LateRefs = "refs/troupe/late/"
+)
+
 // IsLasting is false of the refs that troupe moves and removes, which cannot be relied on to keep a commit.
 func IsLasting(ref string) bool {
-	moved := []string{git.Heads + branchPrefix, git.Heads + sparePrefix, BaseRefs, filesRefs}
+	moved := []string{git.Heads + branchPrefix, git.Heads + sparePrefix, BaseRefs, SentRefs, filesRefs}
 	return !slices.ContainsFunc(moved, func(prefix string) bool { return strings.HasPrefix(ref, prefix) })
 }
 

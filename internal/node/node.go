@@ -20,8 +20,10 @@ type Node interface {
 	Verify(ctx context.Context, v Verification, report Reporter) (Verdict, error)
 	// Sweep removes the worktree of a worker, or of each of the project's if none is named, unless work would be lost.
 	Sweep(ctx context.Context, worker string)
-	// Ping sends the model a tiny request that belongs to no session.
-	Ping(ctx context.Context, model run.Model) (dsh.Exchange, error)
+	// Spare counts the other machines that are free to check, and whose verdict would count.
+	Spare(ctx context.Context, rules run.Rules) int
+	// Ping sends the model a tiny request that belongs to no session, with a machine's key.
+	Ping(ctx context.Context, machine string, model run.Model) (dsh.Exchange, error)
 	// Copied changes whenever one of the files does that these globs of `copy` bring to a check.
 	Copied(ctx context.Context, globs []string) (string, error)
 	// Key is the same for two nodes on which a command would do the same.
@@ -42,6 +44,8 @@ type Verification struct {
 	Rules  run.Rules
 	Checks []run.Check
 	Slot   int
+	// Elsewhere asks for another machine, and fails with ErrNoMachine without one. Such checks may run at once, from any goroutine.
+	Elsewhere bool
 }
 
 // Verdict is how that went. Fault is nil if all passed.
@@ -49,6 +53,8 @@ type Verdict struct {
 	Fault *run.Fault
 	// Counts has how many tests each check ran, up to the first that failed.
 	Counts []guard.Count
+	// Machine is where the checks ran. It is empty for the daemon's own.
+	Machine string
 }
 
 // Workspace is a worker's files: a worktree, or the user's own. The methods from Prepare on are for a worktree only.
@@ -58,8 +64,8 @@ type Workspace interface {
 	// Work says what has become of the run's files. changed are all those that are not merged.
 	Work(ctx context.Context) (work run.Work, changed []string, _ error)
 
-	// Prepare makes the worktree ready for the worker. If tip is set, it starts from that commit or brings it in.
-	Prepare(ctx context.Context, tip string, slot int) (Briefing, error)
+	// Prepare makes the worktree ready for the worker, on the slot's machine. If tip is set, it starts from that commit or brings it in.
+	Prepare(ctx context.Context, tip string, slot Slot) (Briefing, error)
 	// Commit puts the files on the worker's branch. confirmed are those that the worker says are right despite a conflict.
 	Commit(ctx context.Context, summary string, confirmed []string) (Commit, error)
 	// RunHooks has the user's git hooks judge the last Commit. They may change its files and message, or give it a Conflict.
@@ -84,6 +90,8 @@ type Commit struct {
 	// Conflict is what a repair has left unresolved, or a hook refused. Refusal is why the work can never be merged.
 	Conflict *run.Fault
 	Refusal  *run.Error
+	// Partial is set if the worker's machine was lost before it had sent all its files.
+	Partial bool
 }
 
 // Briefing is what a worker must know of a worktree that has changed since it last saw it.
@@ -126,9 +134,9 @@ type SessionSpec struct {
 	// Tools are those that troupe carries out.
 	Tools []dsh.Tool
 	// Abort ends the run, if the node finds that it must not go on.
-	Abort func(error)
+	Abort func(error) `json:"-"`
 	// Plugin, for a Lead, connects auto-team's plugin before the session opens.
-	Plugin Plugin
+	Plugin Plugin `json:"-"`
 }
 
 // Plugin is given the means to command auto-team's plugin, and returns that one's setup and the handler of its events.
@@ -136,8 +144,8 @@ type Plugin func(command func(ctx context.Context, request, result any) error) (
 
 // Session is an open conversation. The Text of its EventDenied is the line for the outcome.
 type Session interface {
-	// Has reports whether a message was in the context when the session opened.
-	Has(messageID string) bool
+	// Messages has the ids of those that were in the context when the session opened.
+	Messages() []string
 	// Steer starts a turn with the messages, or adds them to the next step of the current one.
 	Steer(messages ...dsh.Message) error
 	// Jobs are the commands that are still running.

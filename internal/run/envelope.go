@@ -25,6 +25,8 @@ type Envelope struct {
 	Denied string `json:"denied,omitempty"`
 	Model  Model  `json:"model,omitzero"`
 	Usage  Usage  `json:"usage"`
+	// Machine is where the worker last was, if not on the daemon's own.
+	Machine string `json:"machine,omitempty"`
 	// Tries is set if the run had more than one. Repairs counts how often work was sent back, in all of them.
 	Tries   []Try `json:"tries,omitempty"`
 	Repairs int   `json:"repairs,omitempty"`
@@ -64,6 +66,9 @@ func (e Envelope) Facts() []string {
 	}
 	for _, try := range e.Tries {
 		lines = append(lines, try.Line())
+	}
+	if e.Machine != "" {
+		lines = append(lines, "machine: "+e.Machine)
 	}
 	if e.Model != (Model{}) {
 		lines = append(lines, fmt.Sprintf("model: %s", e.Model))

@@ -26,6 +26,8 @@ type Fault struct {
 	Blameless    bool `json:"blameless,omitempty"`
 	// Hook names the git hook that failed, if it was no Command.
 	Hook string `json:"hook,omitempty"`
+	// Machine is where it ran, if that is not the daemon's own.
+	Machine string `json:"machine,omitempty"`
 	// Command is the setup or the check that failed.
 	Command Check         `json:"command"`
 	Result  CommandResult `json:"ran"`
@@ -74,6 +76,9 @@ func (f *Fault) Cause() string {
 	}
 	if f.Command.Dir != "" {
 		where = " in " + f.Command.Dir
+	}
+	if f.Machine != "" {
+		where += " on " + f.Machine
 	}
 	// Joined by spaces alone, several lines would read as one other command.
 	command := render.Excerpt(strings.ReplaceAll(f.Command.Command, "\n", " ⏎ "), 200)

@@ -31,6 +31,9 @@ type Run struct {
 	Session    string `json:"sessionId"`
 	HasSession bool   `json:"hasSession"`
 
+	// Machine has the worker's session. It is empty for the daemon's own.
+	Machine string `json:"machine,omitempty"`
+
 	Usage   Usage     `json:"usage"`
 	Created time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
@@ -41,6 +44,12 @@ type Run struct {
 	// Fingerprint is a salted hash of the DSH and provider settings that the run started with.
 	Fingerprint string `json:"-"`
 }
+
+// Here is the name of the daemon's own machine.
+const Here = "local"
+
+// MachineName is a machine as a user names it.
+func MachineName(machine string) string { return cmp.Or(machine, Here) }
 
 // Attempt names one attempt at a run. The store takes writes only from a run's current one.
 type Attempt struct {

@@ -41,6 +41,8 @@ type Options struct {
 	Review   string   `json:"review,omitempty"`
 	// TestsFirst has another worker write the tests. Nil follows the settings.
 	TestsFirst *bool `json:"testsFirst,omitempty"`
+	// On is the only machine that the run may work on.
+	On string `json:"on,omitempty"`
 	// After are the runs whose workers must complete first: any names in a request, and ids in a Spec.
 	After []string `json:"after,omitempty"`
 }

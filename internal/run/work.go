@@ -103,6 +103,8 @@ type Merge struct {
 	Branch  string `json:"branch"`
 	Commit  string `json:"commit"`
 	Checked bool   `json:"checked"`
+	// CheckedOn is the machine that ran the checks, if not the daemon's own.
+	CheckedOn string `json:"checkedOn,omitempty"`
 	// Changed, set with Work.Unmerged, is the part that did merge.
 	Changed *Files `json:"changed,omitempty"`
 }
@@ -117,6 +119,9 @@ func (w Work) lines() []string {
 		verdict := "no check set"
 		if m.Checked {
 			verdict = "check passed"
+		}
+		if m.CheckedOn != "" {
+			verdict += " on " + m.CheckedOn
 		}
 		if where := fmt.Sprintf("%s into %s, %s", m.Commit, m.Branch, verdict); w.Unmerged == nil {
 			lines = append(lines, "merged: "+where)

@@ -12,6 +12,7 @@ import (
 	"troupe/internal/agent"
 	"troupe/internal/api"
 	"troupe/internal/awake"
+	"troupe/internal/cluster"
 	"troupe/internal/config"
 	"troupe/internal/directors"
 	"troupe/internal/engine"
@@ -20,6 +21,7 @@ import (
 	"troupe/internal/local"
 	"troupe/internal/machines"
 	"troupe/internal/panics"
+	"troupe/internal/remote"
 	"troupe/internal/render"
 	"troupe/internal/run"
 )
@@ -35,6 +37,7 @@ type Service struct {
 	Engine    *engine.Engine
 	Machines  *machines.Manager
 	machine   *local.Machine
+	fleet     *remote.Fleet
 	directors *directors.Registry
 	routes    map[string]route
 	pruning   sync.WaitGroup
@@ -46,6 +49,8 @@ type route func(cl *directors.Client, ctx context.Context, params json.RawMessag
 // New takes over a machine's store.
 func New(machine *local.Machine) (_ *Service, err error) {
 	s := &Service{Machines: machines.New(machine.Home, machine.Store.Salt()), machine: machine, routes: map[string]route{}}
+	s.fleet = remote.NewFleet(machine, func() (*cluster.Home, error) { return s.Machines.Home(s.Settings(), api.Caller{}) }, s.Machines.Added)
+	machine.Others = s.fleet
 	s.Engine, err = engine.New(engine.Options{
 		Store: machine.Store, LeadRole: s.leadRole,
 		Environment: func(caller api.Caller, project string) (engine.Environment, error) {
@@ -82,6 +87,7 @@ func New(machine *local.Machine) (_ *Service, err error) {
 func (s *Service) Close() {
 	s.directors.Close()
 	s.Engine.Close()
+	s.fleet.Close()
 	s.Machines.Close()
 	s.pruning.Wait()
 	s.notices.running.Wait()
@@ -163,6 +169,7 @@ type Client struct {
 func (s *Service) Attach(caller api.Caller) *Client {
 	s.notices.attached(caller)
 	s.Machines.Attached(s.Settings(), caller)
+	s.fleet.Refresh()
 	return &Client{s.directors.Attach(caller, home.Project(caller.Dir)), s}
 }
 

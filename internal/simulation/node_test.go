@@ -34,6 +34,16 @@ func (environment) Redact(text string) string  { return strings.ReplaceAll(text,
 func (e environment) MaskKeys(t string) string { return e.Redact(t) }
 func (e environment) Node(r run.Run) node.Node { return &fakeNode{daemon: e.daemon, run: r} }
 
+func (environment) Offer(run.Run, string, bool) node.Offer { return untaken{} }
+
+// untaken is an offer with no other machine.
+type untaken struct{}
+
+func (untaken) Ready() <-chan struct{}   { return nil }
+func (untaken) Slot() (node.Slot, error) { return node.Slot{}, node.ErrNoMachine }
+func (untaken) Obstacle() string         { return "" }
+func (untaken) Release()                 {}
+
 func (e environment) Checkout(context.Context) (merge.Checkout, error) {
 	return merge.Checkout{Repo: repo(e), Project: project, Common: project}, nil
 }
@@ -72,9 +82,13 @@ func (n *fakeNode) Acquire(ctx context.Context, a run.Attempt, _ node.Reporter) 
 	return n, nil
 }
 
+func (*fakeNode) Spare(context.Context, run.Rules) int { return 0 }
+
 func (*fakeNode) Copied(context.Context, []string) (string, error) { return "", nil }
 
-func (*fakeNode) Ping(context.Context, run.Model) (dsh.Exchange, error) { return dsh.Exchange{}, nil }
+func (*fakeNode) Ping(context.Context, string, run.Model) (dsh.Exchange, error) {
+	return dsh.Exchange{}, nil
+}
 
 func (n *fakeNode) Fence(run.Attempt) {
 	if n.release != nil {
@@ -129,7 +143,7 @@ func (n *fakeNode) commitFiles(ref string) {
 	}
 }
 
-func (n *fakeNode) Prepare(ctx context.Context, tip string, _ int) (node.Briefing, error) {
+func (n *fakeNode) Prepare(ctx context.Context, tip string, _ node.Slot) (node.Briefing, error) {
 	return n.CatchUp(ctx, tip)
 }
 
@@ -199,10 +213,10 @@ type session struct {
 
 func (s *session) Ready() <-chan struct{} { return s.ready }
 
-func (s *session) Has(id string) bool {
+func (s *session) Messages() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.copiesOf(s.name, id) > 0
+	return slices.Clone(s.contexts[s.name])
 }
 
 func (*session) Jobs() []dsh.Job { return nil }

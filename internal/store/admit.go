@@ -80,9 +80,9 @@ func admit(tx *database, a Admission, event run.Event) (r run.Run, err error) {
 		}
 	}
 	err = tx.exec(`INSERT INTO runs (id, request, phase, kind, label, director, project, worker, previous, session, has_session,
-		fingerprint, created_ms, spec) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		machine, fingerprint, created_ms, spec) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		r.ID, a.Request, r.Phase, r.Kind, r.Label, r.Director, r.Project, r.Worker, r.Previous, r.Session, r.HasSession,
-		r.Fingerprint, r.Created.UnixMilli(), asJSON{&r.Spec})
+		r.Machine, r.Fingerprint, r.Created.UnixMilli(), asJSON{&r.Spec})
 	if err != nil {
 		return r, err
 	}

@@ -81,6 +81,8 @@ type Merge struct {
 	Passed *Passed `json:"passed,omitempty"`
 	// Checked is set if any check ran.
 	Checked bool `json:"checked"`
+	// CheckedOn is the machine that they passed on, if not the daemon's own.
+	CheckedOn string `json:"checkedOn,omitempty"`
 	// EditsTests is set if it, or work that merged with it, edits the tests and passes without that too. EditsAllowed is set if it need not.
 	EditsTests   bool `json:"editsTests,omitempty"`
 	EditsAllowed bool `json:"editsAllowed,omitempty"`

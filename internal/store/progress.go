@@ -25,6 +25,8 @@ type Progress struct {
 	Warned       bool   `json:"warned,omitempty"`
 	// FreshSessions counts how often the run has left its session for a fresh one.
 	FreshSessions int `json:"freshSessions,omitempty"`
+	// Moves are those of the try's fresh sessions that a change of machine caused.
+	Moves int `json:"moves,omitempty"`
 	// Ending is set once the worker has given up or is stuck. No later attempt lets it go on.
 	Ending *run.Error `json:"ending,omitempty"`
 	// Refusal is why its provider keeps the run in the queue, and RefusedSince when that began.

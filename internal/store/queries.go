@@ -7,7 +7,7 @@ import (
 )
 
 const selectRuns = `SELECT id, phase, iif(interrupted, 'interrupted', ''), attempt, director, worker, previous, next, session,
-	has_session, fingerprint, input, cached, output, estimated, priced, money, created_ms, ended_ms, read, spec,
+	has_session, machine, fingerprint, input, cached, output, estimated, priced, money, created_ms, ended_ms, read, spec,
 	coalesce((SELECT branch FROM merges JOIN integrations ON integrations.id = integration WHERE run = runs.id AND state = 'waiting'), ''),
 	iif(asking, coalesce((SELECT envelope ->> 'held' FROM texts WHERE run = runs.id), 0), 0)
 	FROM runs `
@@ -15,7 +15,7 @@ const selectRuns = `SELECT id, phase, iif(interrupted, 'interrupted', ''), attem
 func runFields(r *run.Run) []any {
 	return []any{
 		&r.ID, &r.Phase, &r.State, &r.Attempt, &r.Director, &r.Worker, &r.Previous, &r.Next, &r.Session,
-		&r.HasSession, &r.Fingerprint, &r.Usage.Input, &r.Usage.Cached, &r.Usage.Output, &r.Usage.Estimated, &r.Usage.Priced, &r.Usage.Money,
+		&r.HasSession, &r.Machine, &r.Fingerprint, &r.Usage.Input, &r.Usage.Cached, &r.Usage.Output, &r.Usage.Estimated, &r.Usage.Priced, &r.Usage.Money,
 		asTime{&r.Created}, asTime{&r.Ended}, &r.Read, asJSON{&r.Spec}, &r.Unlanded, &r.Held,
 	}
 }

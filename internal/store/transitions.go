@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -92,6 +93,15 @@ func (s *Store) MarkSession(a run.Attempt) error {
 	return s.writeAs(a, s.quick, func(tx *database) error { return tx.exec(`UPDATE runs SET has_session = 1 WHERE id = ?`, a.Run) })
 }
 
+// SetMachine moves a run, together with the progress that gives it a fresh session there.
+func (s *Store) SetMachine(a run.Attempt, machine string, progress Progress) error {
+	return s.writeAs(a, s.quick, func(tx *database) error {
+		return errors.Join(
+			tx.exec(`UPDATE runs SET machine = ? WHERE id = ?`, machine, a.Run),
+			tx.exec(`UPDATE texts SET progress = ? WHERE run = ?`, asJSON{&progress}, a.Run))
+	})
+}
+
 // End gives a run its envelope, which also puts it in its director's outbox.
 func (s *Store) End(a run.Attempt, e run.Envelope) error {
 	return s.writeAs(a, s.synced, func(tx *database) error {
@@ -123,7 +133,7 @@ func (s *Store) Withdraw(id string, reason *run.Error) error {
 
 // end completes an envelope from the run's row, and stores it.
 func end(tx *database, r run.Run, e run.Envelope) error {
-	e.V, e.RunID, e.Usage = run.EnvelopeVersion, r.ID, r.Usage
+	e.V, e.RunID, e.Usage, e.Machine = run.EnvelopeVersion, r.ID, r.Usage, r.Machine
 	if r.HasSession {
 		e.SessionID = r.Session
 	}

@@ -9,6 +9,15 @@ type Worktree struct {
 	Branch  string `json:"branch"`
 	Base    string `json:"base"`
 
+	// Machine has the directory, if not the daemon's own does, and Remote is then its place in Dir's stead, as a user reads it.
+	Machine string `json:"machine,omitempty"`
+	Remote  string `json:"remote,omitempty"`
+	// Unsent is set while that machine may have work that the branch lacks, and Loose while it has files that no commit can have.
+	Unsent bool `json:"unsent,omitempty"`
+	Loose  bool `json:"loose,omitempty"`
+	// Lost is set once that machine is gone, until the directory is made again.
+	Lost bool `json:"lost,omitempty"`
+
 	// Made is set once the directory is fit for a worker. Ready is unset while `setup` has yet to see its files.
 	Made  bool `json:"made"`
 	Ready bool `json:"ready"`

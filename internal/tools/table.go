@@ -36,7 +36,7 @@ func (c invocation) request() api.SpawnRequest {
 			Label: arg[string](c, "label"), ModelSpec: arg[string](c, "model"), Timeout: arg[time.Duration](c, "timeoutMs"),
 			Check: arg[string](c, "check"), TeamCheck: c.TeamCheck, After: arg[[]string](c, "after"), EditTests: arg[bool](c, "editTests"),
 			Escalate: arg[[]string](c, "escalate"), Review: arg[string](c, "review"), Message: arg[string](c, "message"),
-			Branch: arg[string](c, "branch"), Uncommitted: arg[bool](c, "uncommitted"),
+			Branch: arg[string](c, "branch"), Uncommitted: arg[bool](c, "uncommitted"), On: arg[string](c, "on"),
 		},
 	}
 	if worktree, given := c.args["worktree"].(bool); given {
@@ -66,6 +66,7 @@ var All = []Tool{
 			{Name: "escalate", Kind: List, Description: "Models that take over in turn if it fails."},
 			{Name: "testsFirst", Kind: Flag, Description: "Another worker first writes failing tests."},
 			{Name: "review", Kind: Text, Description: "A model that must approve the merge."},
+			{Name: "on", Kind: Text, Description: "A machine that the user named."},
 			modelParam,
 			timeoutParam,
 			resumeParam,

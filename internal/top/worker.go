@@ -60,25 +60,32 @@ func (w worker) place() int {
 }
 
 // columns lays out a row. The name takes what it needs, up to a fifth of the width.
-type columns struct{ name, cost, width int }
+type columns struct{ name, machine, cost, width int }
 
 func newColumns(workers []worker, width int) columns {
 	name, cost := len("WORKER"), len("COST")
+	machine := 0 // the column is there only if some worker is elsewhere
 	for _, w := range workers {
 		name = max(name, ansi.StringWidth(flat(w.Name())))
 		cost = max(cost, len(w.Usage.Cost()))
+		if w.Machine != "" {
+			machine = max(machine, len("MACHINE"), min(len(w.Machine), 16))
+		}
 	}
-	return columns{name: min(name, max(width/5, 12)), cost: cost, width: width}
+	return columns{name: min(name, max(width/5, 12)), machine: machine, cost: cost, width: width}
 }
 
-func (c columns) cells(mark, name, state, took, tokens, cost, doing string) [3]string {
+func (c columns) cells(mark, name, state, took, tokens, cost, machine, doing string) [3]string {
 	cells := [3]string{mark + " " + left(name, c.name) + "  ", left(state, len(run.Interrupted)), right(took, 7) + right(tokens, 8) + right(cost, c.cost+2) + "  "}
+	if c.machine > 0 {
+		cells[2] += left(flat(machine), c.machine) + "  "
+	}
 	cells[2] += left(doing, c.width-ansi.StringWidth(strings.Join(cells[:], "")))
 	return cells
 }
 
 func (c columns) heading() line {
-	cells := c.cells(" ", "WORKER", "STATE", "TIME", "TOKENS", "COST", "DOING")
+	cells := c.cells(" ", "WORKER", "STATE", "TIME", "TOKENS", "COST", "MACHINE", "DOING")
 	return line{{faint, strings.Join(cells[:], "")}}
 }
 
@@ -87,7 +94,8 @@ func (c columns) row(w worker, selected bool, now time.Time) line {
 	if selected {
 		mark = ">"
 	}
-	cells := c.cells(mark, w.Name(), string(w.State), render.Span(w.Took(now)), w.Usage.Count(), w.Usage.Cost(), render.Excerpt(w.doing(), 4*c.width))
+	cells := c.cells(mark, w.Name(), string(w.State), render.Span(w.Took(now)), w.Usage.Count(), w.Usage.Cost(), w.place(),
+		render.Excerpt(w.doing(), 4*c.width))
 	switch {
 	case selected:
 		return line{{inverse, strings.Join(cells[:], "")}}
@@ -95,4 +103,12 @@ func (c columns) row(w worker, selected bool, now time.Time) line {
 		return line{{faint, strings.Join(cells[:], "")}}
 	}
 	return line{{plain, cells[0]}, {states[w.rank()].style, cells[1]}, {plain, cells[2]}}
+}
+
+// place is the worker's machine, once it has one.
+func (w worker) place() string {
+	if w.State == run.Queued && w.Machine == "" {
+		return ""
+	}
+	return run.MachineName(w.Machine)
 }

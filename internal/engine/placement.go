@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"troupe/internal/node"
+	"troupe/internal/run"
+)
+
+// A worker stays on the machine that has its session. A new one, or one whose machine is gone, takes the first slot on any.
+
+// maxCutOffs is how often a run may lose its machine. docs/machines.md states it.
+const maxCutOffs = 20
+
+// errMoved ends an attempt whose slot is on another machine than its files, so that the next makes them ready there.
+var errMoved = errors.New("it has a slot on another machine")
+
+const machineLostMessage = "[troupe] Your machine was lost before all your files were saved, so your last changes may be missing. " +
+	"Look at them, do again what is missing, and finish with your whole report."
+
+// seekSlot joins the queue of this machine, offers the run to others, or both.
+func (d *driver) seekSlot() {
+	workers := d.env.Config().Workers
+	switch {
+	case d.Merge == nil || d.On == run.Here || d.stays:
+		d.enterQueue()
+	case d.On != "":
+		d.setOffer(d.env.Offer(d.Run, d.On, false))
+	case d.Machine != "" && !d.machineGone:
+		d.setOffer(d.env.Offer(d.Run, d.Machine, true))
+	case workers == 0:
+		d.setOffer(d.env.Offer(d.Run, "", false))
+	default:
+		d.enterQueue()
+		if hasBeenHere := d.Machine == "" && (d.HasSession || d.progress.Prepared); !hasBeenHere && !isClosed(d.ticket.granted) {
+			d.setOffer(d.env.Offer(d.Run, "", false))
+		}
+	}
+}
+
+func (d *driver) setOffer(offer node.Offer) {
+	if d.offered != nil {
+		d.offered.Release()
+	}
+	d.offered = offer
+	d.waiting.Store(&wait{offer, d.ticket != nil})
+}
+
+// wait is what others may know of a run's search for a slot.
+type wait struct {
+	offer node.Offer
+	here  bool
+}
+
+// waitsElsewhere is the offer of a run that only another machine can take, or nil.
+func (d *driver) waitsElsewhere() node.Offer {
+	if w := d.waiting.Load(); w != nil && !w.here {
+		return w.offer
+	}
+	return nil
+}
+
+// takeSlot reports whether the run has a slot, and if so gives up the search for any other.
+func (d *driver) takeSlot() (taken bool, _ error) {
+	if d.ticket != nil && isClosed(d.ticket.granted) {
+		d.setOffer(nil)
+		return true, nil
+	} else if d.offered == nil || !isClosed(d.offered.Ready()) {
+		return false, nil
+	}
+	_, err := d.offered.Slot()
+	switch {
+	case err == nil:
+		d.leaveQueue()
+		d.machineGone = false
+		return true, nil
+	case d.On != "":
+		return false, run.Errorf(run.InvalidRequest, "it cannot work on %s: %v; resume it with another `on`", d.On, err)
+	case errors.Is(err, node.ErrGone):
+		d.machineGone = true
+	default:
+		d.stays = true
+	}
+	if d.setOffer(nil); d.ticket == nil {
+		d.seekSlot()
+	}
+	return d.takeSlot()
+}
+
+// slot is the one that the run has.
+func (d *driver) slot() node.Slot {
+	if d.ticket != nil {
+		return node.Slot{Number: d.ticket.number}
+	}
+	slot, _ := d.offered.Slot() // takeSlot has seen its error
+	return slot
+}
+
+// schedule is PhaseQueued and PhaseRequeued.
+func (d *driver) schedule() error {
+	err := d.awaitSlot()
+	if err == nil && d.Phase == run.PhaseRequeued && d.slot().Machine != d.Machine {
+		return errMoved
+	}
+	return err
+}
+
+// moveToSlot records the machine of the run's slot. A session stays where it was made, so elsewhere the worker gets a fresh one.
+func (d *driver) moveToSlot() error {
+	machine := d.slot().Machine
+	if machine == d.Machine {
+		return nil
+	}
+	if d.HasSession {
+		d.progress.FreshSessions++
+		d.progress.Moves++
+		note := fmt.Sprintf("it moved from %s to %s, with its files and a fresh session", run.MachineName(d.Machine), run.MachineName(machine))
+		d.Note(note)
+		d.transcript.Note(note)
+	}
+	if err := d.engine.Store.SetMachine(d.Current(), machine, d.progressToSave()); err != nil {
+		return run.AsError(err, run.Internal)
+	}
+	d.Machine = machine
+	d.engine.Changed.Fire()
+	return nil
+}
+
+// afterCutOff gives up the slot on a machine that was cut off. It returns the error that ends the attempt, or else the run.
+func (d *driver) afterCutOff(err error) error {
+	d.leaveSlot()
+	if d.cutOffs++; d.cutOffs > maxCutOffs {
+		return run.Errorf(run.SetupFailed, "it lost its machine %d times, last %s; see `troupe machine list`, then retry it", d.cutOffs, d.Machine)
+	}
+	return err
+}
+
+// fingerprintOn tells apart the accounts of machines, since each has its own key.
+func (d *driver) fingerprintOn(machine string) string {
+	if machine != "" {
+		return "machine " + machine
+	}
+	return d.Fingerprint
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

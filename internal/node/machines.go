@@ -1,0 +1,29 @@
+package node
+
+import "errors"
+
+var (
+	// ErrLost ends an attempt whose link to another machine has broken. That machine may yet come back.
+	ErrLost = errors.New("its machine was cut off")
+	// ErrGone means that another machine has not been heard for a lease.
+	ErrGone = errors.New("its machine is gone")
+	// ErrNoMachine means that no other machine may do the work.
+	ErrNoMachine = errors.New("no other machine can take it")
+)
+
+// Slot is a place to work. Machine is empty for the daemon's own, and Number is TROUPE_SLOT there.
+type Slot struct {
+	Machine string
+	Number  int
+}
+
+// Offer is a run's wait for a slot on another machine, and then that slot.
+type Offer interface {
+	// Ready closes once Slot has its answer, which may be ErrGone or ErrNoMachine.
+	Ready() <-chan struct{}
+	Slot() (Slot, error)
+	// Obstacle says why no machine takes it, unless they are only busy. Any goroutine may ask.
+	Obstacle() string
+	// Release withdraws the offer, or frees the slot.
+	Release()
+}

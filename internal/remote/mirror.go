@@ -1,0 +1,156 @@
+package remote
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+
+	"troupe/internal/api"
+	"troupe/internal/git"
+	"troupe/internal/local"
+	"troupe/internal/run"
+)
+
+// receivedRefs, with a commit's first digit, keeps some recent ones. They tell the daemon what it need not send.
+const receivedRefs = "refs/troupe/received/"
+
+// mirror is a node's repository for one project of one daemon. Its checkout has only the files from `copy`.
+type mirror struct {
+	repo *git.Repo
+	*mirrorState
+}
+
+// mirrorState is what the links that use a mirror share.
+type mirrorState struct {
+	// fetching is held for the three below it, so that the first workers fetch the history once between them.
+	fetching sync.Mutex
+	origin   git.Origin
+	opened   *git.Repo
+	has      map[string]bool
+
+	// copying is read while a command may use the files from `copy`, whose digest is copied.
+	copying sync.RWMutex
+	copied  string
+}
+
+func (s *server) mirrorOf(ctx context.Context, e *local.Environment, daemon string, greet greeting) (*mirror, error) {
+	root := s.Home.Join("mirrors", run.Digest(daemon, greet.Checkout), filepath.Base(greet.Checkout))
+	stored, _ := s.mirrors.LoadOrStore(root, &mirrorState{})
+	m := stored.(*mirrorState)
+	m.fetching.Lock()
+	defer m.fetching.Unlock()
+	if _, gone := os.Stat(root); gone != nil || m.opened == nil || !reflect.DeepEqual(m.origin, greet.Origin) {
+		repo, err := e.OpenMirror(ctx, root, greet.Origin)
+		if err != nil {
+			return nil, err
+		}
+		m.opened, m.origin, m.has = repo, greet.Origin, map[string]bool{}
+	}
+	return &mirror{m.opened, m}, nil
+}
+
+// fetch asks the daemon for what the mirror lacks of some commits.
+func (m *mirror) fetch(ctx context.Context, p *peer, commits ...string) error {
+	m.fetching.Lock()
+	defer m.fetching.Unlock()
+	commits = slices.Compact(slices.DeleteFunc(commits, func(commit string) bool { return commit == "" || m.has[commit] }))
+	if len(commits) == 0 {
+		return nil
+	}
+	const remembered = 1000
+	if len(m.has) > remembered {
+		clear(m.has)
+		_ = m.repo.Collect(ctx) // it only saves disk
+	}
+	has, err := m.repo.Tips(ctx, receivedRefs)
+	if err != nil {
+		return err
+	}
+	bundle, err := fetch.call(ctx, p, wanted{commits, has})
+	if err == nil {
+		err = p.take(ctx, bundle, func(pack io.Reader) error {
+			return m.repo.Unbundle(ctx, pack, false, receivedRefs+commits[0][:1], commits[0])
+		})
+	}
+	for _, commit := range commits {
+		m.has[commit] = err == nil
+	}
+	return err
+}
+
+// withCopies calls use while the checkout has the files with this digest. An empty one needs none.
+func (m *mirror) withCopies(ctx context.Context, p *peer, digest string, use func() error) error {
+	for digest != "" {
+		if m.copying.RLock(); m.copied == digest {
+			defer m.copying.RUnlock()
+			break
+		}
+		m.copying.RUnlock()
+		if err := m.replaceCopies(ctx, p, digest); err != nil {
+			return err
+		}
+	}
+	return use()
+}
+
+func (m *mirror) replaceCopies(ctx context.Context, p *peer, digest string) error {
+	m.copying.Lock()
+	defer m.copying.Unlock()
+	if m.copied == digest {
+		return nil
+	}
+	m.copied = ""
+	entries, err := os.ReadDir(m.repo.Root)
+	for _, entry := range entries {
+		if name := entry.Name(); name != ".git" && name != ".gitignore" {
+			err = errors.Join(err, git.RemoveAll(filepath.Join(m.repo.Root, name)))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	archive, err := copies.call(ctx, p, api.None{})
+	if err == nil {
+		err = p.take(ctx, archive, func(r io.Reader) error { return unpack(tar.NewReader(r), m.repo.Root) })
+	}
+	if err == nil {
+		m.copied = digest
+	}
+	return err
+}
+
+// unpack replaces no file, and follows no link out of dir.
+func unpack(archive *tar.Reader, dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+		case header.Typeflag == tar.TypeDir:
+			err = root.MkdirAll(header.Name, 0o700)
+		case header.Typeflag == tar.TypeSymlink:
+			err = root.Symlink(header.Linkname, header.Name)
+		default:
+			var file *os.File
+			if file, err = root.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, header.FileInfo().Mode().Perm()); err == nil {
+				_, err = file.ReadFrom(archive)
+				err = errors.Join(err, file.Close())
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

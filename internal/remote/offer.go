@@ -1,0 +1,146 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"troupe/internal/cluster"
+	"troupe/internal/local"
+	"troupe/internal/node"
+	"troupe/internal/run"
+)
+
+// offer keeps a run's job in the queue of whichever cluster the daemon has, now or later.
+type offer struct {
+	fleet   *Fleet
+	env     *local.Environment
+	run     run.Run
+	machine string
+	pinned  bool
+	// ctx ends at the release.
+	ctx     context.Context
+	release context.CancelFunc
+	needs   atomic.Pointer[cluster.Needs]
+
+	ready chan struct{}
+	slot  node.Slot
+	err   error
+}
+
+// Offer makes the fleet a local.Others, as do the other exported methods.
+func (f *Fleet) Offer(e *local.Environment, r run.Run, machine string, pinned bool) node.Offer {
+	o := &offer{fleet: f, env: e, run: r, machine: machine, pinned: pinned, ready: make(chan struct{})}
+	o.ctx, o.release = context.WithCancel(f.ctx)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before, posted := f.posted, make(chan struct{})
+	f.posted = posted
+	f.goBackground(func() {
+		<-before
+		o.follow(sync.OnceFunc(func() { close(posted) }))
+	})
+	return o
+}
+
+func (o *offer) Ready() <-chan struct{}   { return o.ready }
+func (o *offer) Slot() (node.Slot, error) { return o.slot, o.err }
+func (o *offer) Release()                 { o.release() }
+
+func (o *offer) follow(posted func()) {
+	defer posted()
+	changed := o.fleet.changed.Next()
+	h, _ := o.fleet.home() // Obstacle tells of an error
+	for o.ctx.Err() == nil {
+		var err error
+		if h == nil && o.pinned {
+			posted()
+			h, err = o.fleet.awaitHome(o.ctx, o.env)
+		}
+		if h != nil {
+			err = o.queue(h, posted)
+		}
+		if o.pinned && errors.Is(err, node.ErrNoMachine) {
+			err = node.ErrGone
+		}
+		if posted(); err != nil {
+			o.err = err
+			close(o.ready)
+			return
+		}
+		select {
+		case <-changed:
+		case <-o.ctx.Done():
+		}
+		changed = o.fleet.changed.Next()
+		h, _ = o.fleet.lastHome()
+	}
+}
+
+// queue holds the job until the release. It returns nil sooner if the cluster has been left.
+func (o *offer) queue(h *cluster.Home, posted func()) error {
+	needs, err := needsOfRun(o.ctx, o.env, o.run, o.machine)
+	if err != nil {
+		return err
+	}
+	o.needs.Store(&needs)
+	job := h.Offer(needs, o.run.Worker, o.pinned)
+	defer job.Release()
+	posted()
+	if err := o.await(h, job); err != nil || o.ctx.Err() != nil {
+		return err
+	}
+	machine, number, err := job.Result()
+	if errors.Is(err, cluster.ErrGone) {
+		return node.ErrGone
+	} else if err == nil {
+		o.slot = node.Slot{Machine: machine, Number: number}
+		close(o.ready)
+		<-o.ctx.Done()
+	}
+	return nil
+}
+
+// await gives up on a pinned machine that is there, and has been unfit for work after a lease.
+func (o *offer) await(h *cluster.Home, job *cluster.Job) error {
+	for o.ctx.Err() == nil {
+		ctx, stop := o.ctx, func() {}
+		if o.pinned {
+			ctx, stop = withLease(o.ctx, o.env)
+		}
+		select {
+		case <-job.Ready():
+			stop()
+			return nil
+		case <-ctx.Done():
+			stop()
+		}
+		if present, _ := matching(h, *o.needs.Load()); len(present) > 0 && present[0].Problem != "" {
+			return node.ErrGone
+		}
+	}
+	return nil
+}
+
+func (o *offer) Obstacle() string {
+	h, err := o.fleet.lastHome()
+	var present []cluster.Status
+	if needs := o.needs.Load(); h != nil && needs == nil {
+		return ""
+	} else if h != nil {
+		present, _ = matching(h, *needs)
+	}
+	switch {
+	case err != nil:
+		return "waits for the cluster: " + err.Error()
+	case len(present) > 0 && present[0].Problem != "":
+		return fmt.Sprintf("waits for a machine; %s: %s", present[0].Name, present[0].Problem)
+	case len(present) > 0:
+		return ""
+	case o.machine != "":
+		return "waits for " + o.machine + " to connect"
+	}
+	return "waits for a machine to connect"
+}
