@@ -94,7 +94,7 @@ func (c columns) row(w worker, selected bool, now time.Time) line {
 	if selected {
 		mark = ">"
 	}
-	cells := c.cells(mark, w.Name(), string(w.State), render.Span(w.Took(now)), w.Usage.Count(), w.Usage.Cost(), w.place(),
+	cells := c.cells(mark, w.Name(), string(w.State), render.Span(w.Took(now)), w.Usage.Count(), w.Usage.Cost(), w.machine(),
 		render.Excerpt(w.doing(), 4*c.width))
 	switch {
 	case selected:
@@ -105,8 +105,8 @@ func (c columns) row(w worker, selected bool, now time.Time) line {
 	return line{{plain, cells[0]}, {states[w.rank()].style, cells[1]}, {plain, cells[2]}}
 }
 
-// place is the worker's machine, once it has one.
-func (w worker) place() string {
+// machine is empty until the worker has one.
+func (w worker) machine() string {
 	if w.State == run.Queued && w.Machine == "" {
 		return ""
 	}
