@@ -21,7 +21,7 @@ var (
 // core is what only the daemon may use.
 var core = []string{
 	"internal/daemon", "internal/service", "internal/leads", "internal/directors", "internal/engine",
-	"internal/agent", "internal/local", "internal/merge", "internal/node", "internal/store",
+	"internal/agent", "internal/local", "internal/merge", "internal/node", "internal/nodeprocess", "internal/store",
 }
 
 func TestImportsPointDownTheArchitecturesTable(t *testing.T) {

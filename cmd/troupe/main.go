@@ -10,6 +10,8 @@ import (
 	"troupe/internal/client"
 	"troupe/internal/daemon"
 	"troupe/internal/leash"
+	"troupe/internal/machines"
+	"troupe/internal/nodeprocess"
 	"troupe/internal/socket"
 )
 
@@ -20,6 +22,8 @@ func main() {
 		os.Exit(leash.Main(args[1:]))
 	case len(args) > 0 && args[0] == socket.DaemonCommand:
 		os.Exit(daemon.Main())
+	case len(args) > 0 && args[0] == machines.NodeCommand:
+		os.Exit(nodeprocess.Main(args[1:]))
 	case len(args) > 0 && args[0] == socket.WatchdogCommand:
 		os.Exit(client.Watchdog(os.Stdin))
 	}

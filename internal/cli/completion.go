@@ -64,6 +64,9 @@ func addCompletions(cmd *cobra.Command) {
 		}
 	}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Name == "on" {
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, machineNames)
+		}
 		switch value, _ := pflag.UnquoteUsage(flag); value {
 		case "RUN":
 			_ = cmd.RegisterFlagCompletionFunc(flag.Name, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {

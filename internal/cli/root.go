@@ -66,7 +66,7 @@ func newRoot(a *app) *cobra.Command {
 		newStatusCmd(a), newListCmd(a), newLogsCmd(a), newModelsCmd(a), newUsageCmd(a), newDoctorCmd(a), newDemoCmd(a), newDaemonCmd(a),
 		newDiffCmd(a), newUndoCmd(a), newDropCmd(a), newLandCmd(a), newGCCmd(a),
 		newMCPCmd(a), newInstallCmd(a), newUninstallCmd(a), newBridgeCmd(a), newShimCmd(a),
-		newCompletionCmd(a), newTopCmd(a), newInitCmd(a), newTeamCmd(a), newRetryCmd(a),
+		newCompletionCmd(a), newTopCmd(a), newInitCmd(a), newTeamCmd(a), newRetryCmd(a), newMachineCmd(a), newNodeCmd(),
 	)
 	arrangeHelp(root)
 	addCompletions(root)

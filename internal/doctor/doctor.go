@@ -66,6 +66,7 @@ func Run(ctx context.Context, user scratch.User, o Options) (failures int, _ err
 	if c.report(ctx, "dsh", found, err) && c.proveAll(ctx) {
 		c.checkProvider(ctx)
 	}
+	c.checkMachines(ctx)
 	return c.failures, context.Cause(ctx)
 }
 

@@ -22,7 +22,11 @@ func findBuild(version, platform, file string) ([]byte, error) {
 	case file != "":
 		return readBuild(file, version, platform)
 	case platform == Platform:
-		return ownProgram()
+		program, err := ownProgram()
+		if has, _, _ := identify(program); err == nil && has != version {
+			err = errors.New("troupe's executable has been replaced since it started; run the command again")
+		}
+		return program, err
 	}
 	self, err := os.Executable()
 	if err == nil {

@@ -106,7 +106,7 @@ func Remove(troupeHome home.Dir, name string) (removed Record, _ error) {
 		case i >= 0:
 			removed = records[i]
 			return slices.Delete(records, i, i+1), nil
-		case name == "local":
+		case name == run.Here:
 			return nil, run.Errorf(run.InvalidRequest, "that is this machine; to keep worktree runs off it, set `workers: 0` in %s", troupeHome.Settings())
 		case len(records) == 0:
 			return nil, run.Errorf(run.InvalidRequest, "no machine has been added; a node of a cluster leaves when its `troupe node` is stopped")

@@ -23,8 +23,10 @@ import (
 // The scripts go through the user's shell on the machine, whichever that is, in single quotes. So each is one
 // line, with no such quote, backslash or exclamation mark, and reads its values from standard input.
 const (
+	// probeScript does not wait for the end of the output, which a job that the profile starts may hold open.
 	probeScript = `echo; echo "troupe-platform $(uname -sm)"; echo "troupe-home ${TROUPE_HOME:-$HOME/.troupe}"; ` +
-		`"${SHELL:-sh}" -l -c "echo; env" </dev/null 2>/dev/null | sed -n "s|^TROUPE_HOME=/|troupe-home /|p"`
+		`"${SHELL:-sh}" -l -c "echo; env; echo troupe-end" </dev/null 2>/dev/null | ` +
+		`sed -n -e "s|^TROUPE_HOME=/|troupe-home /|p" -e "/^troupe-end/q"`
 	// installScript checks the size because the end of a broken connection looks like the end of the file.
 	installScript = `IFS= read -r to; read -r size; dir=${to%/*}; part=$dir/part-$$; umask 077; ` +
 		`if mkdir -p "$dir" && cat >"$part" && [ $(wc -c <"$part") -eq "$size" ] && chmod 700 "$part" && mv -f "$part" "$to"; ` +
@@ -174,5 +176,5 @@ func (l *lines) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(cmp.Or(l.take(), "ssh ended: "+err.Error()))
+	return errors.New(cmp.Or(strings.TrimPrefix(l.take(), "troupe: "), "ssh ended: "+err.Error()))
 }

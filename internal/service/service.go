@@ -135,6 +135,7 @@ func (s *Service) addRoutes() {
 	on(s, api.Models, s.models)
 	on(s, api.Warm, s.warm)
 	on(s, api.GC, s.gc)
+	on(s, api.Machines, s.listMachines)
 
 	teams := leads.Teams{Engine: s.Engine}
 	on(s, api.OpenTeam, teams.Open)
