@@ -131,6 +131,7 @@ func (c *Conn) dial(login Login, secure bool, address string) (socket net.Conn, 
 	switch host, _, _ := net.SplitHostPort(address); {
 	case login.Dial != nil:
 		socket, err = login.Dial()
+		socket = &struct{ net.Conn }{socket} // nats.go compares connections, which panics for some structs
 	case !secure && !loopback(host):
 		err = fmt.Errorf("the cluster advertises %s, which needs TLS: use a tls:// URL", address)
 	default:

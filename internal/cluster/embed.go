@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
+	"net"
 	"os"
 	"time"
 
@@ -13,6 +15,18 @@ import (
 type Server struct {
 	server *server.Server
 	login  Login
+	hangUp context.CancelFunc
+}
+
+// pipe is a client's end of a connection to a Server, which closes it at the latest when it stops.
+type pipe struct {
+	net.Conn
+	forget func() bool
+}
+
+func (p pipe) Close() error {
+	p.forget()
+	return p.Conn.Close()
 }
 
 // Embed starts a Server. dir is emptied: nothing in a broker need last.
@@ -38,8 +52,15 @@ func Embed(dir string) (*Server, error) {
 		s.Shutdown()
 		return nil, fmt.Errorf("the embedded NATS server did not start: check that %s is writable and its disk has room", dir)
 	}
-	login.Dial = s.InProcessConn
-	return &Server{s, login}, nil
+	running, hangUp := context.WithCancel(context.Background())
+	login.Dial = func() (net.Conn, error) {
+		conn, err := s.InProcessConn()
+		if err != nil {
+			return nil, err
+		}
+		return pipe{conn, context.AfterFunc(running, func() { conn.Close() })}, nil
+	}
+	return &Server{s, login, hangUp}, nil
 }
 
 // Login has Dial set. A node behind ssh gets User and Password, and its own Dial.
@@ -47,6 +68,8 @@ func (s *Server) Login() Login { return s.login }
 
 // Close stops the server and ends its connections.
 func (s *Server) Close() {
+	defer s.hangUp()
+	defer time.AfterFunc(closeTimeout, s.hangUp).Stop() // the server would wait for a client that has stopped reading
 	s.server.Shutdown()
 	s.server.WaitForShutdown()
 }

@@ -62,6 +62,7 @@ type endpoint struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	outbox  chan *message // nil ends the sending
+	frames  chan struct{} // one for each frame of data in outbox, so that those cannot fill it
 	drained chan struct{}
 
 	linksMu sync.Mutex
@@ -69,7 +70,10 @@ type endpoint struct {
 }
 
 func newEndpoint(c *Conn) *endpoint {
-	e := &endpoint{conn: c, address: rand.Text(), outbox: make(chan *message, 1<<14), drained: make(chan struct{}), links: map[string]*Link{}}
+	e := &endpoint{
+		conn: c, address: rand.Text(), links: map[string]*Link{},
+		outbox: make(chan *message, 1<<15), frames: make(chan struct{}, 256), drained: make(chan struct{}),
+	}
 	e.ctx, e.cancel = context.WithCancel(c.ctx)
 	return e
 }
@@ -115,6 +119,9 @@ func (e *endpoint) post(m *message) {
 	select {
 	case e.outbox <- m:
 	default:
+		if m != nil && m.Kind == kindData {
+			<-e.frames
+		}
 	}
 }
 
@@ -128,6 +135,8 @@ func (e *endpoint) send() {
 		}
 		if m == nil {
 			return
+		} else if m.Kind == kindData {
+			<-e.frames
 		}
 		m.From, m.Count = e.address, count
 		head, _ := json.Marshal(m)

@@ -195,6 +195,7 @@ func (h *Home) handle(m *message) {
 	case m.Kind == kindBye && m.Status != nil:
 		if node := h.members[m.Status.Name]; node != nil && node.address == m.From {
 			node.Present, node.Busy, node.Checking = false, 0, false
+			h.loseLinks(m.From, "the node has stopped")
 			h.changed.Fire()
 		}
 	}

@@ -31,19 +31,20 @@ type Job struct {
 	ready  chan struct{}
 
 	// These are under the Home's mu.
-	node string
-	slot int
-	err  error
-	hold *Link // has no data, and lasts while both ends want the job
+	node     string
+	slot     int
+	delivery uint64
+	err      error
+	hold     *Link // has no data, and lasts while both ends want the job
 }
 
 // claim is a node's request for a job that it has pulled.
 type claim struct {
-	Node        string `json:"node"`
-	Queue       string `json:"queue"`
-	Job         string `json:"job"`
-	Slot        int    `json:"slot"`
-	Redelivered bool   `json:"redelivered"`
+	Node     string `json:"node"`
+	Queue    string `json:"queue"`
+	Job      string `json:"job"`
+	Slot     int    `json:"slot"`
+	Delivery uint64 `json:"delivery"` // JetStream's count for the message
 }
 
 // Offer queues a job and returns at once. If pinned is set, Names has one node, and the job fails with ErrGone once that one is gone.
@@ -134,13 +135,13 @@ func (h *Home) grant(m *message) {
 	switch {
 	case j == nil || j.queue.name != m.Claim.Queue:
 	case j.hold != nil:
-		if m.Claim.Redelivered && j.hold.peer != m.From {
+		if m.Claim.Delivery > j.delivery && j.hold.peer != m.From {
 			j.expire()
 		}
 	case node == nil || node.address != m.From || !node.Present || !h.eligible(node, j.queue.needs):
 		answer = kindLost
 	default:
-		j.node, j.slot = node.Name, m.Claim.Slot
+		j.node, j.slot, j.delivery = node.Name, m.Claim.Slot, m.Claim.Delivery
 		j.hold = h.open(&Link{id: m.Link, peer: m.From}, &message{Kind: kindAlive})
 		context.AfterFunc(j.hold.ctx, func() {
 			h.mu.Lock()

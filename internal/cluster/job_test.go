@@ -36,8 +36,7 @@ func TestJobsAreTakenInOrderAndChecksHaveTheirOwnSlot(t *testing.T) {
 	waits(t, second)
 	check.Release()
 	taken(t, second, "a", 3)
-	works := dial(t, h, "a", "w")
-	echo(t, works, "hello")
+	echo(t, dial(t, h, "a", "w"), "hello")
 }
 
 func TestSlotsAreNeverExceededAcrossQueuesAndDaemons(t *testing.T) {

@@ -179,15 +179,16 @@ func (l *Link) Read(p []byte) (int, error) {
 	}
 }
 
-// Write is safe from many goroutines, and does not wait for the reader.
+// Write is safe from many goroutines. It waits only for a broker that is far behind, never for the reader.
 func (l *Link) Write(p []byte) (n int, err error) {
 	l.writeMu.Lock()
 	defer l.writeMu.Unlock()
 	for n < len(p) && l.ctx.Err() == nil {
 		data := bytes.Clone(p[n:min(len(p), n+int(l.endpoint.conn.chunk.Load()))])
 		select {
-		case l.endpoint.outbox <- &message{to: l.peer, Kind: kindData, Link: l.id, Frame: l.sent.Load() + 1, data: data}:
-			l.sent.Add(1)
+		case l.endpoint.frames <- struct{}{}:
+			l.endpoint.post(&message{to: l.peer, Kind: kindData, Link: l.id, Frame: l.sent.Load() + 1, data: data})
+			l.sent.Add(1) // only now may a keep-alive count it
 			n += len(data)
 		case <-l.ctx.Done():
 		}

@@ -35,6 +35,7 @@ type node struct {
 
 	mu       sync.Mutex
 	daemons  map[string]*daemon // by address
+	callers  map[string]bool    // the addresses that have had a status
 	sessions map[sessionKey]*session
 	taken    []bool // by slot, from 1; the last is for checks
 }
@@ -68,7 +69,7 @@ func Serve(ctx context.Context, c *Conn, o NodeOptions) error {
 	defer context.AfterFunc(c.ctx, func() { fail(c.Err()) })()
 	n := &node{
 		endpoint: newEndpoint(c), NodeOptions: o, serving: serving,
-		daemons: map[string]*daemon{}, sessions: map[sessionKey]*session{}, taken: make([]bool, o.Slots+2),
+		daemons: map[string]*daemon{}, callers: map[string]bool{}, sessions: map[sessionKey]*session{}, taken: make([]bool, o.Slots+2),
 	}
 	defer n.cancel()
 	err := n.takeName(fail)
@@ -86,8 +87,8 @@ func Serve(ctx context.Context, c *Conn, o NodeOptions) error {
 	}
 
 	n.mu.Lock()
-	for _, d := range n.daemons {
-		n.post(&message{to: d.address, Kind: kindBye, Status: &Status{Name: n.Name}})
+	for address := range n.callers {
+		n.post(&message{to: address, Kind: kindBye, Status: &Status{Name: n.Name}})
 	}
 	n.loseLinks("", "the node is stopping")
 	n.mu.Unlock()
@@ -141,6 +142,7 @@ func (n *node) handle(m *message) {
 		if d := n.daemons[m.From]; d != nil {
 			n.forget(d)
 		}
+		delete(n.callers, m.From)
 		n.loseLinks(m.From, "the daemon has stopped")
 	}
 }
@@ -174,6 +176,7 @@ func (n *node) report(address string) {
 			s.Problem = max(s.Problem, p.problem)
 		}
 	}
+	n.callers[address] = true
 	n.post(&message{to: address, Kind: kindStatus, Status: &s})
 }
 

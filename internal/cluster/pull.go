@@ -156,7 +156,7 @@ func (p *puller) take(m jetstream.Msg) bool {
 	n.announce()
 	job := m.Subject()[strings.LastIndex(m.Subject(), ".")+1:]
 	hold := n.open(&Link{peer: d.address, silent: silentFor(d.lease)},
-		&message{Kind: kindClaim, Claim: &claim{n.Name, p.Name, job, slot, meta.NumDelivered > 1}})
+		&message{Kind: kindClaim, Claim: &claim{n.Name, p.Name, job, slot, meta.NumDelivered}})
 	context.AfterFunc(hold.ctx, func() {
 		n.mu.Lock()
 		defer n.mu.Unlock()

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -130,19 +129,17 @@ func (h *Home) publish() {
 			stream = nil
 			wait(h.ctx, time.After(retryDelay))
 			h.mu.Lock()
-			h.offerAgain()
-			if h.conn.offline.Load() {
-				h.unsent = slices.DeleteFunc(h.unsent, func(j *Job) bool { return !j.waiting() })
+			if j.waiting() && errors.Is(err, jetstream.ErrMaximumConsumersLimit) { // or it would hold up the other queues
+				j.finish(fmt.Errorf("make a queue in the cluster: %w: raise the NATS account's max_consumers", err))
 			}
+			h.offerAgain()
 			h.mu.Unlock()
 		}
 	}
 }
 
 func (h *Home) publishOnce(subject string) error {
-	ctx, cancel := context.WithTimeout(h.ctx, requestTimeout)
-	defer cancel()
-	_, err := h.conn.js.Publish(ctx, subject, nil, jetstream.WithExpectLastSequencePerSubject(0))
+	_, err := h.conn.js.Publish(h.ctx, subject, nil, jetstream.WithExpectLastSequencePerSubject(0))
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
 		return nil
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"sync"
 	"testing"
@@ -18,6 +19,11 @@ const (
 	short = 2 * time.Second
 )
 
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // these tests wait more than they work
+	m.Run()
+}
+
 func login(url, user string) Login {
 	return Login{URL: url, User: user, Password: broker.Password(user)}
 }
@@ -29,7 +35,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func connect(t *testing.T, l Login) *Conn {
+func connect(t testing.TB, l Login) *Conn {
 	t.Helper()
 	c, err := Connect(t.Context(), l)
 	if err != nil {
@@ -39,13 +45,13 @@ func connect(t *testing.T, l Login) *Conn {
 	return c
 }
 
-func embedded(t *testing.T) Login {
+func embedded(t testing.TB) Login {
 	s := must(Embed(t.TempDir()))
 	t.Cleanup(s.Close)
 	return s.Login()
 }
 
-func startHome(t *testing.T, l Login, lease time.Duration) *Home {
+func startHome(t testing.TB, l Login, lease time.Duration) *Home {
 	t.Helper()
 	h := must(NewHome(connect(t, l), "home", "v1", lease))
 	t.Cleanup(h.Close)
@@ -60,7 +66,7 @@ type testNode struct {
 	stop   func()
 }
 
-func startNode(t *testing.T, l Login, o NodeOptions) *testNode {
+func startNode(t testing.TB, l Login, o NodeOptions) *testNode {
 	t.Helper()
 	n := &testNode{conn: connect(t, l), links: make(chan *Link, 2000), result: make(chan error, 1)}
 	if o.Version == "" {
