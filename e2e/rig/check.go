@@ -53,3 +53,15 @@ func Receive[T any](t testing.TB, what string, from <-chan T) (value T) {
 	}
 	return value
 }
+
+// Until waits for something that no event tells a test of, such as a ref that another process moves.
+func Until(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline, tick := time.After(Patience), time.Tick(50*time.Millisecond); !holds(); {
+		select {
+		case <-tick:
+		case <-deadline:
+			t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
