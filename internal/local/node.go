@@ -45,7 +45,8 @@ func (n *runNode) Acquire(ctx context.Context, a run.Attempt, report node.Report
 	}
 	n.onFence(a, func() { release(); n.trimSoon(repo) })
 	w := &worktree{runNode: n, attempt: a, repo: repo, report: report}
-	w.dirs = map[string]Directory{"": directory{n.Environment, repo, report, func(cleanup func()) { n.onFence(a, cleanup) }}}
+	w.here = directory{n.Environment, repo, report, func(cleanup func()) { n.onFence(a, cleanup) }}
+	n.onFence(a, w.release)
 	if err := ignoreNotFound(w.reload()); err != nil {
 		return nil, err
 	}

@@ -118,21 +118,32 @@ func (w *worktree) where(ctx context.Context, use func(Directory, Worker) error)
 	if w.record.Lost {
 		return node.ErrGone
 	}
-	machine := w.record.Machine
-	if w.dirs[machine] == nil {
-		dir, release := w.Others.Directory(w.Environment, machine, w.run.Worker, w.report)
-		w.dirs[machine] = dir
-		w.onFence(w.attempt, release)
+	dir := w.here
+	if w.record.Machine != "" {
+		if w.there == nil {
+			w.there, w.hangUp = w.Others.Directory(w.Environment, w.record.Machine, w.run.Worker, w.report)
+		}
+		dir = w.there
 	}
-	err := use(w.dirs[machine], Worker{w.run, w.record, w.head})
+	err := use(dir, Worker{w.run, w.record, w.head})
 	if errors.Is(err, node.ErrGone) {
 		return cmp.Or(w.loseDirectory(context.WithoutCancel(ctx)), err)
 	}
 	return err
 }
 
+// release lets go of the directory on another machine.
+func (w *worktree) release() {
+	if w.there != nil {
+		w.hangUp()
+		w.there = nil
+	}
+}
+
 // loseDirectory goes on without the directory's machine. Whatever that brings later is never merged.
 func (w *worktree) loseDirectory(ctx context.Context) error {
+	w.release() // nothing more can come home now
+	defer w.Others.Tidy(w.record.Machine)
 	branch := git.Heads + w.record.Branch
 	head, err := w.repo.Resolve(ctx, branch)
 	if err != nil {
@@ -177,7 +188,8 @@ func (w *worktree) moveTo(ctx context.Context, machine string) error {
 			return err
 		}
 	} else {
-		w.onFence(w.attempt, func() { w.Others.Tidy(left) })
+		w.release()
+		defer w.Others.Tidy(left)
 	}
 	w.record.Machine, w.record.Made, w.record.Lost, w.record.Unsent = machine, false, false, false
 	return w.Store.SaveWorktree(w.record, true)

@@ -22,8 +22,9 @@ type worktree struct {
 	report  node.Reporter
 	record  store.Worktree
 
-	// dirs are by machine.
-	dirs map[string]Directory
+	// here is the directory on this machine. there is the one on another, from its first use until hangUp.
+	here, there Directory
+	hangUp      func()
 
 	// What the last commit found.
 	head       string

@@ -82,7 +82,7 @@ func (f *Fleet) tidy(ctx context.Context, machine string) error {
 
 func (f *Fleet) tidyWorker(ctx context.Context, machine string, w hostedWorker) error {
 	unlock, busy := f.lock(machine, w.Worker)
-	if busy != nil {
+	if busy != nil { // whatever makes it unwanted asks for another tidying
 		return nil
 	}
 	defer unlock()
