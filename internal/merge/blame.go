@@ -16,14 +16,22 @@ const passesAfterFailure = 2
 // runAgain follows a run of the checks that failed. It returns a failure that repeats, and otherwise notes and counts the flake.
 func (b *branch) runAgain(ctx context.Context, commit string, checks []run.Check, verdict node.Verdict) (_ node.Verdict, err error) {
 	failed := verdict.Fault
-	if failed == nil || failed.Result.Final {
+	if failed == nil {
 		return verdict, nil
+	} else if failed.Result.Final {
+		return b.runAfterTimeout(ctx, commit, checks, verdict)
 	}
 	b.Report.Activity("checking again, as " + failed.Cause())
+	passedThere := false
 	for range passesAfterFailure {
-		if verdict, err = b.runAfresh(ctx, commit, checks); err != nil || verdict.Fault != nil {
+		if verdict, err = b.runToConfirm(ctx, commit, checks, failed); err != nil || verdict.Fault != nil {
 			return verdict, err
 		}
+		passedThere = passedThere || verdict.Machine == failed.Machine
+	}
+	if !passedThere {
+		b.doubt(failed, verdict)
+		return verdict, nil
 	}
 	count, err := b.Store.AddFlake(b.Project, failed.Command.Command)
 	b.Report.Note(fmt.Sprintf("%s and then passed twice on the same files; that is its flake number %d in this project", failed.Cause(), count))
@@ -87,8 +95,15 @@ func (r *round) tipKey() string {
 // tipHas reports whether a failure that has just happened is one that the tip is known for. That spares looking into it, and never the run itself.
 // A failure that says nothing could be any other.
 func (r *round) tipHas(fault *run.Fault) bool {
-	known := r.queue().redTip
-	return fault != nil && known != nil && known.key == r.tipKey() && failsAlike(fault, known.fault) && len(guard.Failures(fault.Result.Output)) > 0
+	known := r.knownOnTip()
+	return fault != nil && known != nil && failsAlike(fault, known) && len(guard.Failures(fault.Result.Output)) > 0
+}
+
+func (r *round) knownOnTip() *run.Fault {
+	if known := r.queue().redTip; known != nil && known.key == r.tipKey() {
+		return known.fault
+	}
+	return nil
 }
 
 // meetRedTip has the tip looked at again for a worker that comes back, since the cause may have been mended.
@@ -103,18 +118,19 @@ func (r *round) meetRedTip() {
 	}
 }
 
-// faultOnTip runs a failed command on the tip. A pass lasts for one round, since a server that was up may go down.
+// faultOnTip runs a failed command on the tip, on the same machine. A pass lasts for one round, since a server that was up may go down.
 func (r *round) faultOnTip(ctx context.Context, fault *run.Fault) (*run.Fault, error) {
-	key := fmt.Sprint(r.tip(), fault.Code, fault.Command)
+	key := fmt.Sprint(r.tip(), fault.Code, fault.Command, fault.Machine)
 	if r.tipHas(fault) {
 		return r.queue().redTip.fault, nil
 	} else if known, ok := r.onTip[key]; ok {
 		return known, nil
 	}
 	r.Activity("checking without this work")
-	verdict, err := r.runAfresh(ctx, r.tip(), fault.Checks())
+	there := r.on(fault.Machine)
+	verdict, err := there.runAfresh(ctx, r.tip(), fault.Checks())
 	if err == nil && verdict.Fault != nil && !failsAlike(fault, verdict.Fault) { // otherwise it has now failed so three times
-		verdict, err = r.runAgain(ctx, r.tip(), fault.Checks(), verdict)
+		verdict, err = there.runAgain(ctx, r.tip(), fault.Checks(), verdict)
 	}
 	if r.onTip[key] = verdict.Fault; err == nil && verdict.Fault != nil {
 		r.queue().redTip = &redTip{key: r.tipKey(), fault: verdict.Fault}

@@ -21,6 +21,12 @@ type branch struct {
 	head string
 	// restored is set if the user has deleted that branch, and made it again with its commits.
 	restored bool
+
+	// These are set on a copy, for some runs of the checks. prefer picks their machine, afresh has them run though they have passed,
+	// and steers tells the failures from ahead that will do in their stead.
+	prefer func(machine string) bool
+	afresh bool
+	steers func(*run.Fault) bool
 }
 
 // load reads a spec's integration branch, which is stored only once it has had a merge.

@@ -54,26 +54,34 @@ func (b *branch) runChecks(ctx context.Context, commit string, checks []run.Chec
 // They are remembered together, since one may need what the one before it has built.
 func (b *branch) runOnce(ctx context.Context, commit string, checks []run.Check) (node.Verdict, error) {
 	rules, q := b.checkRules(), b.queue()
-	if len(checks) == 0 && rules.Setup == "" {
-		return node.Verdict{}, nil
+	if b.afresh || len(checks) == 0 && rules.Setup == "" {
+		return b.runAfresh(ctx, commit, checks)
 	}
 	tree, treeErr := b.Tree(ctx, commit)
 	copied, err := b.Node.Copied(ctx, rules.Copy)
 	if err := cmp.Or(treeErr, err); err != nil {
 		return node.Verdict{}, err
 	}
-	key := run.Digest(fmt.Sprintf("%q", checks), rules.Setup, copied, b.Node.Key())
-	if verdict, passed := q.passes[tree]; passed && verdict.key == key {
+	id := b.idOf(tree, checks, copied)
+	if verdict, passed := q.passes[tree]; passed && verdict.key == id.key {
 		return verdict.Verdict, nil
 	}
-	verdict, err := b.runAfresh(ctx, commit, checks)
+	verdict, err := b.runUnlessAhead(ctx, id, commit, checks)
 	if err == nil && verdict.Fault == nil {
 		if q.passes == nil || len(q.passes) > maxPasses {
 			q.passes = map[string]pass{}
 		}
-		q.passes[tree] = pass{key, verdict}
+		q.passes[tree] = pass{id.key, verdict}
 	}
 	return verdict, err
+}
+
+func (b *branch) idOf(tree string, checks []run.Check, copied string) runID {
+	return runID{tree, run.Digest(fmt.Sprintf("%q", checks), b.checkRules().Setup, copied, b.Node.Key())}
+}
+
+func (b *branch) verification(commit string, checks []run.Check) node.Verification {
+	return node.Verification{Commit: commit, Base: cmp.Or(b.head, b.stored.Base()), Rules: b.checkRules(), Checks: checks, Prefer: b.preferred()}
 }
 
 // runAfresh is for when what counts is how the checks fare now.
@@ -82,8 +90,7 @@ func (b *branch) runAfresh(ctx context.Context, commit string, checks []run.Chec
 		return node.Verdict{}, nil
 	}
 	began, q := time.Now(), b.queue()
-	v := node.Verification{Commit: commit, Base: cmp.Or(b.head, b.stored.Base()), Rules: b.checkRules(), Checks: checks, Slot: b.Slot()}
-	verdict, err := b.Node.Verify(ctx, v, b.Report)
+	verdict, err := b.runOnProven(ctx, b.verification(commit, checks))
 	if err == nil && verdict.Fault == nil {
 		q.notePass(checks, time.Since(began))
 		if red := q.redTip; red != nil && (red.fault.Code == run.SetupFailed || slices.Contains(checks, red.fault.Command)) {
@@ -92,7 +99,7 @@ func (b *branch) runAfresh(ctx context.Context, commit string, checks []run.Chec
 	} else if err == nil {
 		var tree string
 		tree, err = b.Tree(ctx, commit)
-		delete(q.passes, tree)
+		q.forgetTree(tree)
 	}
 	return verdict, err
 }

@@ -145,7 +145,7 @@ func (b *branch) checkRebuilt(ctx context.Context, merges []store.Merge, tip, tr
 		if fault.Code != run.CheckFailed || fault.Weakened || slices.Contains(passedBefore, fault.Command) {
 			return fault, nil
 		}
-		if was, err := b.checkTip(ctx, b.stored.Merges, b.stored.Tip(), checks[:slices.Index(checks, fault.Command)+1]); err != nil || was == nil || was.Command != fault.Command {
+		if was, err := b.checkTip(ctx, slices.Clone(b.stored.Merges), b.stored.Tip(), checks[:slices.Index(checks, fault.Command)+1]); err != nil || was == nil || was.Command != fault.Command {
 			return fault, err
 		}
 		checks = slices.DeleteFunc(checks, func(c run.Check) bool { return c == fault.Command })
@@ -159,14 +159,20 @@ func (b *branch) checkRebuilt(ctx context.Context, merges []store.Merge, tip, tr
 	return nil, nil
 }
 
-// checkTip runs some checks, and the guard, on the last commit of merges.
+// checkTip runs some checks, and the guard, on the last commit of merges, and records on those where they passed.
 func (b *branch) checkTip(ctx context.Context, merges []store.Merge, tip string, checks []run.Check) (*run.Fault, error) {
 	verdict, err := b.runChecks(ctx, tip, checks)
 	if err != nil || verdict.Fault != nil {
 		return verdict.Fault, err
 	}
-	if fault, err := b.silenced(ctx, merges, tip, checks, verdict); fault != nil || err != nil {
-		return fault, err
+	g, err := b.guardOnOneMachine(ctx, tip, checks, verdict, func(b *branch, passed node.Verdict) (g guarded, err error) {
+		if g.fault, err = b.silenced(ctx, merges, tip, checks, passed); g.fault == nil && err == nil {
+			g.fault, err = b.checkEarlierEdits(ctx, merges, tip, checks, passed)
+		}
+		return g, err
+	})
+	if g.fault == nil && err == nil && len(checks) > 0 {
+		setCheckedOn(merges, g.machine)
 	}
-	return b.checkEarlierEdits(ctx, merges, tip, checks, verdict)
+	return g.fault, err
 }

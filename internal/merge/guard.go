@@ -21,6 +21,8 @@ type guarded struct {
 	loosens string
 	// fewer is set if that is by passing fewer tests.
 	fewer *run.Fault
+	// machine is where the work passed.
+	machine string
 }
 
 // checkGuard finds fault with a commit that has passed if that is only thanks to its edits to the tests since base:
@@ -64,11 +66,7 @@ func (b *branch) checkWithout(ctx context.Context, edits guard.Edits, base, comm
 		if len(edits.Guarded())+len(removed) == 0 {
 			break
 		}
-		tree, err := b.Revise(ctx, commit, base, slices.Concat(edits.Whole, removed), edits.Partial)
-		if err != nil {
-			return nil, err
-		}
-		revised, err := b.Commit(ctx, tree, "The change without its edits to the tests", base)
+		revised, _, err := b.without(ctx, edits, base, commit, removed)
 		if err != nil {
 			return nil, err
 		}
@@ -87,6 +85,14 @@ func (b *branch) checkWithout(ctx context.Context, edits guard.Edits, base, comm
 	return fewer(checks, before, withEdits), nil
 }
 
+// without makes a commit again with the guarded files as base has them, and without some more.
+func (b *branch) without(ctx context.Context, edits guard.Edits, base, commit string, removed []string) (revised, tree string, err error) {
+	if tree, err = b.Revise(ctx, commit, base, slices.Concat(edits.Whole, removed), edits.Partial); err == nil {
+		revised, err = b.Commit(ctx, tree, "The change without its edits to the tests", base)
+	}
+	return revised, tree, err
+}
+
 // losesOldTests reports whether a failed run has a count that shows it, and was not cut short by a missing module.
 func losesOldTests(v node.Verdict, checks []run.Check, before counts) bool {
 	failed, now := v.Fault.Command, countsOf(v, checks)
@@ -95,16 +101,7 @@ func losesOldTests(v node.Verdict, checks []run.Check, before counts) bool {
 
 // checkEarlierEdits guards against the edits of earlier merges, which did no harm to their own work, until a director has allowed some.
 func (b *branch) checkEarlierEdits(ctx context.Context, earlier []store.Merge, commit string, checks []run.Check, passed node.Verdict) (*run.Fault, error) {
-	var first *store.Merge
-	for i, m := range earlier {
-		switch {
-		case m.State != store.Waiting:
-		case m.EditsAllowed:
-			first = nil
-		case m.EditsTests && first == nil:
-			first = &earlier[i]
-		}
-	}
+	first := firstToEditTests(earlier)
 	if first == nil {
 		return nil, nil
 	}
@@ -113,6 +110,19 @@ func (b *branch) checkEarlierEdits(ctx context.Context, earlier []store.Merge, c
 		g.fault.Result.Hint = fmt.Sprintf("those edits began with the merged work of %s", first.Name)
 	}
 	return g.fault, err
+}
+
+func firstToEditTests(merges []store.Merge) (first *store.Merge) {
+	for i, m := range merges {
+		switch {
+		case m.State != store.Waiting:
+		case m.EditsAllowed:
+			first = nil
+		case m.EditsTests && first == nil:
+			first = &merges[i]
+		}
+	}
+	return first
 }
 
 // noteAllowed says what a merge does to the tests, where its director has allowed that.

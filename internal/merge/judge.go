@@ -38,8 +38,12 @@ func (r *round) judge(ctx context.Context, s stacking, sure bool) (g guarded, sl
 	earlier, failedBefore := r.red[key]
 	verdict := earlier.Verdict
 	if !failedBefore {
-		if verdict, slow, err = r.runInTime(ctx, s); slow {
+		if verdict, slow, err = r.runInTime(ctx, s, sure); slow {
 			return g, true, nil
+		} else if verdict.Fault != nil && sure { // what follows a failure can begin while that is confirmed
+			r.red[key] = failure{Verdict: verdict}
+			r.lookAhead(ctx, s)
+			delete(r.red, key)
 		}
 	}
 	if err == nil && sure && !earlier.sure && !r.tipHas(verdict.Fault) {
@@ -51,21 +55,29 @@ func (r *round) judge(ctx context.Context, s stacking, sure bool) (g guarded, sl
 	if err != nil || verdict.Fault != nil {
 		return guarded{fault: verdict.Fault}, false, err
 	}
-	if r.rememberCounts(s.tree, s.checks, verdict); s.entries[0].Tests != nil {
-		g.fault, err = r.checkFirstTests(ctx, *s.entries[0].Tests, s.commit, s.checks, verdict)
-	}
-	if err != nil || g.fault != nil || r.Rules.EditTests {
-		return g, false, err
-	}
-	if g, err = r.checkGuard(ctx, r.tip(), s.commit, s.checks, verdict); err == nil && g.fault == nil {
-		g.fault, err = r.checkEarlierEdits(ctx, r.stored.Merges, s.commit, s.checks, verdict)
-	}
+	g, err = r.guardOnOneMachine(ctx, s.commit, s.checks, verdict, func(b *branch, passed node.Verdict) (guarded, error) { return b.guardStack(ctx, s, passed) })
 	return g, false, err
 }
 
+func (b *branch) guardStack(ctx context.Context, s stacking, passed node.Verdict) (g guarded, err error) {
+	if b.rememberCounts(s.tree, s.checks, passed); s.entries[0].Tests != nil {
+		g.fault, err = b.checkFirstTests(ctx, *s.entries[0].Tests, s.commit, s.checks, passed)
+	}
+	if err != nil || g.fault != nil || b.Rules.EditTests {
+		return g, err
+	}
+	if g, err = b.checkGuard(ctx, b.tip(), s.commit, s.checks, passed); err == nil && g.fault == nil {
+		g.fault, err = b.checkEarlierEdits(ctx, b.stored.Merges, s.commit, s.checks, passed)
+	}
+	return g, err
+}
+
 // runInTime is the first run of the checks. A run that it cuts short as slow is no verdict on anyone.
-func (r *round) runInTime(ctx context.Context, s stacking) (verdict node.Verdict, slow bool, err error) {
+func (r *round) runInTime(ctx context.Context, s stacking, sure bool) (verdict node.Verdict, slow bool, err error) {
 	hurried, q := *r.branch, r.queue()
+	if !sure {
+		hurried.steers = r.steersBy()
+	}
 	switch {
 	case s.alone() || q.redTip != nil && q.redTip.fault.Result.Final:
 	case len(s.checks) == 0 || slices.ContainsFunc(s.checks, q.isUntimed):

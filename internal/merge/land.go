@@ -192,8 +192,11 @@ func (b *branch) describe(way way, tip string, merges []store.Merge) Landed {
 		lines[0] = fmt.Sprintf("staged %s on %s, for you to commit; its commits are kept as %s", tip, onto, KeptRef("squashed", onto, tip))
 	}
 	var notes []string
-	listed := map[string]bool{}
+	listed, checkedOn := map[string]bool{}, ""
 	for _, m := range merges {
+		if m.Checked {
+			checkedOn = m.CheckedOn
+		}
 		if !listed[m.Worker] {
 			listed[m.Worker], lines = true, append(lines, fmt.Sprintf("worker: %s (%s)", render.List([]string{m.Name}), run.ShortID(m.Run)))
 		}
@@ -203,6 +206,9 @@ func (b *branch) describe(way way, tip string, merges []store.Merge) Landed {
 		for _, note := range m.Notes {
 			notes = append(notes, "note: "+note)
 		}
+	}
+	if checkedOn != "" {
+		lines = append(lines, "check passed on "+checkedOn)
 	}
 	if way == moveBranch {
 		notes = append(notes, fmt.Sprintf("note: %s is not checked out, so your files are as they were", onto))

@@ -43,6 +43,13 @@ type queue struct {
 	passes  map[string]pass
 	longest map[run.Check]time.Duration
 	redTip  *redTip
+	// runsInTurn counts the runs that were not ahead. lagging is set if the last round took only part of its batch, and still needed one.
+	runsInTurn int
+	lagging    bool
+	// outran is set if the turn's own run has beaten the last one from ahead, and so the next is not waited for.
+	outran bool
+
+	machines machines
 
 	starting sync.Mutex
 	start    start
@@ -51,6 +58,7 @@ type queue struct {
 
 	mu      sync.Mutex
 	waiting []*entry
+	ahead   ahead
 }
 
 // entry is a candidate that waits for its verdict.
@@ -61,6 +69,11 @@ type entry struct {
 	// batchKey is the same for entries that can be checked together.
 	batchKey string
 	verdict  chan verdict
+
+	// waits ends once it has its verdict, or is stopped. ahead, which the queue's mu guards, checks a later round's batch that ends with it.
+	waits   context.Context
+	ahead   *runAhead
+	guesses guesses
 }
 
 type verdict struct {
@@ -94,7 +107,9 @@ func (m Merger) Merge(ctx context.Context, c Candidate) (*run.Fault, error) {
 	if c.Trial || c.Tests != nil { // it is judged alone
 		key += c.Attempt.Run
 	}
-	e := &entry{Candidate: c, ctx: ctx, merger: m, batchKey: key, verdict: make(chan verdict, 1)}
+	waits, leave := context.WithCancel(ctx)
+	defer leave()
+	e := &entry{Candidate: c, ctx: ctx, waits: waits, merger: m, batchKey: key, verdict: make(chan verdict, 1)}
 	q.pushBack(e)
 	for turn, stopping := q.turn, ctx.Done(); ; {
 		select {
@@ -152,6 +167,7 @@ func (q *queue) pushBack(e *entry) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.waiting = append(q.waiting, e)
+	q.ahead.changed.Fire()
 }
 
 // pushFront gives entries their places again, unless they have been stopped.
@@ -163,7 +179,7 @@ func (q *queue) pushFront(entries []*entry) {
 			e.verdict <- verdict{err: context.Cause(e.ctx)}
 		} else {
 			e.merger.Report.Activity(waitingInQueue)
-			q.waiting = slices.Insert(q.waiting, 0, e)
+			q.waiting, e.ahead = slices.Insert(q.waiting, 0, e), nil
 		}
 	}
 }
@@ -173,19 +189,19 @@ func (q *queue) withdraw(e *entry) bool {
 	defer q.mu.Unlock()
 	before := len(q.waiting)
 	q.waiting = slices.DeleteFunc(q.waiting, func(other *entry) bool { return other == e })
+	q.ahead.changed.Fire()
 	return len(q.waiting) < before
 }
 
-// takeBatch takes the first entry, and all that can be checked with it.
-func (q *queue) takeBatch() (batch []*entry) {
+// takeBatch takes the first entry, and all that can be checked with it, unless the first part of those is being checked ahead.
+func (q *queue) takeBatch() (batch []*entry, isPart bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting = slices.DeleteFunc(q.waiting, func(e *entry) bool {
-		fits := len(batch) == 0 || e.batchKey == batch[0].batchKey
-		if fits {
-			batch = append(batch, e)
-		}
-		return fits
-	})
-	return batch
+	batch = slices.DeleteFunc(slices.Clone(q.waiting), func(e *entry) bool { return e.batchKey != q.waiting[0].batchKey })
+	if size := coveredAhead(batch); size < len(batch) && !q.lagging {
+		batch, isPart = batch[:size], true
+	}
+	q.waiting = slices.DeleteFunc(q.waiting, func(e *entry) bool { return slices.Contains(batch, e) })
+	q.ahead.asked = map[runID]bool{}
+	return batch, isPart
 }

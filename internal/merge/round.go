@@ -24,22 +24,29 @@ type round struct {
 	// copied stands for the files from `copy`, and broken are the checks of earlier merges that fail on the tip.
 	copied string
 	broken []run.Check
+	// halves wait for the one that is being tried, innermost last. unowned is the last stack that failed, until that has an owner.
+	halves      [][]*entry
+	unowned     runID
+	stopLooking func()
 }
 
 // runRound needs the queue's turn. If one of the batch is stopped, so is the check, and the others wait again.
 func (q *queue) runRound() {
-	batch := q.takeBatch()
+	batch, isPart := q.takeBatch()
 	if len(batch) == 0 {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	r := &round{open: slices.Clone(batch), unwatch: map[*entry]func() bool{}, red: map[string]failure{}, onTip: map[string]*run.Fault{}}
+	r := &round{open: slices.Clone(batch), unwatch: map[*entry]func() bool{}, red: map[string]failure{}, onTip: map[string]*run.Fault{}, stopLooking: func() {}}
 	for _, e := range batch {
 		r.unwatch[e] = context.AfterFunc(e.ctx, cancel)
 		defer r.unwatch[e]()
 	}
+	runs := q.runsInTurn
 	err := panics.Catch(func() error { return r.run(ctx, batch) })
+	r.stopLooking()
+	q.lagging = isPart && q.runsInTurn > runs
 	for err != nil && !errors.Is(err, errDiscarded) && ctx.Err() == nil && len(r.open) > 0 {
 		r.decide(r.open[0], verdict{err: err})
 	}
@@ -93,9 +100,14 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 	if s.checks, err = r.checksToMerge(ctx, merges); err != nil {
 		return err
 	}
+	r.lookAhead(ctx, s)
 	g, slow, err := r.judge(ctx, s, s.alone() || whole)
 	fault, half := g.fault, len(stacked)/2
+	if r.unowned.tree == tree || fault != nil && s.alone() {
+		r.unowned = runID{}
+	}
 	switch {
+	case errors.Is(err, errFailedAhead):
 	case err != nil:
 		return err
 	case slow && r.queue().longestOf(s.checks) == 0: // one alone shows how long the checks take
@@ -110,7 +122,11 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 		}
 		r.noteCounted(merges, tree)
 		merges[len(merges)-1].Passed = &store.Passed{Tree: tree, Checks: s.checks}
-		return r.advance(ctx, stacked, merges, len(s.checks) > 0)
+		for i := range merges {
+			merges[i].Checked = len(s.checks) > 0
+		}
+		setCheckedOn(merges, g.machine)
+		return r.advance(ctx, stacked, merges)
 	case fault == nil: // together, one's edits could hide that another's new test fails
 	case s.alone():
 		return r.decideFailure(ctx, s, fault)
@@ -120,9 +136,11 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 		}
 		half = len(stacked) / 2
 	}
+	r.unowned, r.halves = r.idOf(tree, s.checks, r.copied), append(r.halves, stacked[half:])
 	if err := r.try(ctx, stacked[:half], false); err != nil {
 		return err
 	}
+	r.halves = r.halves[:len(r.halves)-1]
 	return r.try(ctx, stacked[half:], false)
 }
 
@@ -180,10 +198,8 @@ func (r *round) stack(ctx context.Context, batch []*entry) (stacked []*entry, me
 			if err != nil {
 				return nil, nil, "", err
 			}
-			m := store.Merge{
-				Run: e.Attempt.Run, Worker: e.Worker, State: store.Waiting, Name: e.Name, Parent: tip, Commit: commit, Message: e.Message, Alone: e.Alone,
-				Checks: e.Checks, Setup: e.Into.Setup, Copy: e.Into.Copy, Notes: lost, Named: e.Into.Named,
-			}
+			m := e.merge(tip, commit)
+			m.Notes = lost
 			stacked, merges, tip, tree = append(stacked, e), append(merges, m), commit, merged.Tree
 		case len(stacked) > 0:
 		case merged.Clean && e.Trial:
@@ -219,14 +235,14 @@ func (c Candidate) taken() store.Taken {
 }
 
 // advance moves the integration branch and marks the workers' work as merged, in one transaction.
-func (r *round) advance(ctx context.Context, stacked []*entry, merges []store.Merge, checked bool) error {
+func (r *round) advance(ctx context.Context, stacked []*entry, merges []store.Merge) error {
 	var taken []store.Taken
-	for i, e := range stacked {
+	for _, e := range stacked {
 		if e.ctx.Err() != nil {
 			<-ctx.Done()
 			return ctx.Err()
 		}
-		merges[i].Checked, taken = checked, append(taken, e.taken())
+		taken = append(taken, e.taken())
 	}
 	if err := r.checkNotDiscarded(ctx); err != nil {
 		return err

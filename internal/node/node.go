@@ -46,6 +46,8 @@ type Verification struct {
 	Slot   int
 	// Elsewhere asks for another machine, and fails with ErrNoMachine without one. Such checks may run at once, from any goroutine.
 	Elsewhere bool
+	// Prefer picks among the other machines, unless it is nil. If it picks none, any will do, but not for Elsewhere.
+	Prefer func(machine string) bool `json:"-"`
 }
 
 // Verdict is how that went. Fault is nil if all passed.

@@ -100,6 +100,20 @@ func checkers(h *cluster.Home, needs cluster.Needs) []cluster.Status {
 	return slices.DeleteFunc(present, func(n cluster.Status) bool { return n.Problem != "" })
 }
 
+// preferred narrows a check's needs to the machines that it prefers, unless those are all. Each set of names has a queue of its own.
+func preferred(h *cluster.Home, needs cluster.Needs, check node.Verification) cluster.Needs {
+	all, names := checkers(h, needs), []string{}
+	for _, n := range all {
+		if check.Prefer == nil || check.Prefer(n.Name) {
+			names = append(names, n.Name)
+		}
+	}
+	if len(names) < len(all) && (len(names) > 0 || check.Elsewhere) {
+		needs.Names = names
+	}
+	return needs
+}
+
 // Spare costs nothing on one machine.
 func (f *Fleet) Spare(ctx context.Context, e *local.Environment, rules run.Rules) int {
 	h, _ := f.lastHome() // one that cannot be reached has none
@@ -117,7 +131,7 @@ func (f *Fleet) Spare(ctx context.Context, e *local.Environment, rules run.Rules
 func (f *Fleet) Verify(ctx context.Context, e *local.Environment, check node.Verification, report node.Reporter) (verdict node.Verdict, _ error) {
 	h, _ := f.lastHome() // one that cannot be reached has no machine
 	needs := needsOfCheck(e, check.Rules)
-	if h == nil || len(checkers(h, needs)) == 0 {
+	if h == nil || len(checkers(h, preferred(h, needs, check))) == 0 {
 		return verdict, node.ErrNoMachine
 	}
 	copied, err := e.Copied(ctx, check.Rules.Copy)
@@ -125,7 +139,7 @@ func (f *Fleet) Verify(ctx context.Context, e *local.Environment, check node.Ver
 		return verdict, err
 	}
 	for range maxTries {
-		if verdict, err = f.verifyOnce(ctx, e, h, needs, checking{check, copied}, report); !isCutOff(err) {
+		if verdict, err = f.verifyOnce(ctx, e, h, preferred(h, needs, check), checking{check, copied}, report); !isCutOff(err) {
 			break
 		}
 	}

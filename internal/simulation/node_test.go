@@ -82,8 +82,6 @@ func (n *fakeNode) Acquire(ctx context.Context, a run.Attempt, _ node.Reporter) 
 	return n, nil
 }
 
-func (*fakeNode) Spare(context.Context, run.Rules) int { return 0 }
-
 func (*fakeNode) Copied(context.Context, []string) (string, error) { return "", nil }
 
 func (*fakeNode) Ping(context.Context, string, run.Model) (dsh.Exchange, error) {
@@ -97,10 +95,13 @@ func (n *fakeNode) Fence(run.Attempt) {
 }
 
 // Verify lasts until the schedule ends the check.
-func (n *fakeNode) Verify(ctx context.Context, v node.Verification, _ node.Reporter) (node.Verdict, error) {
+func (n *fakeNode) Verify(ctx context.Context, v node.Verification, report node.Reporter) (node.Verdict, error) {
 	if ctx.Err() != nil {
 		return node.Verdict{}, context.Cause(ctx)
+	} else if v.Elsewhere {
+		return n.verifyOnSpare(ctx, v, report)
 	}
+	report.Activity("checking")
 	n.checking.Store(true)
 	defer n.checking.Store(false)
 	select {
@@ -108,14 +109,16 @@ func (n *fakeNode) Verify(ctx context.Context, v node.Verification, _ node.Repor
 	case <-ctx.Done():
 		return node.Verdict{}, context.Cause(ctx)
 	}
-	return get(n.daemon, func() node.Verdict {
-		if f := n.files(v.Commit); (f.passes() || f[tests] == gutted) && !n.flakes {
-			return node.Verdict{Counts: make([]guard.Count, len(v.Checks))}
-		}
-		n.count("red check")
-		fault := &run.Fault{Code: run.CheckFailed, Command: v.Checks[0], Result: run.CommandResult{Failure: "exited with 1"}}
-		return node.Verdict{Fault: fault, Counts: []guard.Count{{}}}
-	})
+	return get(n.daemon, func() node.Verdict { return n.verdictOn(v, "", n.flakes) })
+}
+
+func (w *world) verdictOn(v node.Verification, machine string, failsAnyway bool) node.Verdict {
+	if f := w.files(v.Commit); (f.passes() || f[tests] == gutted) && !failsAnyway {
+		return node.Verdict{Counts: make([]guard.Count, len(v.Checks)), Machine: machine}
+	}
+	w.count("red check")
+	fault := &run.Fault{Code: run.CheckFailed, Command: v.Checks[0], Result: run.CommandResult{Failure: "exited with 1"}, Machine: machine}
+	return node.Verdict{Fault: fault, Counts: []guard.Count{{}}, Machine: machine}
 }
 
 func branchOf(worker string) string { return "troupe/workers/" + worker }

@@ -106,6 +106,7 @@ func runSchedule(t *testing.T, st *store.Store, number int) (happened map[string
 	}
 	w.usersHead = w.commit(files{"README": "a project", tests: "strict"}, "")
 	w.refs[mainRef] = w.usersHead
+	w.addSpares()
 	w.start()
 	for range stepsPerSchedule {
 		w.step()
@@ -115,6 +116,8 @@ func runSchedule(t *testing.T, st *store.Store, number int) (happened map[string
 	w.checkEnd()
 	w.daemon.stop()
 	w.requests.Wait()
+	synctest.Wait()
+	w.promise(8, len(w.checkingSpares()) == 0, "a spare machine checks after the daemon has stopped")
 	if len(w.failures) > 0 {
 		t.Errorf("%s\nafter these steps, which -seed %d -schedule %d repeats:\n  %s",
 			strings.Join(slices.Compact(w.failures), "\n"), *seed, number, strings.NewReplacer(w.numbers()...).Replace(strings.Join(w.steps, "\n  ")))

@@ -100,7 +100,10 @@ func (w *world) advance(diligent bool) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	active := slices.DeleteFunc(slices.Clone(w.open), func(s *session) bool { return !s.running && len(s.pending) == 0 })
-	if w.daemon.checking.Load() && (len(active) == 0 || w.oneIn(3)) {
+	if ahead := w.checkingSpares(); len(ahead) > 0 && (len(active) == 0 && !w.daemon.checking.Load() || w.oneIn(3)) {
+		w.endCheckAhead(pick(w, ahead...))
+		return true
+	} else if w.daemon.checking.Load() && (len(active) == 0 || w.oneIn(3)) {
 		w.flakes = !diligent && w.oneIn(8)
 		w.say("a check ends (flake: %v)", w.flakes)
 		w.daemon.checkEnds <- struct{}{}

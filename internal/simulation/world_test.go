@@ -55,6 +55,8 @@ type world struct {
 	crashIn int
 	// flakes is set if the check that is ending fails whatever the files.
 	flakes bool
+	// spares are the other machines.
+	spares []*spare
 	ledger
 	steps    []string
 	counts   map[string]int
