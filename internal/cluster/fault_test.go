@@ -235,7 +235,7 @@ func TestTheEmbeddedServerStopsThoughAClientDoesNotRead(t *testing.T) {
 
 func TestAnAccountOutOfConsumersFailsOnlyTheJobThatNeedsOneMore(t *testing.T) {
 	t.Parallel()
-	b := broker.Start(t, broker.Options{Config: `accounts { ONE { jetstream: {max_consumers: 1}, users: [{user: alice, password: dummy-password-of-alice}] } }`})
+	b := broker.Start(t, broker.Options{Config: `accounts { ONE { jetstream: {max_consumers: 1}, users: [{user: alice, password: troupe-random-dummy-alice}] } }`})
 	l := login(b.URL, broker.Alice)
 	h := startHome(t, l, long)
 	startNode(t, l, NodeOptions{Name: "a", Slots: 2})

@@ -147,7 +147,7 @@ func TestABrokerWithASmallPayloadAndTheLeastPermissions(t *testing.T) {
 	t.Parallel()
 	b := broker.Start(t, broker.Options{Config: `
 max_payload: 8192
-authorization { users: [{user: alice, password: dummy-password-of-alice, permissions: {
+authorization { users: [{user: alice, password: troupe-random-dummy-alice, permissions: {
 	publish: ["troupe.>", "$JS.>", "$O.>"], subscribe: "troupe.>"}}]}`})
 	l := login(b.URL, broker.Alice)
 	h, n := startHome(t, l, long), startNode(t, l, NodeOptions{Name: "a", Slots: 1})

@@ -57,7 +57,7 @@ func TestAClusterOfThreeLosesEachServerInTurn(t *testing.T) {
 		listener.Close()
 		b := broker.Start(t, broker.Options{Config: fmt.Sprintf(`
 server_name: s%d
-authorization {user: alice, password: dummy-password-of-alice}
+authorization {user: alice, password: troupe-random-dummy-alice}
 cluster {name: three, listen: "%s", routes: [%s]}`, i, listener.Addr(), strings.Join(routes, ", "))})
 		brokers, urls = append(brokers, b), append(urls, b.URL)
 	}

@@ -22,18 +22,18 @@ const (
 	Alice, Bob, Carol, Dave, Erin = "alice", "bob", "carol", "dave", "erin"
 )
 
-// Password is a user's dummy password.
-func Password(user string) string { return "dummy-password-of-" + user }
+// Password is a user's dummy password. It begins as an embedded server's does, since stretching a key is slow under -race.
+func Password(user string) string { return "troupe-random-dummy-" + user }
 
 const config = `
 accounts {
 	ONE { jetstream: enabled, users: [
-		{user: alice, password: dummy-password-of-alice}
-		{user: bob, password: dummy-password-of-bob}
-		{user: erin, password: dummy-password-of-erin, permissions: {publish: {deny: ">"}}}
+		{user: alice, password: troupe-random-dummy-alice}
+		{user: bob, password: troupe-random-dummy-bob}
+		{user: erin, password: troupe-random-dummy-erin, permissions: {publish: {deny: ">"}}}
 	]}
-	TWO { jetstream: enabled, users: [{user: carol, password: dummy-password-of-carol}] }
-	PLAIN { users: [{user: dave, password: dummy-password-of-dave}] }
+	TWO { jetstream: enabled, users: [{user: carol, password: troupe-random-dummy-carol}] }
+	PLAIN { users: [{user: dave, password: troupe-random-dummy-dave}] }
 }`
 
 // Options vary a Broker.
