@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -30,6 +31,16 @@ type Status struct {
 	Present  bool      `json:"present"`           // heard within a lease
 	Problem  string    `json:"problem,omitempty"` // why it gets no jobs, or not all: another version, or what its Fit said
 	Seen     time.Time `json:"seen,omitzero"`
+	// Unfit has what its Fit said, by each Detail that it refuses. It is nil for another version.
+	Unfit map[string]string `json:"unfit"`
+}
+
+// ProblemWith is why the node takes no job with these needs, if there is a reason.
+func (s Status) ProblemWith(needs Needs) string {
+	if s.Unfit == nil {
+		return s.Problem
+	}
+	return s.Unfit[needs.Detail]
 }
 
 // member is a node that a Home has heard.
@@ -210,12 +221,12 @@ func (h *Home) hear(address string, s Status) {
 	if s.Present, s.Seen, m.heard = true, time.Now(), h.beat; s.Version == h.version {
 		m.usable = h.beat
 	} else {
-		s.Problem = fmt.Sprintf("runs troupe %s, and the daemon %s: install the same version on both", s.Version, h.version)
+		s.Unfit, s.Problem = nil, fmt.Sprintf("runs troupe %s, and the daemon %s: install the same version on both", s.Version, h.version)
 	}
 	if m.address != address {
 		h.loseLinks(m.address, "the node has restarted")
 	}
-	if !m.Present || m.Problem != s.Problem || m.address != address {
+	if !m.Present || m.Problem != s.Problem || !maps.Equal(m.Unfit, s.Unfit) || m.address != address {
 		h.changed.Fire()
 	}
 	m.Status, m.address = s, address

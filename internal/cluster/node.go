@@ -172,8 +172,11 @@ func (n *node) report(address string) {
 		}
 	}
 	if d := n.daemons[address]; d != nil {
+		s.Unfit = map[string]string{}
 		for _, p := range d.pullers {
-			s.Problem = max(s.Problem, p.problem)
+			if s.Problem = max(s.Problem, p.problem); p.problem != "" {
+				s.Unfit[p.Detail] = p.problem
+			}
 		}
 	}
 	n.callers[address] = true

@@ -172,7 +172,7 @@ func needsOfCheck(e *local.Environment, rules run.Rules) cluster.Needs {
 func matching(h *cluster.Home, needs cluster.Needs) (present, absent []cluster.Status) {
 	var troubled []cluster.Status
 	for _, n := range h.Nodes() {
-		switch {
+		switch n.Problem = n.ProblemWith(needs); {
 		case needs.Names != nil && !slices.Contains(needs.Names, n.Name), needs.Platforms != nil && !slices.Contains(needs.Platforms, n.Platform):
 		case !n.Present:
 			absent = append(absent, n)
