@@ -3,6 +3,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"troupe/internal/agent"
@@ -122,6 +123,11 @@ func (e *Engine) locked(f func() error) error {
 // It gets its next attempt if caller is its director, and has the DSH and provider settings that it started with.
 func (e *Engine) Reconcile(caller api.Caller) error {
 	return e.locked(func() error {
+		// Each connection comes through here, and nearly always every run has its driver.
+		ids, err := e.Store.LiveIDs()
+		if err != nil || !slices.ContainsFunc(ids, func(r store.LiveID) bool { return r.Interrupted || e.driver(r.ID) == nil }) {
+			return err
+		}
 		live, err := e.Store.Live()
 		for i := 0; i < len(live) && err == nil; i++ {
 			err = e.reconcile(live[i], caller)

@@ -60,7 +60,9 @@ func TestNoStepOfARunReadsTheHistory(t *testing.T) {
 		{"Append", func() error { return s.Append(r.Current(), run.Entry{Kind: run.EntryUsage}) }},
 		{"WorkerEntries", func() error { return failure(s.WorkerEntries(r, 0, 10)) }},
 		{"Adopt", func() error { return s.Adopt(r, r.Director) }},
-		{"Live", func() error { return errors.Join(failure(s.Live()), failure(s.LiveOf(r.Director))) }},
+		{"Live", func() error {
+			return errors.Join(failure(s.Live()), failure(s.LiveIDs()), failure(s.LiveOf(r.Director)))
+		}},
 		{"Restart", func() (err error) { r, err = s.Restart(r.Current(), false); return err }},
 		{"End", func() error { return s.End(r.Current(), completed) }},
 		{"MarkRead", func() error { return s.MarkRead(r.Director, []run.Receipt{"new:completed"}) }},

@@ -22,9 +22,9 @@ func runFields(r *run.Run) []any {
 
 func runsWhere(db *database, clause string, args ...any) ([]run.Run, error) {
 	runs, err := all(db, runFields, selectRuns+clause, args...)
-	for i, r := range runs {
-		if r.State != run.Interrupted {
-			runs[i].State = r.Phase.State()
+	for i := range runs {
+		if r := &runs[i]; r.State != run.Interrupted {
+			r.State = r.Phase.State()
 		}
 	}
 	return runs, err
@@ -74,6 +74,18 @@ func (s *Store) WithPrefix(project, prefix string, limit int) ([]run.Run, error)
 // Live is every run that has not ended, oldest first.
 func (s *Store) Live() ([]run.Run, error) {
 	return runsWhere(s.readers, `INDEXED BY runs_active WHERE active AND live ORDER BY seq`)
+}
+
+// LiveID stands for a live run, without the cost of reading its spec.
+type LiveID struct {
+	ID          string
+	Interrupted bool
+}
+
+// LiveIDs are those of Live, in any order.
+func (s *Store) LiveIDs() ([]LiveID, error) {
+	return all(s.readers, func(r *LiveID) []any { return []any{&r.ID, &r.Interrupted} },
+		`SELECT id, interrupted FROM runs INDEXED BY runs_active WHERE active AND live`)
 }
 
 // LiveOf is a director's share of Live.
