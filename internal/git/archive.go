@@ -191,12 +191,7 @@ func (a Archive) create(where layout, exclude, held string) error {
 	return nil
 }
 
-// unhide clears the flags with which users keep their changes to a tracked file out of git's sight.
-func (g Git) unhide(ctx context.Context) error {
-	o, err := g.outline(ctx)
-	return errors.Join(err, g.unhideAmong(ctx, o.flagged))
-}
-
+// unhideAmong clears the flags with which users keep their changes to a tracked file out of git's sight.
 func (g Git) unhideAmong(ctx context.Context, flagged []string) error {
 	var hidden []string
 	for _, path := range flagged {

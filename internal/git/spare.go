@@ -19,6 +19,8 @@ const (
 	spareIndex    = "index"
 	spareCommit   = "commit"
 	spareSettings = "settings"
+	// spareSubmodules is there if the commit has any, which are left empty.
+	spareSubmodules = "submodules"
 )
 
 // ErrNoSpare means that a spare checkout would not have the files that a new one would.
@@ -39,7 +41,14 @@ func (r *Repo) CheckOutSpare(ctx context.Context, dir, commit string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(g.run(ctx, "read-tree", "-u", "--reset", commit),
+	if err := g.run(ctx, "read-tree", "-u", "--reset", commit); err != nil {
+		return err
+	}
+	o, err := g.outline(ctx)
+	if err == nil && len(o.submodules) > 0 {
+		err = os.WriteFile(filepath.Join(dir, spareSubmodules), nil, 0o600)
+	}
+	return errors.Join(err,
 		os.WriteFile(filepath.Join(dir, spareCommit), []byte(commit), 0o600), os.WriteFile(filepath.Join(dir, spareSettings), []byte(settings), 0o600))
 }
 
@@ -77,29 +86,47 @@ func (g Git) variable(name string) (value string) {
 	return value
 }
 
-// Adopt moves the files of the spare checkout in dir into a worktree that has none, so that loading a commit writes only what differs.
+// Adopt is Load for a worktree that has no files. It takes those of the spare checkout in dir, and writes only what differs.
 // After an error the worktree may have some of them.
-func (w *Worktree) Adopt(ctx context.Context, dir, commit string) error {
+func (w *Worktree) Adopt(ctx context.Context, dir, commit string) (empty []string, _ error) {
 	from, fromErr := os.ReadFile(filepath.Join(dir, spareCommit))
 	then, thenErr := os.ReadFile(filepath.Join(dir, spareSettings))
 	entries, entriesErr := os.ReadDir(filepath.Join(dir, spareFiles))
 	now, err := w.repo.checkoutSettings(ctx, w.git)
 	if err := cmp.Or(fromErr, thenErr, entriesErr, err); err != nil {
-		return err
+		return nil, err
 	}
-	// Git does not write a file again for a change of its attributes.
-	attributes, err := w.git.read(ctx, "diff-tree", "-r", "--name-only", string(from), commit, "--", ":(glob,icase)**/.gitattributes", ".lfsconfig")
-	if err != nil || attributes != "" || now != string(then) {
-		return cmp.Or(err, ErrNoSpare)
+	var changes []string // the modes and ids of each, and then its path
+	if string(from) != commit {
+		changes, err = w.git.list(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", string(from), commit)
+	}
+	if err != nil || now != string(then) || slices.ContainsFunc(changes, decidesBytes) {
+		return nil, cmp.Or(err, ErrNoSpare)
 	}
 	for _, entry := range entries {
 		if err := os.Rename(filepath.Join(dir, spareFiles, entry.Name()), filepath.Join(w.dir, entry.Name())); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	// Git would read again each file that is as new as the index, and nothing has touched these.
 	index := filepath.Join(w.admin, "index")
-	return errors.Join(copyWithTime(filepath.Join(dir, spareIndex), index), os.Chtimes(index, time.Time{}, time.Now()))
+	if err := errors.Join(copyWithTime(filepath.Join(dir, spareIndex), index), os.Chtimes(index, time.Time{}, time.Now())); err != nil {
+		return nil, err
+	}
+	_, err = os.Stat(filepath.Join(dir, spareSubmodules))
+	switch {
+	case !errors.Is(err, os.ErrNotExist) || slices.ContainsFunc(changes, func(change string) bool { return strings.Contains(change, " "+gitlinkMode) }):
+		return w.Load(ctx, commit)
+	// A refresh is quicker, and fails unless each file is still as it was written.
+	case len(changes) == 0 && w.git.run(ctx, "update-index", "--refresh") == nil:
+		return nil, nil
+	}
+	return nil, w.git.run(ctx, "read-tree", "-u", "--reset", commit)
+}
+
+// decidesBytes is true of a file whose change would alter others, which git does not write again for that.
+func decidesBytes(path string) bool {
+	return strings.EqualFold(filepath.Base(path), ".gitattributes") || path == ".lfsconfig"
 }
 
 // IsLarge reports whether a worktree has so many files, about a thousand, that checking them out is worth doing ahead.

@@ -19,6 +19,8 @@ type Staged struct {
 	Refused map[string]Refusal
 	// Ignored are files, and directories with a slash at the end.
 	Ignored []string
+	// HasSubmodules is set unless a worktree's index is known to have none.
+	HasSubmodules bool
 }
 
 const placeholder = ".troupe-placeholder"

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -181,7 +182,8 @@ func (w *Worktree) Peek(ctx context.Context, include func(path string) bool) (St
 }
 
 func (w *Worktree) stage(ctx context.Context, g Git, include func(path string) bool) (Staged, error) {
-	if err := g.unhide(ctx); err != nil {
+	o, err := g.outline(ctx)
+	if err := errors.Join(err, g.unhideAmong(ctx, o.flagged)); err != nil {
 		return Staged{}, err
 	}
 	status, err := g.statusWithNested(ctx, w.repo.format)
@@ -191,7 +193,14 @@ func (w *Worktree) stage(ctx context.Context, g Git, include func(path string) b
 	if err != nil {
 		return Staged{}, err
 	}
-	return g.add(ctx, w.admin, status, include)
+	// Git takes for a submodule a repository that has replaced a tracked file.
+	submodules := len(o.submodules) > 0 || slices.ContainsFunc(status.changed, func(path string) bool {
+		info, err := os.Lstat(filepath.Join(w.dir, path))
+		return err == nil && info.IsDir()
+	})
+	staged, err := g.add(ctx, w.admin, status, include)
+	staged.HasSubmodules = submodules
+	return staged, err
 }
 
 // relink restores the .git file, for the sake of whoever runs git there next.

@@ -128,11 +128,8 @@ func (d directory) SetAside(_ context.Context, w Worker, suffix string) (string,
 
 func (d directory) Make(ctx context.Context, w Worker, m Making) (p Provision, _ error) {
 	p.Dir = w.Run.Worktree
-	tree, err := d.addWorktree(ctx, w, m.Commit)
-	if err == nil {
-		err = d.load(ctx, tree, m.Commit)
-	}
-	if err != nil {
+	empty, err := d.checkOut(ctx, w, m.Commit)
+	if d.noteEmpty(empty); err != nil {
 		return p, err
 	}
 	if len(w.Run.Merge.Copy) == 0 && w.Run.Merge.Setup == "" { // otherwise that goes first
@@ -149,15 +146,15 @@ func (d directory) Load(ctx context.Context, w Worker, l Loading) error {
 	if err != nil {
 		return err
 	}
-	return d.load(ctx, tree, l.Commit)
+	empty, err := tree.Load(ctx, l.Commit)
+	d.noteEmpty(empty)
+	return err
 }
 
-func (d directory) load(ctx context.Context, tree *git.Worktree, commit string) error {
-	empty, err := tree.Load(ctx, commit)
-	if len(empty) > 0 {
-		d.report.Note("the submodule " + render.List(empty) + " was empty in the worktree, as in your checkout; `git submodule update --init` fills it")
+func (d directory) noteEmpty(submodules []string) {
+	if len(submodules) > 0 {
+		d.report.Note("the submodule " + render.List(submodules) + " was empty in the worktree, as in your checkout; `git submodule update --init` fills it")
 	}
-	return err
 }
 
 func (d directory) Provide(ctx context.Context, w Worker, slot int) (Provision, error) {
@@ -201,6 +198,9 @@ func looseIn(ctx context.Context, tree *git.Worktree, dir string) (map[string]st
 		return nil, err
 	}
 	loose, _ := looseFiles(dir, staged)
+	if !staged.HasSubmodules {
+		return loose, nil
+	}
 	_, err = tree.EditedSubmodules(ctx, func(path string) bool {
 		loose[path] = stamp(dir + "/" + path)
 		return true
@@ -218,7 +218,7 @@ func (d directory) Stage(ctx context.Context, w Worker, s Staging) (result Stage
 	if err == nil {
 		result, err = d.accountFor(ctx, w, staged, screen)
 	}
-	if err == nil {
+	if err == nil && staged.HasSubmodules {
 		result.Submodules, err = tree.EditedSubmodules(ctx, isProvided(w.Record))
 	}
 	return result, err

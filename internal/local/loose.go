@@ -93,9 +93,12 @@ func looseFiles(dir string, staged git.Staged) (loose map[string]string, strays 
 			loose[parent], strays[parent] = stamp(filepath.Join(dir, parent)), emptyDir
 		}
 		for _, entry := range entries {
-			path := filepath.Join(parent, entry.Name())
-			whole, isIgnored := filepath.Join(dir, path), inIgnored || ignored[path]
-			switch {
+			path := strings.TrimPrefix(parent+"/"+entry.Name(), "/")
+			isIgnored := inIgnored || ignored[path]
+			if entry.Type().IsRegular() && !isIgnored && entry.Name() != ".git" {
+				continue // git has it, like nearly all
+			}
+			switch whole := filepath.Join(dir, path); {
 			case path == ".git" || path == asideDir+"/.gitignore" || (isIgnored || entry.IsDir()) && isRebuildable(whole):
 			case entry.Name() == ".git" && entry.IsDir():
 				if hasHistory(whole) {

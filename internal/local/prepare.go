@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"troupe/internal/git"
 	"troupe/internal/merge"
@@ -50,6 +51,13 @@ func (w *worktree) Prepare(ctx context.Context, tip string, slot node.Slot) (b n
 	if err != nil {
 		return b, err
 	}
+	// This reads the user's checkout, and so need not wait for the setup.
+	var unseen []string
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	if tip != "" {
+		reading.Go(func() { unseen = w.unseen(ctx) })
+	}
 	if b.Conflict = cmp.Or(w.unfinished(), b.Conflict); b.Conflict == nil {
 		if b.Setup, err = w.provide(ctx, slot.Number); err != nil {
 			return b, err
@@ -62,10 +70,8 @@ func (w *worktree) Prepare(ctx context.Context, tip string, slot node.Slot) (b n
 		}
 		b.Moved = b.Moved || fresh
 	}
-	if tip != "" {
-		b.Unseen = w.unseen(ctx)
-	}
-	b.Base, w.record.Made = w.record.Base, true
+	reading.Wait()
+	b.Unseen, b.Base, w.record.Made = unseen, w.record.Base, true
 	saveErr := w.Store.SaveWorktree(w.record, false) // it is made, whatever else has failed
 	return b, cmp.Or(err, saveErr)
 }

@@ -109,6 +109,15 @@ func (s *spares) copyAhead(entry *saved) {
 	}
 }
 
+// hurryCopy ends the quiet time of the next copy of what was used last.
+func (s *spares) hurryCopy(u user) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if all := s.saved[u]; len(all) > 0 && all[len(all)-1].next != nil {
+		all[len(all)-1].next.hurry()
+	}
+}
+
 func (s *spares) copyOf(entry *saved) *spare {
 	return s.prepare(func(ctx context.Context, dir string) error {
 		err := copyTree(ctx, entry.dir, dir)

@@ -156,17 +156,29 @@ func (s *spares) forget(project string) {
 	}
 }
 
-// addWorktree makes a worker's worktree, from the project's spare checkout if that will do. The commit has yet to be loaded.
-func (d directory) addWorktree(ctx context.Context, w Worker, commit string) (*git.Worktree, error) {
+// checkOut makes a worker's worktree, from the project's spare checkout if that will do. It returns the submodules that stay empty.
+func (d directory) checkOut(ctx context.Context, w Worker, commit string) (empty []string, _ error) {
+	s := d.spares()
+	s.hurryCopy(user{project: d.project}) // so that it is made beside the checkout, and not after it
 	tree, err := d.repo.AddWorktree(ctx, w.Run.Worktree, w.Record.Branch)
-	if err != nil || commit != w.Head {
-		return tree, err
+	if err != nil {
+		return nil, err
+	} else if commit != w.Head {
+		return tree.Load(ctx, commit)
 	}
-	p := d.spares().swapCheckout(d.project, nil)
-	if p == nil || d.spares().use(ctx, p, func(dir string) error { return tree.Adopt(ctx, dir, commit) }) == nil {
-		return tree, nil
+	if p := s.swapCheckout(d.project, nil); p != nil {
+		err = s.use(ctx, p, func(dir string) (err error) {
+			empty, err = tree.Adopt(ctx, dir, commit)
+			return err
+		})
+		if err == nil {
+			return empty, nil
+		}
+		if tree, err = d.repo.AddWorktree(ctx, w.Run.Worktree, w.Record.Branch); err != nil {
+			return nil, err
+		}
 	}
-	return d.repo.AddWorktree(ctx, w.Run.Worktree, w.Record.Branch)
+	return tree.Load(ctx, commit)
 }
 
 // prepareCheckout sees to it that the next worker finds a spare checkout.

@@ -34,14 +34,43 @@ var (
 		`( --(no-audit|no-fund|prefer-offline|ignore-scripts|legacy-peer-deps|silent))*$`)
 	pipInstall = lazy.Regexp(`^python3 -m venv \.venv && echo '\*' >\.venv/\.gitignore && \.venv/bin/python -m pip install(( -r \w[\w./-]*)*) pytest$`)
 
-	// nodeReadsSources matches what makes a package manager read or run a file of the project's.
-	nodeReadsSources = lazy.Regexp(`(?i)\b(file|portal|patch|exec):\S|"link:|patchedDependencies|pnpmfile|\binjected\b|inject-?workspace|` +
-		`yarn-?path|offline-mirror|node-?options|script-?shell|install-links|modules-?(dir|folder)|install\.security`)
 	uvReadsSources = lazy.Regexp(`source = \{ (editable|path|directory|registry = "[^h])|workspace|\bdynamic\s*=|find-links`)
 	// fromIndex matches a line of a requirements file that names no other file.
 	fromIndex = lazy.Regexp(`^(\w[\w.-]*(\[[\w, -]*\])? *([<>=!~;][^/@]*)?|--hash=\w+:\w+ *\\?)?$`)
 	archive   = lazy.Regexp(`(?i)^[^<>=!~;]*\.(whl|zip|tar|tgz|tbz|txz|tlz|gz|bz2|xz|lz|lzma)\b`)
 )
+
+// These, in lower case, make a package manager read or run a file of the project's. They are not one pattern, which would take
+// many times as long over a lockfile.
+var (
+	nodeSourceProtocols = []string{"file:", "portal:", "patch:", "exec:"}
+	nodeSourceSettings  = []string{
+		`"link:`, "patcheddependencies", "pnpmfile", "inject-workspace", "injectworkspace", "yarn-path", "yarnpath", "offline-mirror",
+		"node-options", "nodeoptions", "script-shell", "scriptshell", "install-links", "install.security",
+		"modules-dir", "modulesdir", "modules-folder", "modulesfolder",
+	}
+)
+
+func nodeReadsSources(content []byte) bool {
+	text := strings.ToLower(string(content))
+	return slices.ContainsFunc(nodeSourceSettings, func(setting string) bool { return strings.Contains(text, setting) }) ||
+		slices.ContainsFunc(nodeSourceProtocols, func(protocol string) bool { return startsWord(text, protocol, isSpace) }) ||
+		startsWord(text, "injected", isInWord)
+}
+
+// startsWord reports whether a word of text starts with prefix, and goes on with a byte that unless does not accept.
+func startsWord(text, prefix string, unless func(byte) bool) bool {
+	pieces := strings.Split(" "+text+" ", prefix)
+	for i, after := range pieces[1:] {
+		if before := pieces[i]; (before == "" || !isInWord(before[len(before)-1])) && (after == "" || !unless(after[0])) {
+			return true
+		}
+	}
+	return false
+}
+
+func isSpace(b byte) bool  { return b <= ' ' }
+func isInWord(b byte) bool { return b == '_' || '0' <= b && b <= '9' || 'a' <= b && b <= 'z' }
 
 // versionFiles choose the program that a version manager runs.
 var versionFiles = []string{".tool-versions", "mise.toml", ".mise.toml", ".nvmrc", ".node-version", ".python-version"}
@@ -150,7 +179,7 @@ func plainNodeInstall(dir string, tracked func(name string) ([]string, error)) (
 		install.Inputs = append(install.Inputs, name, path.Join(pkg, ".npmrc"))
 		install.Outputs = append(install.Outputs, path.Join(pkg, nodeModules))
 	}
-	return install, noneMatch(dir, install.Inputs, nodeReadsSources().Match)
+	return install, noneMatch(dir, install.Inputs, nodeReadsSources)
 }
 
 // InstallSettings are the user's own files that steer an install.
