@@ -3,9 +3,10 @@ package config
 import (
 	"errors"
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
+
+	"troupe/internal/lazy"
 )
 
 // Team holds auto-team's settings.
@@ -103,25 +104,25 @@ var teamKeys = table{
 
 var (
 	// decimalText bounds the exponent, since an exact 1e999999999 would fill the memory.
-	decimalText = regexp.MustCompile(`^\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
-	agentName   = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+	decimalText = lazy.Regexp(`^\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
+	agentName   = lazy.Regexp(`^[a-z][a-z0-9-]*$`)
 )
 
 func (v value) weight(into *Decimal) error {
 	return scalar(v, into, "a number, 0 or more, such as 0.25", func(text string) (Decimal, bool) {
-		return Decimal(text), decimalText.MatchString(text)
+		return Decimal(text), decimalText().MatchString(text)
 	})
 }
 
 func (v value) fraction(into *Decimal) error {
 	return scalar(v, into, "a number from 0 to 1, such as 0.55", func(text string) (Decimal, bool) {
-		return Decimal(text), decimalText.MatchString(text) && Decimal(text).Rat().Cmp(big.NewRat(1, 1)) <= 0
+		return Decimal(text), decimalText().MatchString(text) && Decimal(text).Rat().Cmp(big.NewRat(1, 1)) <= 0
 	})
 }
 
 func (v value) agentName(into *string) error {
 	return scalar(v, into, `small letters, digits and hyphens, a letter first, and not "lead"`, func(text string) (string, bool) {
-		return text, agentName.MatchString(text) && text != "lead"
+		return text, agentName().MatchString(text) && text != "lead"
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"troupe/internal/home"
+	"troupe/internal/lazy"
 	"troupe/internal/run"
 )
 
@@ -61,7 +61,7 @@ func (v value) text(want string) (string, error) {
 }
 
 // continued matches a line break that plainly lies within one command: beside an operator, before an option, or escaped.
-var continued = regexp.MustCompile(`(&&|\|)\s*\n\s*|\s*\n\s*(&&|\||-)|\\\n`)
+var continued = lazy.Regexp(`(&&|\|)\s*\n\s*|\s*\n\s*(&&|\||-)|\\\n`)
 
 // foldsCommands reports whether a scalar has lines that its writer may have meant to stay apart.
 func foldsCommands(t *token.Token) bool {
@@ -69,7 +69,7 @@ func foldsCommands(t *token.Token) bool {
 	if t.Type == token.StringType {
 		written = strings.ReplaceAll(written, "\\\n", "\n") // only in quotes does a backslash join lines
 	}
-	return strings.Contains(continued.ReplaceAllString(written, " "), "\n")
+	return strings.Contains(continued().ReplaceAllString(written, " "), "\n")
 }
 
 // scalar stores what parse makes of the value's text, if it accepts it.
@@ -156,7 +156,7 @@ func (v value) list(into *[]string, read func(value) (string, error)) error {
 	return nil
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func (v value) variableName() (string, error) {
 	const want = "only the names of variables, such as [NPM_TOKEN, GH_TOKEN]"
@@ -164,7 +164,7 @@ func (v value) variableName() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if v.isBlank() || !variableName.MatchString(name) {
+	if v.isBlank() || !variableName().MatchString(name) {
 		// The item is not quoted: it may be NAME=secret.
 		return "", errors.New("this item is not a name; write " + want)
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"strings"
 
 	"troupe/internal/autoteam"
+	"troupe/internal/lazy"
 	"troupe/internal/run"
 	"troupe/internal/scratch"
 	"troupe/internal/scripted"
@@ -95,15 +95,15 @@ func leadScript(_ context.Context, r scripted.Request) scripted.Reply {
 	default:
 		reply = scratch.LandAndComplete(r, "textkit now has slug and clip, tested and described in the README.")
 	}
-	if report := passOn.FindStringSubmatch(r.Since()); report != nil && len(reply.Calls) == 0 && !r.Has(`"phase":"complete"`) {
+	if report := passOn().FindStringSubmatch(r.Since()); report != nil && len(reply.Calls) == 0 && !r.Has(`"phase":"complete"`) {
 		reply.Text = report[1]
 	}
 	return reply
 }
 
 var (
-	passOn = regexp.MustCompile(`Pass it on.*\n  (.*)`)
-	ended  = regexp.MustCompile(`(?m)^(\w+) \((completed|need_input)\)`)
+	passOn = lazy.Regexp(`Pass it on.*\n  (.*)`)
+	ended  = lazy.Regexp(`(?m)^(\w+) \((completed|need_input)\)`)
 )
 
 func reporterScript(_ context.Context, r scripted.Request) scripted.Reply {
@@ -111,7 +111,7 @@ func reporterScript(_ context.Context, r scripted.Request) scripted.Reply {
 		return scripted.Say("A team has formed to add slug and clip.")
 	}
 	var sentences []string
-	for _, run := range ended.FindAllStringSubmatch(r.Since(), -1) {
+	for _, run := range ended().FindAllStringSubmatch(r.Since(), -1) {
 		sentences = append(sentences, run[1]+map[string]string{"completed": " is done.", "need_input": " had a question."}[run[2]])
 	}
 	return scripted.Say("So far: " + strings.Join(sentences, " "))

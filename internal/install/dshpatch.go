@@ -3,12 +3,13 @@ package install
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
+
+	"troupe/internal/lazy"
 )
 
 const (
@@ -22,9 +23,9 @@ const (
 var (
 	blockRow = []string{rowComment, "- insert:", "    - id: " + pluginID, "      name: ./" + loaderFile}
 	// emptyList is the line that a new profile has. DSH refuses a file with no list, and a row after this one.
-	emptyList = regexp.MustCompile(`^\s*\[\s*\][ \t]*`)
-	lineEnd   = regexp.MustCompile(`\r\n|\r|\n`)
-	noContent = regexp.MustCompile(`^\s*(#.*)?$`)
+	emptyList = lazy.Regexp(`^\s*\[\s*\][ \t]*`)
+	lineEnd   = lazy.Regexp(`\r\n|\r|\n`)
+	noContent = lazy.Regexp(`^\s*(#.*)?$`)
 
 	errUnusualLayout = errors.New("its layout is one that troupe cannot edit safely")
 )
@@ -42,7 +43,7 @@ func parsePatch(text string) (patchText, error) {
 	if rest, ok := strings.CutPrefix(text, bom); ok {
 		p.prefix, text = bom, rest
 	}
-	p.newline, text = cmp.Or(lineEnd.FindString(text), "\n"), lineEnd.ReplaceAllString(text, "\n")
+	p.newline, text = cmp.Or(lineEnd().FindString(text), "\n"), lineEnd().ReplaceAllString(text, "\n")
 	if text != "" {
 		p.lines = strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	}
@@ -116,9 +117,9 @@ func (p patchText) withRow() (string, error) {
 		for _, line := range blockRow {
 			lines = append(lines, strings.Repeat(" ", p.rows.Start.Position.Column-1)+line)
 		}
-	case p.count() == 0 && emptyList.MatchString(lines[p.rows.Start.Position.Line-1]):
+	case p.count() == 0 && emptyList().MatchString(lines[p.rows.Start.Position.Line-1]):
 		at := p.rows.Start.Position.Line - 1
-		if lines[at] = emptyList.ReplaceAllString(lines[at], ""); lines[at] == "" {
+		if lines[at] = emptyList().ReplaceAllString(lines[at], ""); lines[at] == "" {
 			lines = slices.Delete(lines, at, at+1)
 		}
 		lines = append(lines, blockRow...)
@@ -142,7 +143,7 @@ func (p patchText) withoutRow() (string, error) {
 	dash := list.Entries[at].Start.Position
 	end := dash.Line
 	for i := dash.Line; i < len(lines); i++ {
-		if noContent.MatchString(lines[i]) {
+		if noContent().MatchString(lines[i]) {
 			continue
 		}
 		if len(lines[i])-len(strings.TrimLeft(lines[i], " ")) < dash.Column {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"regexp"
 
 	"github.com/google/uuid"
 
@@ -16,13 +15,14 @@ import (
 	"troupe/internal/config"
 	"troupe/internal/dsh"
 	"troupe/internal/engine"
+	"troupe/internal/lazy"
 	"troupe/internal/local"
 	"troupe/internal/node"
 	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
-var resetCommand = regexp.MustCompile(`(?s)^\s*/` + autoteam.ResetCommand + `(?:\s+(.*?))?\s*$`)
+var resetCommand = lazy.Regexp(`(?s)^\s*/` + autoteam.ResetCommand + `(?:\s+(.*?))?\s*$`)
 
 // role runs auto-team's policy for one attempt of a Lead.
 type role struct {
@@ -118,7 +118,7 @@ func (r *role) snapshot() error {
 
 // Receive carries out the user's reset command, and passes on the message in it.
 func (r *role) Receive(text string) (string, error) {
-	command := resetCommand.FindStringSubmatch(text)
+	command := resetCommand().FindStringSubmatch(text)
 	if command == nil {
 		return text, nil
 	}

@@ -1,11 +1,11 @@
 package merge
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"troupe/internal/git"
+	"troupe/internal/lazy"
 	"troupe/internal/render"
 	"troupe/internal/run"
 )
@@ -38,11 +38,11 @@ func KeptRef(why, name, commit string) string {
 	return "refs/troupe/" + why + "/" + Slug(name) + "-" + commit[:8]
 }
 
-var unfitForName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+var unfitForName = lazy.Regexp(`[^A-Za-z0-9_]+`)
 
 // Slug makes any text fit for a ref or a directory's name.
 func Slug(text string) string {
-	if text = strings.Trim(render.Cut(unfitForName.ReplaceAllString(text, "-"), 40), "-"); text == "" {
+	if text = strings.Trim(render.Cut(unfitForName().ReplaceAllString(text, "-"), 40), "-"); text == "" {
 		return "x"
 	}
 	return text

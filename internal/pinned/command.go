@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"troupe/internal/lazy"
 )
 
 const excerptLines = 12
@@ -49,9 +50,9 @@ func excerpt(output string) string {
 }
 
 var (
-	secretName = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL`)
+	secretName = lazy.Regexp(`(?i)KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL`)
 	// indexSecret matches the variables of pip, uv and the keyring plugins of private indexes.
-	indexSecret = regexp.MustCompile(`^(PIP_|UV_|VSS_NUGET_|AZURE_CLIENT_)|KEYRING|^GOOGLE_APPLICATION_CREDENTIALS$|` +
+	indexSecret = lazy.Regexp(`^(PIP_|UV_|VSS_NUGET_|AZURE_CLIENT_)|KEYRING|^GOOGLE_APPLICATION_CREDENTIALS$|` +
 		`^AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|\w+_(FILE|URI))$`)
 )
 
@@ -59,6 +60,6 @@ var (
 func withoutSecrets(env []string) []string {
 	return slices.DeleteFunc(env, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return secretName.MatchString(name) && !indexSecret.MatchString(name)
+		return secretName().MatchString(name) && !indexSecret().MatchString(name)
 	})
 }

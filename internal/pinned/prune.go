@@ -4,10 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"syscall"
 	"time"
+
+	"troupe/internal/lazy"
 )
 
 // Hold marks the runtime of a DSH program as used, and keeps any troupe from pruning it until release.
@@ -27,7 +28,7 @@ func Hold(program string) (release func()) {
 	}
 }
 
-var runtimeName = regexp.MustCompile(`^[a-z]+-(x64|arm64)-[0-9a-f]{12}$`)
+var runtimeName = lazy.Regexp(`^[a-z]+-(x64|arm64)-[0-9a-f]{12}$`)
 
 // Prune removes the runtimes of other versions of troupe that have not been used since cutoff.
 func Prune(cacheDir string, cutoff time.Time) error {
@@ -38,7 +39,7 @@ func Prune(cacheDir string, cutoff time.Time) error {
 	entries, _ := os.ReadDir(current.parent()) // none may ever have been installed
 	for _, entry := range entries {
 		dir := filepath.Join(current.parent(), entry.Name())
-		if info, statErr := entry.Info(); statErr != nil || dir == current.dir || !runtimeName.MatchString(entry.Name()) || info.ModTime().After(cutoff) {
+		if info, statErr := entry.Info(); statErr != nil || dir == current.dir || !runtimeName().MatchString(entry.Name()) || info.ModTime().After(cutoff) {
 			continue
 		}
 		if unused, inUse := claim(dir); inUse == nil {

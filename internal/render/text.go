@@ -3,11 +3,12 @@ package render
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"troupe/internal/lazy"
 )
 
 // IsControl reports whether a character could steer a terminal or start a line.
@@ -64,10 +65,10 @@ func Indent(text, prefix string) string {
 }
 
 // hostTag matches the tags with which hosts give their models orders, even inside a user's message.
-var hostTag = regexp.MustCompile(`(?i)<(\s*/?\s*(?:system|critical)\b)`)
+var hostTag = lazy.Regexp(`(?i)<(\s*/?\s*(?:system|critical)\b)`)
 
 // Quote is a worker's text for another model, in a form that can pass for neither troupe's nor the host's.
-func Quote(text string) string { return hostTag.ReplaceAllString(Indent(text, "  "), "&lt;$1") }
+func Quote(text string) string { return hostTag().ReplaceAllString(Indent(text, "  "), "&lt;$1") }
 
 // ShellWord is a text as one word of a shell command.
 func ShellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"troupe/internal/dsh"
+	"troupe/internal/lazy"
 )
 
 // scriptedModel is a model spec. No real provider has a model of that name.
@@ -30,7 +30,7 @@ const (
 )
 
 // private matches the variables that hold a key or send a request elsewhere.
-var private = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|^DEEPSEEK_|_PROXY$`)
+var private = lazy.Regexp(`(?i)KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|^DEEPSEEK_|_PROXY$`)
 
 // makeDSHHome makes the instance's DSH home, and returns the environment that goes with it.
 func (s *Instance) makeDSHHome(level Inherit, theirs string, env dsh.Env) (dsh.Env, error) {
@@ -41,7 +41,7 @@ func (s *Instance) makeDSHHome(level Inherit, theirs string, env dsh.Env) (dsh.E
 		}
 		return env, os.Symlink(theirs, ours)
 	}
-	env = env.Only(func(name string) bool { return !private.MatchString(name) })
+	env = env.Only(func(name string) bool { return !private().MatchString(name) })
 	if level == Nothing {
 		delete(env, dsh.PatchVariable)
 	}

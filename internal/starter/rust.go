@@ -4,21 +4,22 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"troupe/internal/lazy"
 )
 
 var (
 	// featureEntry matches a feature, and what it turns on.
-	featureEntry = regexp.MustCompile(`(?m)^(\w[\w-]*)\s*=\s*\[([^\]]*)\]`)
-	optional     = regexp.MustCompile(`\boptional\s*=\s*true`)
-	quoted       = regexp.MustCompile(`"([\w-]+)"`)
+	featureEntry = lazy.Regexp(`(?m)^(\w[\w-]*)\s*=\s*\[([^\]]*)\]`)
+	optional     = lazy.Regexp(`\boptional\s*=\s*true`)
+	quoted       = lazy.Regexp(`"([\w-]+)"`)
 	// needsNightly matches the usual names of features that a stable compiler refuses.
-	needsNightly = regexp.MustCompile(`nightly|unstable|^rustc-`)
+	needsNightly = lazy.Regexp(`nightly|unstable|^rustc-`)
 	// restricted matches the condition under which a crate needs a nightly compiler, or refuses to build.
-	restricted = regexp.MustCompile(`#!\[cfg_attr\(([^\]]*),\s*feature\(|#\[cfg\((all\([^\]]*)\]\s*compile_error!`)
-	negated    = regexp.MustCompile(`not\([^)]*\)`)
+	restricted = lazy.Regexp(`#!\[cfg_attr\(([^\]]*),\s*feature\(|#\[cfg\((all\([^\]]*)\]\s*compile_error!`)
+	negated    = lazy.Regexp(`not\([^)]*\)`)
 )
 
 // rustCommands tests with the default features, and again with the others, whose code would otherwise never be compiled.
@@ -34,7 +35,7 @@ func rustCommands(r root) (commands, error) {
 			}
 			manifest := r.read(name)
 			features := featuresOf(manifest)
-			hasFeatures = hasFeatures || len(features) > 0 || optional.MatchString(manifest)
+			hasFeatures = hasFeatures || len(features) > 0 || optional().MatchString(manifest)
 			unfit = append(unfit, unfitFeatures(r, path.Dir(name), features)...)
 		}
 	}
@@ -58,7 +59,7 @@ func rustCommands(r root) (commands, error) {
 // featuresOf maps each feature but the default to those that it turns on.
 func featuresOf(manifest string) map[string][]string {
 	features := map[string][]string{}
-	for _, entry := range featureEntry.FindAllStringSubmatch(table(manifest, "features"), -1) {
+	for _, entry := range featureEntry().FindAllStringSubmatch(table(manifest, "features"), -1) {
 		features[entry[1]] = quotedNames(entry[2])
 	}
 	delete(features, "default")
@@ -68,13 +69,13 @@ func featuresOf(manifest string) map[string][]string {
 // unfitFeatures are those of a crate that need a nightly compiler, exclude another, or turn on one that does.
 func unfitFeatures(r root, dir string, features map[string][]string) (unfit []string) {
 	source := r.read(dir+"/src/lib.rs") + r.read(dir+"/src/main.rs")
-	for _, condition := range restricted.FindAllStringSubmatch(source, -1) {
-		unfit = append(unfit, quotedNames(negated.ReplaceAllString(condition[1]+condition[2], ""))...)
+	for _, condition := range restricted().FindAllStringSubmatch(source, -1) {
+		unfit = append(unfit, quotedNames(negated().ReplaceAllString(condition[1]+condition[2], ""))...)
 	}
 	isUnfit := func(name string) bool { return slices.Contains(unfit, name) }
 	for range len(features) {
 		for name, needs := range features {
-			if !isUnfit(name) && (needsNightly.MatchString(name) || slices.ContainsFunc(needs, isUnfit)) {
+			if !isUnfit(name) && (needsNightly().MatchString(name) || slices.ContainsFunc(needs, isUnfit)) {
 				unfit = append(unfit, name)
 			}
 		}
@@ -83,7 +84,7 @@ func unfitFeatures(r root, dir string, features map[string][]string) (unfit []st
 }
 
 func quotedNames(text string) (names []string) {
-	for _, match := range quoted.FindAllStringSubmatch(text, -1) {
+	for _, match := range quoted().FindAllStringSubmatch(text, -1) {
 		names = append(names, match[1])
 	}
 	return names

@@ -4,7 +4,6 @@ package teamview
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"troupe/internal/api"
@@ -23,13 +22,13 @@ const (
 
 var (
 	// longID matches a run's id or a commit's.
-	longID = regexp.MustCompile(`\b([0-9a-f]{8})(?:-[0-9a-f-]{27}|[0-9a-f]{32})\b`)
+	longID = lazy.Regexp(`\b([0-9a-f]{8})(?:-[0-9a-f-]{27}|[0-9a-f]{32})\b`)
 	// forTheLead matches the lines of an outcome that mean nothing to the user.
-	forTheLead = regexp.MustCompile(`^(\(reply:|model:|session:|changed: nothing$|$)`)
+	forTheLead = lazy.Regexp(`^(\(reply:|model:|session:|changed: nothing$|$)`)
 	// inSummary matches the endings of which the summary says enough.
-	inSummary = regexp.MustCompile(`^(completed$|need_input$|error \[killed\])`)
+	inSummary = lazy.Regexp(`^(completed$|need_input$|error \[killed\])`)
 	asks      = lazy.Regexp(`^⟨[^⟩]*⟩ asks: `)
-	started   = regexp.MustCompile(`^(started|queued) (\S+)(?: \(pid \d+\))? label=("(?:[^"\\]|\\.)*"|\S+).*`)
+	started   = lazy.Regexp(`^(started|queued) (\S+)(?: \(pid \d+\))? label=("(?:[^"\\]|\\.)*"|\S+).*`)
 )
 
 // View turns entries into text that is safe to print.
@@ -79,7 +78,7 @@ func (v *View) Line(e run.Entry) string {
 	case run.EntryNote:
 		return v.Note(e.Text)
 	case run.EntryEnd:
-		if line := strings.TrimPrefix(e.Text, run.Errorf(run.Paused, "").Line()); !inSummary.MatchString(line) {
+		if line := strings.TrimPrefix(e.Text, run.Errorf(run.Paused, "").Line()); !inSummary().MatchString(line) {
 			return v.Note(line)
 		}
 	default:
@@ -144,8 +143,8 @@ func abridge(text string) string {
 			kept = append(kept, "  …")
 		case quoted > 0 && quoted < workLines:
 			kept = append(kept, "  "+render.Excerpt(line, width))
-		case quoted == 0 && !forTheLead.MatchString(line):
-			line = started.ReplaceAllString(longID.ReplaceAllString(line, "$1"), "⟨$3⟩ $1 as $2")
+		case quoted == 0 && !forTheLead().MatchString(line):
+			line = started().ReplaceAllString(longID().ReplaceAllString(line, "$1"), "⟨$3⟩ $1 as $2")
 			kept = append(kept, render.Excerpt(line, 2*width))
 		}
 	}

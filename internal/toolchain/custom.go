@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"syscall"
+
+	"troupe/internal/lazy"
 )
 
 // A customCache is moved only when the user has pointed it at a directory of
@@ -16,16 +18,19 @@ import (
 // Yarn would ignore a cache that is checked in.
 type customCache struct {
 	variable string
-	place    string         // in the build cache
-	files    []string       // the user's settings
-	setting  *regexp.Regexp // the line in them that chooses a directory
-	alias    string         // another variable that does
+	place    string   // in the build cache
+	files    []string // the user's settings
+	setting  pattern  // the line in them that chooses a directory
+	alias    string   // another variable that does
 }
 
+// pattern is compiled at its first use.
+type pattern = func() *regexp.Regexp
+
 var (
-	pnpmStoreSetting = regexp.MustCompile(`(?m)^[\s\x{FEFF}]*store-dir\s*=`)
-	yarnCacheSetting = regexp.MustCompile(`(?m)^[\s\x{FEFF}]*"?(--)?cache-folder\b`)
-	cargoDirSetting  = regexp.MustCompile(`(?m)^[\s\x{FEFF}]*(build\.)?target-dir\s*=`)
+	pnpmStoreSetting = lazy.Regexp(`(?m)^[\s\x{FEFF}]*store-dir\s*=`)
+	yarnCacheSetting = lazy.Regexp(`(?m)^[\s\x{FEFF}]*"?(--)?cache-folder\b`)
+	cargoDirSetting  = lazy.Regexp(`(?m)^[\s\x{FEFF}]*(build\.)?target-dir\s*=`)
 )
 
 func customCaches(user environ, unshared string) []customCache {
@@ -53,7 +58,7 @@ func (c customCache) chosenBy(user environ) bool {
 }
 
 // mentions looks at the start of a file, which a worker may have made a pipe.
-func mentions(path string, pattern *regexp.Regexp) bool {
+func mentions(path string, wanted pattern) bool {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
@@ -63,5 +68,5 @@ func mentions(path string, pattern *regexp.Regexp) bool {
 		return false
 	}
 	start, _ := io.ReadAll(io.LimitReader(file, 64<<10))
-	return pattern.Match(start)
+	return wanted().Match(start)
 }

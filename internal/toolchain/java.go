@@ -36,7 +36,7 @@ func confineJava(cache buildCache, unshared string, user environ, vars map[strin
 	add("GRADLE_OPTS", "-Dorg.gradle.daemon=false", "-Dorg.gradle.project.kotlin.compiler.execution.strategy=in-process", strconv.Quote(option))
 	const noKotlinDaemon = "-Dkotlin.compiler.daemon=false"
 	// mvn splits MAVEN_OPTS at every space, and .mavenrc may replace it. Java announces the other variable, so that is the second choice.
-	if strings.ContainsAny(option, " \t") || mentions(user.home(".mavenrc"), setsMavenOpts()) {
+	if strings.ContainsAny(option, " \t") || mentions(user.home(".mavenrc"), setsMavenOpts) {
 		add("MAVEN_OPTS")
 		add("JAVA_TOOL_OPTIONS", noKotlinDaemon, strconv.Quote(option))
 	} else {

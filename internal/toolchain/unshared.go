@@ -7,8 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
+
+	"troupe/internal/lazy"
 )
 
 // Places in the build cache for what belongs to one working directory. A link in owners leads to each directory.
@@ -76,7 +77,7 @@ func removeAll(root *os.Root, name string) error {
 	return root.RemoveAll(name)
 }
 
-var yarn1Lockfile = regexp.MustCompile(`(?m)^# yarn lockfile v1`)
+var yarn1Lockfile = lazy.Regexp(`(?m)^# yarn lockfile v1`)
 
 // usesYarn1 matters because two installs at once wreck Yarn 1's cache, and its offline mirror
 // too, while its mutex hangs an install that starts another.

@@ -3,10 +3,10 @@ package tools
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"troupe/internal/api"
+	"troupe/internal/lazy"
 	"troupe/internal/render"
 	"troupe/internal/run"
 )
@@ -21,12 +21,12 @@ const (
 )
 
 // passesForOurs matches a first line that a model could take for troupe's verdict.
-var passesForOurs = regexp.MustCompile(`^(⟨|\(reply:|error \[|still running|(changed|merged|kept|ignored|note|denied|model|session):)`)
+var passesForOurs = lazy.Regexp(`^(⟨|\(reply:|error \[|still running|(changed|merged|kept|ignored|note|denied|model|session):)`)
 
 // direct is an outcome for a model that asked for this run's.
 func direct(ctx context.Context, conn api.Conn, o api.Outcome) string {
 	lead := ""
-	if o.Envelope.Error == nil && passesForOurs.MatchString(render.Printable(render.Cut(o.Envelope.Body(), 100))) {
+	if o.Envelope.Error == nil && passesForOurs().MatchString(render.Printable(render.Cut(o.Envelope.Body(), 100))) {
 		lead = indent
 	}
 	return compose(ctx, conn, o, lead)
