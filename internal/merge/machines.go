@@ -112,13 +112,14 @@ func (b *branch) preferred() func(machine string) bool {
 func (b *branch) runOnProven(ctx context.Context, v node.Verification) (node.Verdict, error) {
 	verdict, err := b.verifyInTurn(ctx, v)
 	var failed []*run.Fault
+	var verdicts []node.Verdict
 	for err == nil && verdict.Fault != nil && verdict.Machine != "" && !verdict.Fault.Result.Final && !b.queue().machines.isProven(verdict.Machine) {
-		if failed = append(failed, verdict.Fault); len(failed) == maxUnproven {
-			break
+		if failed, verdicts = append(failed, verdict.Fault), append(verdicts, verdict); len(failed) == maxUnproven {
+			return b.believable(ctx, verdicts)
 		}
 		next, nextErr := b.avoiding(failed...).runElsewhere(ctx, v.Commit, v.Checks)
 		if errors.Is(nextErr, node.ErrNoMachine) {
-			break
+			return b.believable(ctx, verdicts)
 		} else if verdict, err = next, nextErr; err != nil || verdict.Fault != nil {
 			continue
 		}
@@ -131,6 +132,23 @@ func (b *branch) runOnProven(ctx context.Context, v node.Verification) (node.Ver
 		break
 	}
 	return verdict, err
+}
+
+// believable chooses among the failures of machines where nothing has passed. If they differ, it is that of one where the tip passes.
+func (b *branch) believable(ctx context.Context, failed []node.Verdict) (node.Verdict, error) {
+	if !slices.ContainsFunc(failed, func(v node.Verdict) bool { return !failsAlike(v.Fault, failed[0].Fault) }) {
+		return failed[0], nil
+	}
+	for _, v := range failed {
+		checks := b.checksFor(nil)
+		if len(checks) == 0 {
+			checks = v.Fault.Checks()
+		}
+		if _, err := b.verifyInTurn(ctx, b.on(v.Machine).verification(b.tip(), checks)); err != nil || b.queue().machines.isProven(v.Machine) {
+			return v, err
+		}
+	}
+	return failed[0], nil
 }
 
 // runElsewhere takes only a machine that is preferred, and of those one where the checks have passed, if it can.

@@ -27,22 +27,17 @@ const key, poison = "sk-secret", "poison"
 // environment is one daemon's engine.Environment.
 type environment struct{ *daemon }
 
-func (environment) Config() config.Config      { return settings }
 func (environment) SettingsFile() string       { return "config.yaml" }
 func (environment) Fingerprint() string        { return "the same" }
 func (environment) Redact(text string) string  { return strings.ReplaceAll(text, key, dsh.Mask) }
 func (e environment) MaskKeys(t string) string { return e.Redact(t) }
 func (e environment) Node(r run.Run) node.Node { return &fakeNode{daemon: e.daemon, run: r} }
 
-func (environment) Offer(run.Run, string, bool) node.Offer { return untaken{} }
-
-// untaken is an offer with no other machine.
-type untaken struct{}
-
-func (untaken) Ready() <-chan struct{}   { return nil }
-func (untaken) Slot() (node.Slot, error) { return node.Slot{}, node.ErrNoMachine }
-func (untaken) Obstacle() string         { return "" }
-func (untaken) Release()                 {}
+func (e environment) Config() config.Config {
+	c := settings
+	c.Workers = e.workers
+	return c
+}
 
 func (e environment) Checkout(context.Context) (merge.Checkout, error) {
 	return merge.Checkout{Repo: repo(e), Project: project, Common: project}, nil
@@ -146,7 +141,10 @@ func (n *fakeNode) commitFiles(ref string) {
 	}
 }
 
-func (n *fakeNode) Prepare(ctx context.Context, tip string, _ node.Slot) (node.Briefing, error) {
+func (n *fakeNode) Prepare(ctx context.Context, tip string, slot node.Slot) (node.Briefing, error) {
+	if err := n.moveTo(slot.Machine); err != nil {
+		return node.Briefing{}, err
+	}
 	return n.CatchUp(ctx, tip)
 }
 
@@ -175,7 +173,11 @@ func (n *fakeNode) RunHooks(_ context.Context, work node.Commit, _ int) (node.Co
 func (n *fakeNode) Commit(context.Context, string, []string) (c node.Commit, _ error) {
 	err := n.inWorktree(func(record *store.Worktree, ref string) {
 		n.commitFiles(ref)
-		c = node.Commit{Base: record.Base, Head: n.refs[ref], Branch: record.Branch}
+		dir := n.directoryOf(n.run.Worker)
+		if dir.unsent = dir.unsent && dir.lost; dir.unsent {
+			n.count("partial commit")
+		}
+		c = node.Commit{Base: record.Base, Head: n.refs[ref], Branch: record.Branch, Partial: dir.unsent}
 	})
 	return c, err
 }
@@ -185,9 +187,12 @@ func (*fakeNode) Work(context.Context) (run.Work, []string, error) { return run.
 func (n *fakeNode) Open(_ context.Context, spec node.SessionSpec) (node.Session, error) {
 	s := &session{daemon: n.daemon, run: n.run, slot: spec.Slot, spec: spec, name: fmt.Sprint(n.run.Session, "/", spec.Fresh, spec.Aside), ready: make(chan struct{}, 1)}
 	return s, n.change(func() error {
+		if err := s.place(); err != nil {
+			return err
+		}
 		for _, other := range n.open {
 			n.promise(8, other.run.Session != n.run.Session, "%s has two writers", n.run.Session)
-			n.promise(8, other.slot != s.slot, "two runs have slot %d", s.slot)
+			n.promise(8, other.slot != s.slot || other.machine != s.machine, "two runs have slot %d", s.slot)
 		}
 		n.promise(8, s.slot <= settings.Workers+1, "slot %d is beyond the limit", s.slot) // the queue may have reserved one
 		n.open = append(n.open, s)
@@ -201,9 +206,10 @@ type message struct{ id, text string }
 // session is an open session whose model the schedule plays.
 type session struct {
 	*daemon
-	run  run.Run
-	slot int
-	spec node.SessionSpec
+	run     run.Run
+	slot    int
+	machine string
+	spec    node.SessionSpec
 	// name is that of this session alone. The context under the run's Session has what any of the worker's has read.
 	name  string
 	ready chan struct{}

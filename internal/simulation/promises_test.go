@@ -110,6 +110,7 @@ func (w *world) checkOutcome(i int, r run.Run) {
 	w.checkTries(i, r, envelope)
 	w.promise(10, !strings.Contains(task+envelope.Text(), key), "the key is in the store")
 	w.promise(6, !strings.Contains(fmt.Sprint(envelope.Error), "` on spare"), "run %d was refused by a check ahead: %v", i, envelope.Error)
+	w.promise(4, r.State != run.Completed || !w.lostEdits[r.ID], "run %d completed, though its last edits were lost", i)
 	expected := map[run.Code]bool{
 		run.Internal: task == poison, run.SetupFailed: false, run.SpawnFailed: false,
 		run.OwnerGone: w.expired[r.ID], run.KilledByRequest: w.killed[r.ID] || r.Next != "" || r.Kind == run.KindLead,

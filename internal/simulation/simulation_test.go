@@ -62,7 +62,7 @@ func TestThePromisesHoldAfterEveryStep(t *testing.T) {
 	})
 	t.Logf("what happened: %v", counts)
 	// Schedules in which nothing happens would keep every promise.
-	for _, what := range []string{"completed", "need_input", "killed", "model_error", "crash", "landing", "red check", "sent", "pending", "escalation", "a reviewer objects", "tests first"} {
+	for _, what := range []string{"completed", "need_input", "killed", "model_error", "crash", "landing", "red check", "sent", "pending", "escalation", "a reviewer objects", "tests first", "move", "cut off", "partial commit"} {
 		if counts[what] == 0 && *only < 0 && !t.Failed() {
 			t.Errorf("no schedule had a case of %q", what)
 		}
@@ -99,6 +99,7 @@ func runSchedule(t *testing.T, st *store.Store, number int) (happened map[string
 		t: t, random: rand.New(rand.NewPCG(*seed, uint64(number))), store: st, counts: map[string]int{},
 		history:   history{trees: map[string]files{}, commits: map[string]commit{}, refs: map[string]string{}},
 		worktrees: map[string]files{}, contexts: map[string][]string{}, succeeded: map[string]bool{},
+		placement: placement{directories: map[string]*directory{}, sessionOn: map[string]string{}, lostEdits: map[string]bool{}},
 		ledger: ledger{
 			accepted: map[string]string{}, steers: map[string]run.Run{}, heard: map[run.Receipt]bool{},
 			approved: map[string]bool{}, wrote: map[string]bool{}, killed: map[string]bool{}, awaySince: map[string]time.Time{}, expired: map[string]bool{},
@@ -118,6 +119,7 @@ func runSchedule(t *testing.T, st *store.Store, number int) (happened map[string
 	w.requests.Wait()
 	synctest.Wait()
 	w.promise(8, len(w.checkingSpares()) == 0, "a spare machine checks after the daemon has stopped")
+	w.promise(8, len(w.offers) == 0, "%d offers outlast the daemon", len(w.offers))
 	if len(w.failures) > 0 {
 		t.Errorf("%s\nafter these steps, which -seed %d -schedule %d repeats:\n  %s",
 			strings.Join(slices.Compact(w.failures), "\n"), *seed, number, strings.NewReplacer(w.numbers()...).Replace(strings.Join(w.steps, "\n  ")))
@@ -138,6 +140,8 @@ func (w *world) settle() {
 // drain brings the directors back, and lets every run end. A question is withdrawn only if another run waits behind it.
 func (w *world) drain() {
 	w.crashIn = 0
+	w.bringAllBack()
+	w.settle()
 	for _, name := range slices.Sorted(maps.Keys(w.awaySince)) {
 		w.toggle(name)
 		w.settle()

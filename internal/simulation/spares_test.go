@@ -12,8 +12,8 @@ import (
 // spare is another machine. The world's lock guards it.
 type spare struct {
 	name string
-	// broken is set if it fails every check.
-	broken bool
+	// broken is set if it fails every check, and gone while it takes no run.
+	broken, gone bool
 	// check is set while it runs one, and takes whether it is then lost.
 	check chan bool
 }
@@ -22,6 +22,10 @@ func (w *world) addSpares() {
 	for i := range pick(w, 0, 0, 1, 2, 4) {
 		w.spares = append(w.spares, &spare{name: fmt.Sprint("spare", i), broken: w.oneIn(4)})
 	}
+	if w.workers = settings.Workers; len(w.spares) > 0 {
+		w.workers = pick(w, 0, 1, 1, 2)
+	}
+	w.say("there are %d workers, and %d other machines", w.workers, len(w.spares))
 }
 
 func (w *world) checkingSpares() []*spare {

@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -258,4 +259,42 @@ func TestARebuildAndItsLandingSayWhereTheyChecked(t *testing.T) {
 		equal(t, "after the rebuild", f.checkedOn(merged), "node0")
 		equal(t, "the landing names it", strings.Contains(landed.Text, "\ncheck passed on node0"), true)
 	})
+}
+
+func TestOnlyBadWorkIsRefusedWhateverTheMachinesDo(t *testing.T) {
+	for number := range *schedules / 20 {
+		random := rand.New(rand.NewPCG(*seed, uint64(number)))
+		withFleet(t, 1+random.IntN(5), func(t *testing.T, f *fleet) {
+			f.random = random
+			f.noWorkers = f.oneIn(2)
+			for _, c := range f.others[1:] { // one is sound, and the others may come first
+				name := c.name
+				*c = pick(f.world, checker{}, checker{}, checker{broken: true}, checker{slowness: 2}, checker{extraTests: 1}, checker{lost: !f.noWorkers})
+				c.name = name
+			}
+			random.Shuffle(len(f.others), func(i, j int) { f.others[i], f.others[j] = f.others[j], f.others[i] })
+			if f.noWorkers && len(slices.DeleteFunc(slices.Clone(f.others), func(c *checker) bool { return !c.broken })) > 2 {
+				f.noWorkers = false // three that fail alike are believed
+			}
+			var results []*result
+			var bad []string
+			for i := range 12 {
+				content := pick(f.world, "work", "work", "work", "work", "bug")
+				r := f.offer(content, pick(f.world, nil, nil, files{fmt.Sprint("new", i, "_test.go"): "func TestNew(t *testing.T) {}"}))
+				if time.Sleep(pick(f.world, 0, 0, checkTime/3, checkTime)); f.oneIn(10) {
+					r.kill()
+					<-r.done
+				} else if results = append(results, r); content == "bug" {
+					bad = append(bad, r.worker)
+				}
+			}
+			_, refused := f.await(results...)
+			equal(t, fmt.Sprint("refused in schedule ", number), refused, bad)
+			for _, r := range results {
+				if r.fault != nil && (r.fault.FailsWithout || r.fault.Result.Failure != "exited with 1") || strings.Contains(notesOf(r), "flake number") {
+					t.Errorf("schedule %d: %s ended with %+v and %q", number, r.worker, r.fault, r.notes)
+				}
+			}
+		})
+	}
 }

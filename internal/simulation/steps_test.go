@@ -33,6 +33,8 @@ func (w *world) step() {
 	case n < 13 && w.advance(false):
 	case n < 17:
 		w.direct()
+	case len(w.spares) > 0 && w.oneIn(3):
+		w.disturbSpare()
 	default:
 		w.disturb()
 	}
@@ -46,6 +48,9 @@ func (w *world) spawn() {
 	} else {
 		req.Check = pick(w, "", "its own check")
 		w.pickLineup(&req.Options)
+		if len(w.spares) > 0 && w.oneIn(5) {
+			req.On = pick(w, run.Here, w.spares[0].name)
+		}
 	}
 	switch {
 	case w.oneIn(40):
@@ -125,7 +130,7 @@ func (w *world) advance(diligent bool) bool {
 	if !diligent {
 		act = pick(w, "finishes", "finishes", "finishes", "finishes", "finishes", "goes on", "goes on", "asks", "gives up", "fails", "loses its host")
 	}
-	written := files{}
+	written, sent, hadWritten := files{}, maps.Clone(w.worktrees[s.run.Worker]), w.wrote[s.run.ID]
 	if w.worktrees[s.run.Worker] != nil && act != "loses its host" {
 		written = w.write(s, diligent)
 	}
@@ -145,6 +150,9 @@ func (w *world) advance(diligent bool) bool {
 		s.post(dsh.Event{Kind: dsh.EventLost, Err: dsh.ErrHostLost})
 	default:
 		s.spend()
+	}
+	if s.machine != "" && !diligent && w.oneIn(6) {
+		w.loseWithEdits(s, sent, hadWritten)
 	}
 	return true
 }

@@ -37,6 +37,7 @@ func (f files) failsFirstTest() bool {
 func (n *fakeNode) Reset(_ context.Context, base, head string) error {
 	return n.inWorktree(func(record *store.Worktree, ref string) {
 		record.Base, n.refs[ref], n.worktrees[n.run.Worker] = base, head, maps.Clone(n.files(head))
+		n.directoryOf(n.run.Worker).unsent = false
 		n.count("clean try")
 	})
 }
@@ -59,6 +60,7 @@ func (w *world) write(s *session, diligent bool) files {
 			written[tests], written["a"] = gutted, pick(w, "one", "bug", "bug")
 		}
 	}
+	delete(w.lostEdits, s.run.ID)
 	working := w.worktrees[s.run.Worker]
 	before := maps.Clone(working)
 	if maps.Copy(working, written); !maps.Equal(before, working) {

@@ -55,8 +55,10 @@ type world struct {
 	crashIn int
 	// flakes is set if the check that is ending fails whatever the files.
 	flakes bool
-	// spares are the other machines.
-	spares []*spare
+	// spares are the other machines, and workers is the setting of the daemon's own.
+	spares  []*spare
+	workers int
+	placement
 	ledger
 	steps    []string
 	counts   map[string]int
@@ -156,7 +158,7 @@ func (w *world) restart(crash bool) {
 	crash = crash || old.frozen
 	old.frozen, w.crashIn = crash, 0
 	if crash {
-		w.open = nil
+		w.open, w.offers = nil, nil
 		w.count("crash")
 	}
 	w.mu.Unlock()
