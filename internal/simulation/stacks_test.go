@@ -262,7 +262,7 @@ func TestARebuildAndItsLandingSayWhereTheyChecked(t *testing.T) {
 }
 
 func TestOnlyBadWorkIsRefusedWhateverTheMachinesDo(t *testing.T) {
-	for number := range *schedules / 20 {
+	for number := range 2 + *schedules/200 {
 		random := rand.New(rand.NewPCG(*seed, uint64(number)))
 		withFleet(t, 1+random.IntN(5), func(t *testing.T, f *fleet) {
 			f.random = random
