@@ -14,6 +14,7 @@ import (
 	"troupe/internal/api"
 	"troupe/internal/client"
 	"troupe/internal/cluster"
+	"troupe/internal/config"
 	"troupe/internal/dsh"
 	"troupe/internal/home"
 	"troupe/internal/leash"
@@ -88,11 +89,15 @@ func checkNodeFlags(cmd *cobra.Command, name string, slots int) error {
 
 // machineNames completes --on.
 func machineNames(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	var added, joined []string
+	names := []string{run.Here}
 	if troupeHome, err := home.Find(); err == nil {
-		added, joined = machines.Names(troupeHome)
+		nodes, joined := machines.Names(troupeHome)
+		if cfg, _ := config.Load(string(troupeHome), ""); cfg.Cluster != "" {
+			nodes = joined
+		}
+		names = append(names, nodes...)
 	}
-	return slices.Concat([]string{run.Here}, added, joined), cobra.ShellCompDirectiveNoFileComp
+	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 // usersHome is for commands that change what the daemon does without asking it, and so without its own guard against workers.
@@ -173,6 +178,6 @@ func (a *app) removeMachine(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	a.print(fmt.Sprintf("removed %s; its runs go on elsewhere\nIts files stay on %s, in %s.", record.Name, record.Host, strings.Join(record.Files(), " and ")))
+	a.print(fmt.Sprintf("removed %s; its runs go on elsewhere, but for those with --on\nIts files stay on %s, in %s.", record.Name, record.Host, strings.Join(record.Files(), " and ")))
 	return nil
 }
