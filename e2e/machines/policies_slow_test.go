@@ -12,6 +12,7 @@ import (
 	"troupe/e2e/rig"
 	"troupe/e2e/rig/broker"
 	"troupe/internal/api"
+	"troupe/internal/dsh"
 	"troupe/internal/run"
 	"troupe/internal/scripted"
 )
@@ -192,4 +193,39 @@ func globbed(t *testing.T, pattern string) []string {
 	paths, err := filepath.Glob(pattern)
 	rig.Must(t, err)
 	return paths
+}
+
+func TestANodeOnWhichSetupFailsLeavesTheRunsToOthers(t *testing.T) {
+	f := newFleet(t, "workers: 1\n")
+	n, _ := f.join("broken", 1)
+	f.Write(".troupe.yaml", "setup: '! "+onNode(n)+"'\n")
+	f.Commit("A setup")
+	here := f.Actor()
+	f.Spawn("--worktree", here.Brief)
+	occupying := here.Next()
+	first, second := f.Spawn("--worktree", f.does("touch one").Brief), f.Spawn("--worktree", f.does("touch two").Brief)
+	rig.Contains(t, f.Machine("broken", func(m api.Machine) bool { return m.Problem != "" }).Problem, "the setup")
+	occupying.Reply(scripted.Say("Nothing to do."))
+	f.Troupe("wait", first).Exits(0).Prints("it works here, since on broken", "changed: one")
+	rig.Lacks(t, f.Troupe("wait", second).Exits(0).Stdout, "broken")
+}
+
+func TestWorkThatANodeCouldNotCommitOutlastsGC(t *testing.T) {
+	f := newFleet(t, "workers: 0\n")
+	f.join("far", 1)
+	f.Write(".gitignore", "CLAUDE.local.md\n")
+	f.Commit("Ignore")
+	f.Write("CLAUDE.local.md", "The key is "+rig.Key+"\n")
+	w := f.Actor(scripted.Bash("cat CLAUDE.local.md > one"))
+	id := f.Spawn("--label", "w", "--worktree", w.Brief)
+	turn := w.Next()
+	f.awaitRef("refs/troupe/sent", "one")
+	f.Git("branch", "-D", "troupe/workers/w-"+run.ShortID(id))
+	turn.Reply(scripted.Say("Done."))
+	f.Troupe("wait", "w").Exits(1).Prints("could not be committed")
+	f.Troupe("gc").Exits(0).Prints("its last work is not committed, in far:")
+	f.Troupe("retry", "w").Exits(0)
+	w.Next().Reply(scripted.Say("Done."))
+	merged := f.Outcome("w").Merge
+	rig.Equal(t, "its work, made from masked instructions", f.Git("show", merged.Commit+":one"), "The key is "+dsh.Mask)
 }

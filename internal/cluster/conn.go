@@ -26,7 +26,8 @@ var (
 	// ErrNameTaken ends a node whose name another live node had first.
 	ErrNameTaken = errors.New("another node has this name")
 
-	errClosed = errors.New("the connection to the cluster is closed")
+	// ErrClosed is in the error of whatever a Home was doing when it closed.
+	ErrClosed = errors.New("the connection to the cluster is closed")
 )
 
 const (
@@ -166,7 +167,7 @@ func explain(err error) error {
 	var unverified *tls.CertificateVerificationError
 	switch {
 	case err == nil:
-		return errClosed
+		return ErrClosed
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return errors.New("the NATS server has no TLS, which is required beyond loopback: give it a certificate")
 	case errors.As(err, &unverified):
@@ -182,7 +183,7 @@ func (c *Conn) Close() {
 	if !c.offline.Load() && c.ctx.Err() == nil {
 		briefly(func() { _ = c.nc.FlushTimeout(closeTimeout) })
 	}
-	c.giveUp(errClosed)
+	c.giveUp(ErrClosed)
 	c.closeSocket()
 }
 

@@ -128,7 +128,7 @@ func (h *Home) leave() {
 }
 
 func (h *Home) closedErr() error {
-	return fmt.Errorf("%w: %w", ErrGone, cmp.Or(h.conn.Err(), errClosed))
+	return errors.Join(ErrGone, ErrClosed, h.conn.Err())
 }
 
 // Nodes lists by name each node that this Home has heard.

@@ -91,6 +91,13 @@ func (j *Job) Release() {
 	j.finish(errReleased)
 }
 
+// Held reports whether a node has the job, and still keeps its slot for it.
+func (j *Job) Held() bool {
+	j.home.mu.Lock()
+	defer j.home.mu.Unlock()
+	return j.hold != nil && j.hold.ctx.Err() == nil
+}
+
 func (j *Job) waiting() bool { return j.hold == nil && j.err == nil }
 
 func (j *Job) failIfGone() {

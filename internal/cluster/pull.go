@@ -105,7 +105,7 @@ func (p *puller) pull() (err error) {
 	c := p.node.conn
 	reconnected := c.reconnected.Next()
 	if c.offline.Load() {
-		return errClosed
+		return ErrClosed
 	}
 	if p.consumer == nil {
 		if p.consumer, err = c.js.Consumer(p.ctx, c.name, p.Name); err != nil {

@@ -138,11 +138,7 @@ func (d *driver) drive() {
 
 func asksForAttempt(err error) bool {
 	return errors.Is(err, errFreshSession) || errors.Is(err, errNextTry) || errors.Is(err, errNewKeys) ||
-		errors.Is(err, errMoved) || isCutOff(err)
-}
-
-func isCutOff(err error) bool {
-	return errors.Is(err, node.ErrLost) || errors.Is(err, node.ErrGone)
+		errors.Is(err, errMoved) || node.IsCutOff(err)
 }
 
 // nextAttempt follows the loss of a host or a machine, the leaving of a session or a change of keys, or says why the run ends instead.
@@ -177,7 +173,7 @@ func (d *driver) makeAttempt() (err error) {
 	if d.Kind == run.KindLead && time.Since(began) > leadLossWindow {
 		d.losses = 0
 	}
-	if isCutOff(err) {
+	if node.IsCutOff(err) {
 		err = d.afterCutOff(err)
 	}
 	switch lost := errors.Is(err, dsh.ErrHostLost); {
@@ -218,7 +214,7 @@ func (d *driver) step() (run.Event, error) {
 	case run.PhaseQueued, run.PhaseRequeued:
 		return run.EventSchedule, d.schedule()
 	case run.PhasePreparing:
-		return d.prepare()
+		return d.prepareSomewhere()
 	case run.PhaseWorking:
 		return d.work()
 	default:

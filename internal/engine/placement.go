@@ -3,8 +3,10 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"troupe/internal/node"
+	"troupe/internal/render"
 	"troupe/internal/run"
 )
 
@@ -21,19 +23,19 @@ const machineLostMessage = "[troupe] Your machine was lost before all your files
 
 // seekSlot joins the queue of this machine, offers the run to others, or both.
 func (d *driver) seekSlot() {
-	workers := d.env.Config().Workers
+	workers, hasBegun := d.env.Config().Workers, d.HasSession || d.progress.Prepared
 	switch {
 	case d.Merge == nil || d.On == run.Here || d.stays:
 		d.enterQueue()
 	case d.On != "":
 		d.setOffer(d.env.Offer(d.Run, d.On, false))
-	case d.Machine != "" && !d.machineGone:
+	case d.Machine != "" && hasBegun && !d.machineGone:
 		d.setOffer(d.env.Offer(d.Run, d.Machine, true))
 	case workers == 0:
 		d.setOffer(d.env.Offer(d.Run, "", false))
 	default:
 		d.enterQueue()
-		if hasBeenHere := d.Machine == "" && (d.HasSession || d.progress.Prepared); !hasBeenHere && !isClosed(d.ticket.granted) {
+		if hasBeenHere := d.Machine == "" && hasBegun; !hasBeenHere && !isClosed(d.ticket.granted) {
 			d.setOffer(d.env.Offer(d.Run, "", false))
 		}
 	}
@@ -125,6 +127,20 @@ func (d *driver) moveToSlot() error {
 	d.Machine = machine
 	d.engine.Changed.Fire()
 	return nil
+}
+
+// prepareSomewhere is PhasePreparing. What fails on another machine may be that one's fault, so it is tried here, if the user allows.
+func (d *driver) prepareSomewhere() (run.Event, error) {
+	event, err := d.prepare()
+	if err == nil || d.offered == nil || d.On != "" || d.env.Config().Workers == 0 || d.ctx.Err() != nil || node.IsCutOff(err) ||
+		run.AsError(err, run.SetupFailed).Code != run.SetupFailed {
+		return event, err
+	}
+	cause, _, _ := strings.Cut(err.Error(), "; ")
+	d.Note(fmt.Sprintf("it works here, since on %s its files could not be made ready: %s", d.Machine, render.Excerpt(d.env.Redact(cause), 300)))
+	d.stays = true
+	d.leaveSlot()
+	return "", errMoved
 }
 
 // afterCutOff gives up the slot on a machine that was cut off. It returns the error that ends the attempt, or else the run.

@@ -65,7 +65,7 @@ func (d *driver) review() (run.Event, error) {
 	if review.Objections == "" {
 		err = d.followReviewer(reviewer)
 	}
-	if errors.Is(err, dsh.ErrHostLost) || isCutOff(err) || errors.Is(err, api.ErrStopping) {
+	if errors.Is(err, dsh.ErrHostLost) || node.IsCutOff(err) || errors.Is(err, api.ErrStopping) {
 		return "", err
 	}
 	changed, resetErr := d.takeBack(*review)

@@ -59,6 +59,8 @@ func (d *driver) prepare() (run.Event, error) {
 func (d *driver) work() (run.Event, error) {
 	if ending := d.progress.Ending; ending != nil {
 		return "", d.escalateAfter(ending)
+	} else if d.offered != nil && !d.offered.Held() {
+		return "", node.ErrLost
 	} else if d.reviewing() {
 		return d.review()
 	}

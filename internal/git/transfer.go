@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -144,7 +143,9 @@ func (g Git) OpenMirror(ctx context.Context, root string, o Origin) (*Repo, erro
 		if content == string(old) {
 			continue
 		}
-		if err := errors.Join(os.WriteFile(path+".new", []byte(content), 0o600), os.Rename(path+".new", path)); err != nil {
+		if err := os.WriteFile(path+".new", []byte(content), 0o600); err != nil {
+			return nil, err
+		} else if err := os.Rename(path+".new", path); err != nil {
 			return nil, err
 		}
 	}

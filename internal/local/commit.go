@@ -54,6 +54,7 @@ func (w *worktree) commitOrExplain(ctx context.Context, summary string, confirme
 	w.head = ""
 	err := w.commit(ctx, summary, confirmed)
 	switch {
+	case errors.Is(err, node.ErrLost):
 	case errors.Is(err, git.ErrNoWorktree):
 		return run.Errorf(run.SetupFailed, "%v; what was committed before is on %s, and a retry or a resume goes on from there", err, w.record.Branch)
 	case err != nil && ctx.Err() == nil:

@@ -20,7 +20,7 @@ import (
 )
 
 // Directory is the part of a worktree that is on the worker's machine: its files, and what runs in them.
-// The branch and the record are the daemon's, and come with each call. Any call can be repeated.
+// The branch and the record are the daemon's, and come with each call. A call that is cut short can be made again in the next attempt.
 type Directory interface {
 	// Exists reports whether git still knows the directory.
 	Exists(ctx context.Context, w Worker) (bool, error)
@@ -96,6 +96,8 @@ func (s Staged) Loose() []string {
 type Opening struct {
 	node.SessionSpec
 	Commit string
+	// Staging is for the files that another machine sends home meanwhile.
+	Staging Staging
 }
 
 // directory is a Directory on this machine.

@@ -58,21 +58,30 @@ func (e *Environment) StaysHere(ctx context.Context, rules run.Rules) error {
 		return stays("the project has `copy` files, and `machines.copy` in %s names no machine that may get them", e.SettingsFile())
 	}
 	paths, err := repo.Ignored(ctx, rules.Copy)
-	for _, path := range paths {
-		if text := string(secrets.ReadTarget(filepath.Join(repo.Root, path), 1<<20)); e.MaskKeys(text) != text {
-			return stays("`copy` brings %q, which holds your provider key", path)
-		}
+	if found := e.findKey(repo.Root, paths); found != nil {
+		return stays("%v", found)
 	}
 	return err
 }
 
-// CopyTo writes the files that `copy` would bring to a worktree into an empty directory.
+// findKey fails if one of the files from `copy` holds a provider key.
+func (e *Environment) findKey(dir string, paths []string) error {
+	for _, path := range paths {
+		if text := string(secrets.ReadTarget(filepath.Join(dir, path), maxNewFile)); e.MaskKeys(text) != text {
+			return fmt.Errorf("`copy` brings %q, which holds your provider key", path)
+		}
+	}
+	return nil
+}
+
+// CopyTo writes the files that `copy` would bring to a worktree into an empty directory. It fails if they may not be sent.
 func (e *Environment) CopyTo(ctx context.Context, globs []string, dir string) error {
 	repo, err := e.Repo(ctx)
-	if err == nil {
-		_, err = copyInto(ctx, repo, globs, dir)
+	if err != nil {
+		return err
 	}
-	return err
+	paths, err := copyInto(ctx, repo, globs, dir)
+	return cmp.Or(err, e.findKey(dir, paths))
 }
 
 // ScratchDir is a new directory that no worker can read.
@@ -87,10 +96,16 @@ type Guest struct {
 	Settings config.Config
 }
 
-// AsGuest leaves out the settings that are about this machine.
+// takeWorkSettings copies those that are about the work, and none that are about a machine.
+func takeWorkSettings(to *config.Config, from config.Config) {
+	to.Model, to.Check, to.Setup, to.Copy, to.CommandLimit, to.FullTools = from.Model, from.Check, from.Setup, from.Copy, from.CommandLimit, from.FullTools
+}
+
+// AsGuest is the daemon's side of ForGuest.
 func (e *Environment) AsGuest() Guest {
-	c := e.cfg
-	return Guest{e.project, e.salt(), config.Config{Model: c.Model, Check: c.Check, Setup: c.Setup, Copy: c.Copy, CommandLimit: c.CommandLimit, FullTools: c.FullTools}}
+	g := Guest{Checkout: e.project, Salt: e.salt()}
+	takeWorkSettings(&g.Settings, e.cfg)
+	return g
 }
 
 // ForGuest is a node's environment, in its mirror of a daemon's project unless that is nil.
@@ -101,9 +116,8 @@ func (m *Machine) ForGuest(caller api.Caller, mirror *git.Repo, g Guest) (*Envir
 	}
 	e, err := m.environment(caller, project, "")
 	e.opened.Store(mirror)
-	c, theirs := &e.cfg, g.Settings
-	c.Model, c.Check, c.Setup, c.Copy, c.CommandLimit, c.FullTools = theirs.Model, theirs.Check, theirs.Setup, theirs.Copy, theirs.CommandLimit, theirs.FullTools
-	e.guest, e.launch.FullTools = g, theirs.FullTools
+	takeWorkSettings(&e.cfg, g.Settings)
+	e.guest, e.launch.FullTools = g, e.cfg.FullTools
 	return e, err
 }
 
@@ -164,6 +178,9 @@ func (w *worktree) loseDirectory(ctx context.Context) error {
 	if w.record.Unsent {
 		w.report.Note(fmt.Sprintf("%s was lost under it; if that comes back with later edits, they are kept under %s", w.record.Machine, merge.LateRefs))
 	}
+	if w.record.Loose {
+		w.report.Note("some of its files are in no commit, and stay in " + w.record.Remote)
+	}
 	w.head, w.record.Lost = head, true
 	return w.Store.SaveWorktree(w.record, true)
 }
@@ -184,7 +201,9 @@ func (w *worktree) moveTo(ctx context.Context, machine string) error {
 	}
 	if left == "" {
 		w.record.Made = false
-		if err := errors.Join(w.Store.SaveWorktree(w.record, true), w.repo.RemoveWorktree(ctx, w.record.Dir)); err != nil {
+		if err := w.Store.SaveWorktree(w.record, true); err != nil {
+			return err
+		} else if err := w.repo.RemoveWorktree(ctx, w.record.Dir); err != nil {
 			return err
 		}
 	} else {

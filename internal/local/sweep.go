@@ -130,8 +130,10 @@ func (m *Machine) unmergedIn(ctx context.Context, repo *git.Repo, record store.W
 	if _, checkedOut, err := repo.Inspect(ctx, record.Branch); err != nil || checkedOut != "" && checkedOut != record.Dir {
 		return "", "its branch is checked out in " + checkedOut, err
 	}
-	if record.Machine != "" && record.Made && record.Loose && !force {
-		return "", fmt.Sprintf("no commit has some of its files, in %s; move those, and run `troupe gc --force %s`", record.Remote, run.ShortID(record.Worker)), nil
+	if record.Made && record.Unsent && !record.Lost {
+		return "", fmt.Sprintf("its last work is not committed, in %s; retry it or resume it", record.Remote), nil
+	} else if record.Machine != "" && record.Made && record.Loose && !force {
+		return "", fmt.Sprintf("no commit has some of its files, in %s; move or delete that there, and run `troupe gc --force %s`", record.Remote, run.ShortID(record.Worker)), nil
 	}
 	if !record.Made || record.Machine != "" || !exists(record.Dir) {
 		return head, "", nil

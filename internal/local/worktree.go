@@ -63,8 +63,11 @@ func (w *worktree) Open(ctx context.Context, spec node.SessionSpec) (session nod
 	if !w.run.Merge.Uncommitted() {
 		o.Commit = commitmsg.Instruction(w.style(ctx))
 	}
-	if w.record.Machine != "" && !w.record.Lost {
+	if w.record.Machine != "" && !w.record.Lost && spec.Aside == "" { // nothing that a reviewer writes is work
 		if err := w.reload(); err != nil {
+			return nil, err
+		}
+		if o.Staging, err = w.stagingFor(w.run, w.record, nil); err != nil {
 			return nil, err
 		}
 		w.record.Unsent = true

@@ -11,6 +11,9 @@ var (
 	ErrNoMachine = errors.New("no other machine can take it")
 )
 
+// IsCutOff is true of ErrLost and ErrGone.
+func IsCutOff(err error) bool { return errors.Is(err, ErrLost) || errors.Is(err, ErrGone) }
+
 // Slot is a place to work. Machine is empty for the daemon's own, and Number is TROUPE_SLOT there.
 type Slot struct {
 	Machine string
@@ -22,6 +25,8 @@ type Offer interface {
 	// Ready closes once Slot has its answer, which may be ErrGone or ErrNoMachine.
 	Ready() <-chan struct{}
 	Slot() (Slot, error)
+	// Held is false once the machine has taken the slot back, as when its node has restarted.
+	Held() bool
 	// Obstacle says why no machine takes it, unless they are only busy. Any goroutine may ask.
 	Obstacle() string
 	// Release withdraws the offer, or frees the slot.

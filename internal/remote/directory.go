@@ -50,7 +50,7 @@ func (d *directory) Exists(ctx context.Context, w local.Worker) (bool, error) {
 }
 
 func (d *directory) SetAside(ctx context.Context, w local.Worker, suffix string) (string, error) {
-	dir, err := askOf(ctx, d, rename, w, suffix)
+	dir, err := askOf(ctx, d, setAside, w, suffix)
 	if dir != "" {
 		dir = d.machine + ":" + dir
 	}
@@ -58,7 +58,10 @@ func (d *directory) SetAside(ctx context.Context, w local.Worker, suffix string)
 }
 
 func (d *directory) Make(ctx context.Context, w local.Worker, m local.Making) (local.Provision, error) {
-	p, err := askOf(ctx, d, create, w, m)
+	for path, text := range m.Instructions { // the link's own mask sees only their encoding
+		m.Instructions[path] = []byte(d.env.MaskKeys(string(text)))
+	}
+	p, err := askOf(ctx, d, makeDir, w, m)
 	p.Dir = d.machine + ":" + p.Dir
 	return p, err
 }

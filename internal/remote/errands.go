@@ -52,7 +52,7 @@ func (f *Fleet) Resolve(ctx context.Context, e *local.Environment, r *run.Run, h
 		if v.close(); err == nil {
 			r.ModelSpec, r.Model, r.Lineup = spec.ModelSpec, spec.Model, spec.Lineup
 			return nil
-		} else if !isCutOff(err) {
+		} else if !node.IsCutOff(err) {
 			refusal = cmp.Or(refusal, err)
 		}
 	}
@@ -139,7 +139,7 @@ func (f *Fleet) Verify(ctx context.Context, e *local.Environment, check node.Ver
 		return verdict, err
 	}
 	for range maxTries {
-		if verdict, err = f.verifyOnce(ctx, e, h, preferred(h, needs, check), checking{check, copied}, report); !isCutOff(err) {
+		if verdict, err = f.verifyOnce(ctx, e, h, preferred(h, needs, check), checking{check, copied}, report); !node.IsCutOff(err) {
 			break
 		}
 	}

@@ -3,12 +3,10 @@ package remote
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
 	"troupe/internal/awake"
 	"troupe/internal/cluster"
@@ -43,12 +41,24 @@ type Fleet struct {
 	tidying notify.Signal
 }
 
-// NewFleet connects to nothing until it is used.
-func NewFleet(machine *local.Machine, connect func() (*cluster.Home, error), added func() []string) *Fleet {
+// NewFleet connects to nothing until it is used, or replaced says that connect has another answer.
+func NewFleet(machine *local.Machine, connect func() (*cluster.Home, error), added func() []string, replaced func() <-chan struct{}) *Fleet {
 	posted := make(chan struct{})
 	close(posted)
 	f := &Fleet{machine: machine, connect: connect, added: added, posted: posted, visited: map[[2]string]chan struct{}{}, untidy: map[string]bool{}}
 	f.ctx, f.stop = context.WithCancel(context.Background())
+	next := replaced()
+	f.background.Go(func() {
+		for {
+			select {
+			case <-next:
+				next = replaced()
+				_, _ = f.home() // whoever needs it is told the error
+			case <-f.ctx.Done():
+				return
+			}
+		}
+	})
 	return f
 }
 
@@ -67,13 +77,6 @@ func (f *Fleet) goBackground(do func()) {
 	}
 }
 
-// Refresh follows, in the background, a change of the settings or of the added machines.
-func (f *Fleet) Refresh() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.goBackground(func() { _, _ = f.home() }) // whoever needs it is told the error
-}
-
 // home is nil, with no error, if the user has no other machine.
 func (f *Fleet) home() (*cluster.Home, error) {
 	f.connecting.Lock()
@@ -85,8 +88,6 @@ func (f *Fleet) home() (*cluster.Home, error) {
 		defer f.changed.Fire()
 		if h != nil {
 			f.goBackground(func() { f.keepTidy(h) })
-		} else if err != nil {
-			f.goBackground(f.reconnect)
 		}
 	}
 	f.current, f.unreachable = h, err
@@ -97,14 +98,6 @@ func (f *Fleet) lastHome() (*cluster.Home, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.current, f.unreachable
-}
-
-func (f *Fleet) reconnect() {
-	for awake.Sleep(f.ctx, time.Second) {
-		if _, err := f.home(); err == nil {
-			return
-		}
-	}
 }
 
 // awaitHome gives a cluster that cannot be reached a lease to come back, and otherwise fails with node.ErrGone.
@@ -155,7 +148,11 @@ func needsOfRun(ctx context.Context, e *local.Environment, r run.Run, machine st
 	if r.Lineup.Reviews() {
 		models = append(models, r.Lineup.Reviewer)
 	}
-	needs, err := needsOf(e, r.Merge.Rules, machine, fitness{models})
+	fit := fitness{Models: models}
+	if machine == "" {
+		fit.Setup = setupKey(r)
+	}
+	needs, err := needsOf(e, r.Merge.Rules, machine, fit)
 	if err == nil {
 		err = e.StaysHere(ctx, r.Merge.Rules)
 	}
@@ -184,5 +181,3 @@ func matching(h *cluster.Home, needs cluster.Needs) (present, absent []cluster.S
 	}
 	return append(present, troubled...), absent
 }
-
-func isCutOff(err error) bool { return errors.Is(err, node.ErrLost) || errors.Is(err, node.ErrGone) }

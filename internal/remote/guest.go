@@ -130,5 +130,5 @@ func (g *guest) answerErrands() {
 		})
 		return verdict, err
 	})
-	list.on(g.peer, func(context.Context, api.None) ([]hostedWorker, error) { return g.hostedWorkers(), nil })
+	list.on(g.peer, func(context.Context, api.None) ([]hostedWorker, error) { return g.listAndPrune(), nil })
 }

@@ -28,7 +28,7 @@ type hosted struct {
 	// Worker has the node's own paths.
 	local.Worker
 	Checkout string
-	// Used is set once a session has been in it.
+	// Used is set from when a session has been in it until it is removed.
 	Used bool
 	// Sent is the tree that the daemon is known to have of it, while its head is SentOn.
 	Sent, SentOn string
@@ -58,7 +58,10 @@ func (h *hosted) save() error {
 	if err := cmp.Or(err, os.MkdirAll(h.guest.hostedDir(), 0o700)); err != nil {
 		return err
 	}
-	return cmp.Or(os.WriteFile(h.file()+".new", content, 0o600), os.Rename(h.file()+".new", h.file()))
+	if err := os.WriteFile(h.file()+".new", content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(h.file()+".new", h.file())
 }
 
 // stored is the holder's directory as it was last saved. One that never was, or cannot be read, may hold anything.
@@ -114,10 +117,10 @@ func onDirectory[P, R any](g *guest, m method[of[P], R], commitOf func(P) string
 
 func (g *guest) answerForDirectory() {
 	onDirectory(g, exists, nil, func(ctx context.Context, h *hosted, _ api.None) (bool, error) { return h.project.Exists(ctx, h.Worker) })
-	onDirectory(g, rename, nil, func(ctx context.Context, h *hosted, suffix string) (string, error) {
+	onDirectory(g, setAside, nil, func(ctx context.Context, h *hosted, suffix string) (string, error) {
 		return h.project.SetAside(ctx, h.Worker, suffix)
 	})
-	create.on(g.peer, g.make)
+	makeDir.on(g.peer, g.make)
 	onDirectory(g, load, func(l local.Loading) string { return l.Commit }, func(ctx context.Context, h *hosted, l local.Loading) (api.None, error) {
 		if err := h.project.Load(ctx, h.Worker, l); err != nil {
 			return api.None{}, err
@@ -127,6 +130,9 @@ func (g *guest) answerForDirectory() {
 	onDirectory(g, provide, nil, func(ctx context.Context, h *hosted, args providing) (p provision, _ error) {
 		err := h.project.withCopies(ctx, g.peer, args.Copied, func() (err error) {
 			p, err = h.project.Provide(ctx, h.Worker, args.Slot)
+			if p.Fault != nil && !h.Record.Made {
+				g.suspend(ctx, h.Worker, p.Fault.Cause())
+			}
 			h.Record.Provided, h.Record.Copied = p.Provided, p.Copied
 			return cmp.Or(err, h.save())
 		})
@@ -177,7 +183,11 @@ func (g *guest) make(ctx context.Context, call of[local.Making]) (none provision
 		return none, err
 	}
 	p, err := h.project.Make(ctx, h.Worker, call.Args)
-	return p, cmp.Or(err, h.moveHead(ctx, call.Args.Commit))
+	if err != nil {
+		g.suspend(ctx, h.Worker, err.Error())
+		return p, err
+	}
+	return p, h.moveHead(ctx, call.Args.Commit)
 }
 
 // send gives the daemon a tree of the files, unless it has that. With late, it names the worker of a daemon that has gone on.
@@ -223,7 +233,9 @@ func (h *hosted) leave(ctx context.Context) (kept bool, _ error) {
 	}
 	if !kept {
 		repo := h.project.repo
-		if err := cmp.Or(repo.RemoveWorktree(ctx, h.Record.Dir), repo.DeleteRefs(ctx, map[string]string{git.Heads + h.Record.Branch: ""})); err != nil {
+		if err := repo.RemoveWorktree(ctx, h.Record.Dir); err != nil {
+			return false, err
+		} else if err := repo.DeleteRefs(ctx, map[string]string{git.Heads + h.Record.Branch: ""}); err != nil {
 			return false, err
 		}
 		h.Head, h.Record.Provided = "", nil
@@ -232,8 +244,8 @@ func (h *hosted) leave(ctx context.Context) (kept bool, _ error) {
 	return kept, h.save()
 }
 
-// hostedWorkers lists the daemon's, and forgets those that left long ago.
-func (g *guest) hostedWorkers() (all []hostedWorker) {
+// listAndPrune lists the daemon's workers that have not left, and forgets those that did long ago.
+func (g *guest) listAndPrune() (all []hostedWorker) {
 	entries, _ := os.ReadDir(g.hostedDir()) // there may have been none
 	for _, entry := range entries {
 		file := filepath.Join(g.hostedDir(), entry.Name())

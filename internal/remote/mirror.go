@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"troupe/internal/api"
 	"troupe/internal/git"
 	"troupe/internal/local"
@@ -26,39 +28,48 @@ type mirror struct {
 	*mirrorState
 }
 
-// mirrorState is what the links that use a mirror share.
+// mirrorState is what the links that use a mirror share. A kill must not wait for another run, so the long locks take a context.
 type mirrorState struct {
-	// fetching is held for the three below it, so that the first workers fetch the history once between them.
-	fetching sync.Mutex
-	origin   git.Origin
-	opened   *git.Repo
+	opening sync.Mutex
+	origin  git.Origin
+	opened  *git.Repo
+
+	// fetching is held for has, so that the first workers fetch the history once between them.
+	fetching *semaphore.Weighted
 	has      map[string]bool
 
-	// copying is read while a command may use the files from `copy`, whose digest is copied.
-	copying sync.RWMutex
+	// copying is held in part while a command may use the files from `copy`, and whole to replace them. copied is their digest.
+	copying *semaphore.Weighted
 	copied  string
 }
 
+const whole = 1 << 20
+
 func (s *server) mirrorOf(ctx context.Context, e *local.Environment, daemon string, greet greeting) (*mirror, error) {
 	root := s.Home.Join("mirrors", run.Digest(daemon, greet.Checkout), filepath.Base(greet.Checkout))
-	stored, _ := s.mirrors.LoadOrStore(root, &mirrorState{})
+	stored, _ := s.mirrors.LoadOrStore(root, &mirrorState{fetching: semaphore.NewWeighted(1), has: map[string]bool{}, copying: semaphore.NewWeighted(whole)})
 	m := stored.(*mirrorState)
-	m.fetching.Lock()
-	defer m.fetching.Unlock()
-	if _, gone := os.Stat(root); gone != nil || m.opened == nil || !reflect.DeepEqual(m.origin, greet.Origin) {
+	m.opening.Lock()
+	defer m.opening.Unlock()
+	if _, gone := os.Stat(root); gone != nil && m.opened != nil { // the user has cleared it
+		s.mirrors.CompareAndDelete(root, m)
+		return s.mirrorOf(ctx, e, daemon, greet)
+	} else if m.opened == nil || !reflect.DeepEqual(m.origin, greet.Origin) {
 		repo, err := e.OpenMirror(ctx, root, greet.Origin)
 		if err != nil {
 			return nil, err
 		}
-		m.opened, m.origin, m.has = repo, greet.Origin, map[string]bool{}
+		m.opened, m.origin = repo, greet.Origin
 	}
 	return &mirror{m.opened, m}, nil
 }
 
 // fetch asks the daemon for what the mirror lacks of some commits.
 func (m *mirror) fetch(ctx context.Context, p *peer, commits ...string) error {
-	m.fetching.Lock()
-	defer m.fetching.Unlock()
+	if err := m.fetching.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer m.fetching.Release(1)
 	commits = slices.Compact(slices.DeleteFunc(commits, func(commit string) bool { return commit == "" || m.has[commit] }))
 	if len(commits) == 0 {
 		return nil
@@ -87,11 +98,13 @@ func (m *mirror) fetch(ctx context.Context, p *peer, commits ...string) error {
 // withCopies calls use while the checkout has the files with this digest. An empty one needs none.
 func (m *mirror) withCopies(ctx context.Context, p *peer, digest string, use func() error) error {
 	for digest != "" {
-		if m.copying.RLock(); m.copied == digest {
-			defer m.copying.RUnlock()
+		if err := m.copying.Acquire(ctx, 1); err != nil {
+			return err
+		} else if m.copied == digest {
+			defer m.copying.Release(1)
 			break
 		}
-		m.copying.RUnlock()
+		m.copying.Release(1)
 		if err := m.replaceCopies(ctx, p, digest); err != nil {
 			return err
 		}
@@ -100,8 +113,10 @@ func (m *mirror) withCopies(ctx context.Context, p *peer, digest string, use fun
 }
 
 func (m *mirror) replaceCopies(ctx context.Context, p *peer, digest string) error {
-	m.copying.Lock()
-	defer m.copying.Unlock()
+	if err := m.copying.Acquire(ctx, whole); err != nil {
+		return err
+	}
+	defer m.copying.Release(whole)
 	if m.copied == digest {
 		return nil
 	}

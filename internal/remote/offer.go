@@ -1,9 +1,11 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -12,6 +14,8 @@ import (
 	"troupe/internal/node"
 	"troupe/internal/run"
 )
+
+var errRemoved = errors.New("the machine has been removed")
 
 // offer keeps a run's job in the queue of whichever cluster the daemon has, now or later.
 type offer struct {
@@ -26,6 +30,7 @@ type offer struct {
 	needs   atomic.Pointer[cluster.Needs]
 
 	ready chan struct{}
+	job   *cluster.Job
 	slot  node.Slot
 	err   error
 }
@@ -47,12 +52,13 @@ func (f *Fleet) Offer(e *local.Environment, r run.Run, machine string, pinned bo
 
 func (o *offer) Ready() <-chan struct{}   { return o.ready }
 func (o *offer) Slot() (node.Slot, error) { return o.slot, o.err }
+func (o *offer) Held() bool               { return o.job.Held() }
 func (o *offer) Release()                 { o.release() }
 
 func (o *offer) follow(posted func()) {
 	defer posted()
 	changed := o.fleet.changed.Next()
-	h, _ := o.fleet.home() // Obstacle tells of an error
+	h, unreachable := o.fleet.home()
 	for o.ctx.Err() == nil {
 		var err error
 		if h == nil && o.pinned {
@@ -61,8 +67,10 @@ func (o *offer) follow(posted func()) {
 		}
 		if h != nil {
 			err = o.queue(h, posted)
+		} else if unreachable == nil && (o.run.On != "" || o.env.Config().Workers == 0) {
+			err = cmp.Or(err, errRemoved)
 		}
-		if o.pinned && errors.Is(err, node.ErrNoMachine) {
+		if o.pinned && err != nil {
 			err = node.ErrGone
 		}
 		if posted(); err != nil {
@@ -75,7 +83,7 @@ func (o *offer) follow(posted func()) {
 		case <-o.ctx.Done():
 		}
 		changed = o.fleet.changed.Next()
-		h, _ = o.fleet.lastHome()
+		h, unreachable = o.fleet.lastHome()
 	}
 }
 
@@ -93,21 +101,25 @@ func (o *offer) queue(h *cluster.Home, posted func()) error {
 		return err
 	}
 	machine, number, err := job.Result()
-	if errors.Is(err, cluster.ErrGone) {
+	switch {
+	case errors.Is(err, cluster.ErrClosed):
+	case errors.Is(err, cluster.ErrGone):
 		return node.ErrGone
-	} else if err == nil {
-		o.slot = node.Slot{Machine: machine, Number: number}
+	case err != nil:
+		return err
+	default:
+		o.job, o.slot = job, node.Slot{Machine: machine, Number: number}
 		close(o.ready)
 		<-o.ctx.Done()
 	}
 	return nil
 }
 
-// await gives up on a pinned machine that is there, and has been unfit for work after a lease.
+// await looks at a named machine after each lease. It gives up on one that has been removed, or that is pinned and unfit.
 func (o *offer) await(h *cluster.Home, job *cluster.Job) error {
 	for o.ctx.Err() == nil {
 		ctx, stop := o.ctx, func() {}
-		if o.pinned {
+		if o.machine != "" {
 			ctx, stop = withLease(o.ctx, o.env)
 		}
 		select {
@@ -117,8 +129,10 @@ func (o *offer) await(h *cluster.Home, job *cluster.Job) error {
 		case <-ctx.Done():
 			stop()
 		}
-		if present, _ := matching(h, *o.needs.Load()); len(present) > 0 && present[0].Problem != "" {
+		if present, _ := matching(h, *o.needs.Load()); o.pinned && len(present) > 0 && present[0].Problem != "" {
 			return node.ErrGone
+		} else if added := o.fleet.added(); len(added) > 0 && o.machine != "" && !slices.Contains(added, o.machine) {
+			return errRemoved
 		}
 	}
 	return nil

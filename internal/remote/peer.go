@@ -176,7 +176,7 @@ type failure struct {
 }
 
 func sentinels() []error {
-	return []error{dsh.ErrHostLost, git.ErrNoWorktree, node.ErrLost, cluster.ErrLost}
+	return []error{dsh.ErrHostLost, git.ErrNoWorktree, node.ErrLost}
 }
 
 func failureOf(err error) *failure {
@@ -196,8 +196,6 @@ func (f *failure) Error() string { return f.Message }
 
 func (f *failure) Unwrap() error {
 	switch all := sentinels(); {
-	case f.Kind > 0 && f.Kind <= len(all) && errors.Is(all[f.Kind-1], cluster.ErrLost):
-		return node.ErrLost
 	case f.Kind > 0 && f.Kind <= len(all):
 		return all[f.Kind-1]
 	case f.Code != "":
@@ -229,14 +227,22 @@ func (p *peer) put(ctx context.Context, write func(io.Writer) error) (cluster.Ob
 	if failed := <-written; err == nil || failed != nil && !errors.Is(failed, io.ErrClosedPipe) {
 		return object, failed
 	}
-	return object, errors.Join(node.ErrLost, err)
+	return object, asLost(err)
+}
+
+// asLost tells a broken connection from a failure that would repeat, such as a broker's full disk.
+func asLost(err error) error {
+	if errors.Is(err, cluster.ErrLost) {
+		return errors.Join(node.ErrLost, err)
+	}
+	return err
 }
 
 // take gives read an object. One that the broker has lost is sent again on the next link.
 func (p *peer) take(ctx context.Context, o cluster.Object, read func(io.Reader) error) error {
 	content, err := p.link.Take(ctx, o)
 	if err != nil {
-		return errors.Join(node.ErrLost, err)
+		return asLost(err)
 	}
 	defer content.Close()
 	return read(content)

@@ -16,23 +16,23 @@ import (
 
 // What a daemon asks of a node. Both are of one version, so nothing here need stay as it is.
 const (
-	hello   notice[greeting]                    = "hello"
-	resolve method[resolving, run.Spec]         = "resolve"
-	ping    method[run.Model, dsh.Exchange]     = "ping"
-	verify  method[checking, node.Verdict]      = "verify"
-	list    method[api.None, []hostedWorker]    = "list"
-	leave   method[api.None, api.None]          = "leave"
-	exists  method[of[api.None], bool]          = "exists"
-	rename  method[of[string], string]          = "setAside"
-	create  method[of[local.Making], provision] = "make"
-	load    method[of[local.Loading], api.None] = "load"
-	provide method[of[providing], provision]    = "provide"
-	stage   method[of[local.Staging], staged]   = "stage"
-	open    method[of[local.Opening], []string] = "open"
-	steer   method[[]dsh.Message, api.None]     = "steer"
-	jobs    method[api.None, []job]             = "jobs"
-	end     method[api.None, api.None]          = "close"
-	answer  notice[eventReply]                  = "reply"
+	hello        notice[greeting]                    = "hello"
+	resolve      method[resolving, run.Spec]         = "resolve"
+	ping         method[run.Model, dsh.Exchange]     = "ping"
+	verify       method[checking, node.Verdict]      = "verify"
+	list         method[api.None, []hostedWorker]    = "list"
+	leave        method[api.None, api.None]          = "leave"
+	exists       method[of[api.None], bool]          = "exists"
+	setAside     method[of[string], string]          = "setAside"
+	makeDir      method[of[local.Making], provision] = "make"
+	load         method[of[local.Loading], api.None] = "load"
+	provide      method[of[providing], provision]    = "provide"
+	stage        method[of[local.Staging], staged]   = "stage"
+	open         method[of[local.Opening], []string] = "open"
+	steer        method[[]dsh.Message, api.None]     = "steer"
+	jobs         method[api.None, []job]             = "jobs"
+	closeSession method[api.None, api.None]          = "close"
+	answer       notice[eventReply]                  = "reply"
 )
 
 // What a node asks of a daemon.
@@ -112,7 +112,13 @@ type eventReply struct {
 }
 
 // fitness is what a job needs of a node. A check needs no model.
-type fitness struct{ Models []run.Model }
+type fitness struct {
+	Models []run.Model
+	// Setup is a setupKey, for a job that another machine could take instead.
+	Setup string
+}
+
+func setupKey(r run.Run) string { return run.Digest(r.Project, r.Merge.Setup) }
 
 func convert[From, To any](from []From, one func(From) To) (to []To) {
 	for _, item := range from {

@@ -20,7 +20,8 @@ var awaitReply = []dsh.EventKind{dsh.EventAdmit, dsh.EventFailed, dsh.EventUsage
 type relay struct {
 	node.Session
 	*hosted
-	close func() error
+	close   func() error
+	staging local.Staging
 	// edited has a value while the files may be newer than those last sent.
 	edited, closed chan struct{}
 	running        sync.WaitGroup
@@ -44,7 +45,7 @@ func (g *guest) answerForSession() {
 		}
 		return nil, errClosed
 	})
-	end.on(g.peer, func(context.Context, api.None) (api.None, error) {
+	closeSession.on(g.peer, func(context.Context, api.None) (api.None, error) {
 		if r := g.session.Swap(nil); r != nil {
 			return api.None{}, r.close()
 		}
@@ -72,7 +73,7 @@ func (g *guest) open(ctx context.Context, h *hosted, o local.Opening) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	r := &relay{Session: session, hosted: h, edited: make(chan struct{}, 1), closed: make(chan struct{})}
+	r := &relay{Session: session, hosted: h, staging: o.Staging, edited: make(chan struct{}, 1), closed: make(chan struct{})}
 	r.close = sync.OnceValue(func() error {
 		err := session.Close()
 		close(r.closed)
@@ -135,7 +136,7 @@ func (r *relay) markEdited() {
 // sendFiles holds up no step. What it misses goes with the next, or with the commit.
 func (r *relay) sendFiles() {
 	ctx := r.guest.peer.ctx
-	tree, err := r.project.Peek(ctx, r.Worker, local.Staging{})
+	tree, err := r.project.Peek(ctx, r.Worker, r.staging)
 	if err == nil {
 		err = r.send(ctx, tree, "")
 	}

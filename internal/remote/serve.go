@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,6 +40,19 @@ type server struct {
 	mirrors sync.Map
 	// fit has the jobs' details that have been proved, and refusals what each provider last said in refusing this machine's key.
 	fit, refusals sync.Map
+	// suspended has, by setupKey, why a worktree could not be made ready a short while ago.
+	suspended sync.Map
+}
+
+// suspension is how long a node then leaves that project's new runs to others. It fails them faster than they do them, and would get most.
+const suspension = 2 * time.Minute
+
+func (g *guest) suspend(ctx context.Context, w local.Worker, cause string) {
+	if ctx.Err() == nil {
+		key, why := setupKey(w.Run), errors.New(g.plain.Load().Redact(cause))
+		g.suspended.Store(key, why)
+		time.AfterFunc(suspension, func() { g.suspended.CompareAndDelete(key, why) })
+	}
 }
 
 // Serve is a node until ctx ends. It first waits for one of the same name and home to stop.
@@ -83,6 +97,9 @@ func (s *server) checkFit(ctx context.Context, detail string) error {
 	if err := json.Unmarshal([]byte(detail), &needs); err != nil {
 		return err
 	}
+	if why, is := s.suspended.Load(needs.Setup); is {
+		return why.(error)
+	}
 	_, proved := s.fit.Load(detail)
 	var refused []run.Model
 	for _, model := range needs.Models {
@@ -104,7 +121,7 @@ func (s *server) checkFit(ctx context.Context, detail string) error {
 		err = s.retryRefused(ctx, e, refused[i])
 	}
 	if err != nil {
-		return fmt.Errorf("%s", e.Redact(err.Error()))
+		return errors.New(e.Redact(err.Error()))
 	}
 	s.fit.Store(detail, true)
 	return nil

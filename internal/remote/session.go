@@ -72,7 +72,7 @@ func (s *session) Jobs() []dsh.Job {
 // Close leaves a node that is cut off to close the session itself, as it does when its lease ends or the next link comes.
 func (s *session) Close() error {
 	s.unfollow()
-	if _, err := end.call(context.Background(), s.peer, api.None{}); !errors.Is(err, node.ErrLost) {
+	if _, err := closeSession.call(context.Background(), s.peer, api.None{}); !errors.Is(err, node.ErrLost) {
 		return err
 	}
 	return nil

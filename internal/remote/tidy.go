@@ -9,6 +9,7 @@ import (
 
 	"troupe/internal/api"
 	"troupe/internal/cluster"
+	"troupe/internal/node"
 )
 
 // A node's directory goes only once the daemon has all its files. The same step brings home what a lost machine had not sent.
@@ -74,7 +75,7 @@ func (f *Fleet) tidy(ctx context.Context, machine string) error {
 	v := f.visit(e, machine, rand.Text(), nil)
 	hosted, err := ask(ctx, v, list, api.None{})
 	v.close()
-	for i := 0; i < len(hosted) && !isCutOff(err); i++ {
+	for i := 0; i < len(hosted) && !node.IsCutOff(err); i++ {
 		err = errors.Join(err, f.tidyWorker(ctx, machine, hosted[i]))
 	}
 	return err

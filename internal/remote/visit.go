@@ -63,14 +63,18 @@ func ask[P, R any](ctx context.Context, v *visit, m method[P, R], params P) (res
 		}
 		if !errors.Is(err, node.ErrLost) {
 			break
+		} else if v.close(); !isRepeatable(string(m)) {
+			break
 		}
-		v.close()
 	}
 	if theirs, ok := errors.AsType[*failure](err); ok {
 		theirs.Message = "on " + v.machine + ": " + theirs.Message
 	}
 	return result, err
 }
+
+// isRepeatable is false of the calls whose second answer would lack what the first had done.
+func isRepeatable(name string) bool { return name != string(provide) && name != string(setAside) }
 
 func (v *visit) dial(ctx context.Context) error {
 	if v.peer != nil && v.peer.ctx.Err() == nil {
@@ -94,7 +98,7 @@ func (v *visit) dial(ctx context.Context) error {
 	case err == nil:
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case errors.Is(err, cluster.ErrLost):
+	case errors.Is(err, cluster.ErrLost), errors.Is(err, cluster.ErrClosed):
 		return node.ErrLost
 	default:
 		slog.Info("no link", "machine", v.machine, "error", err)

@@ -49,7 +49,7 @@ type route func(cl *directors.Client, ctx context.Context, params json.RawMessag
 // New takes over a machine's store.
 func New(machine *local.Machine) (_ *Service, err error) {
 	s := &Service{Machines: machines.New(machine.Home, machine.Store.Salt()), machine: machine, routes: map[string]route{}}
-	s.fleet = remote.NewFleet(machine, func() (*cluster.Home, error) { return s.Machines.Home(s.Settings(), api.Caller{}) }, s.Machines.Added)
+	s.fleet = remote.NewFleet(machine, func() (*cluster.Home, error) { return s.Machines.Home(s.Settings(), api.Caller{}) }, s.Machines.Added, s.Machines.Replaced)
 	machine.Others = s.fleet
 	s.Engine, err = engine.New(engine.Options{
 		Store: machine.Store, LeadRole: s.leadRole,
@@ -170,7 +170,6 @@ type Client struct {
 func (s *Service) Attach(caller api.Caller) *Client {
 	s.notices.attached(caller)
 	s.Machines.Attached(s.Settings(), caller)
-	s.fleet.Refresh()
 	return &Client{s.directors.Attach(caller, home.Project(caller.Dir)), s}
 }
 

@@ -52,6 +52,7 @@ func (e environment) Offer(r run.Run, machine string, pinned bool) node.Offer {
 func (o *offer) Ready() <-chan struct{}   { return o.ready }
 func (o *offer) Slot() (node.Slot, error) { return o.slot, o.err }
 func (*offer) Obstacle() string           { return "" }
+func (*offer) Held() bool                 { return true }
 
 func (o *offer) Release() {
 	o.mu.Lock()
