@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"troupe/internal/api"
+	"troupe/internal/notify"
 	"troupe/internal/render"
 	"troupe/internal/run"
 )
@@ -31,6 +32,7 @@ func (cl *Client) WatchBoard(ctx context.Context, seen string) (api.Board, error
 		}
 		select {
 		case <-changed:
+			notify.Rest(ctx, len(own))
 		case <-tick:
 			ticked = true
 		case <-ctx.Done():

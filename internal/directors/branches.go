@@ -28,7 +28,7 @@ func (cl *Client) ToPush(ctx context.Context, name string) (branches []api.Branc
 	}
 	landed, err := cl.landedBy(r)
 	for _, m := range landed {
-		b, err := cl.reg.store.Integration(m.Integration)
+		b, err := cl.reg.store.IntegrationNames(m.Integration)
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"troupe/internal/api"
 	"troupe/internal/dsh"
 	"troupe/internal/merge"
+	"troupe/internal/notify"
 	"troupe/internal/run"
 	"troupe/internal/store"
 )
@@ -55,6 +56,7 @@ func (cl *Client) Wait(ctx context.Context, req api.WaitRequest) (api.Waited, er
 		}
 		select {
 		case <-changed:
+			notify.Rest(ctx, len(w.Going))
 		case <-expired:
 			w.Output, err = cl.reg.store.LastOutput(w.Going[0].ID, outputEntries)
 			return w, err

@@ -205,7 +205,7 @@ func (s *summary) addMerged(r run.Run, news bool) error {
 	switch {
 	case last.State == store.Waiting:
 		item := s.item(r, "for "+r.Merge.Onto, "land RUN")
-		if b, err := s.cl.reg.store.Integration(last.Integration); err == nil {
+		if b, err := s.cl.reg.store.IntegrationNames(last.Integration); err == nil {
 			item.Text = fmt.Sprintf("on %s, for %s", b.Branch, b.Target())
 		}
 		item.Together = item.Command

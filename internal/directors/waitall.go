@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"troupe/internal/api"
+	"troupe/internal/notify"
 	"troupe/internal/run"
 )
 
@@ -34,6 +35,7 @@ func (cl *Client) WaitAll(ctx context.Context, req api.WaitAllRequest) (api.Wait
 		}
 		select {
 		case <-changed:
+			notify.Rest(ctx, cl.reg.engine.Driven())
 		case <-expired:
 			late = true
 		case <-ctx.Done():

@@ -15,7 +15,7 @@ func (d *driver) addMerges(ctx context.Context, work *run.Work, unmerged []strin
 	merges, err := d.merges()
 	var merged []string
 	for _, m := range merges {
-		branch, branchErr := d.engine.Store.Integration(m.Integration)
+		branch, branchErr := d.engine.Store.IntegrationNames(m.Integration)
 		changes, err := d.merger.Changes(ctx, m.Parent, m.Commit)
 		if err := errors.Join(branchErr, err); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"troupe/internal/api"
 	"troupe/internal/config"
@@ -44,6 +45,8 @@ type Machine struct {
 	watcher      quarantine.Watcher
 	// baseRewrites remembers, for each queue's worktree, which files the checks rewrite with no work in it.
 	baseRewrites sync.Map
+	// trimsAsked counts, for each project, the calls of trimSoon that have yet to be served.
+	trimsAsked sync.Map
 	// madeAhead is set at the first call of spares.
 	madeAhead  *spares
 	sparesOnce sync.Once
@@ -68,6 +71,8 @@ type Environment struct {
 	// guest is set on a node.
 	guest  Guest
 	opened atomic.Pointer[git.Repo]
+	// travelled is when the repository was last found fit for another machine.
+	travelled atomic.Pointer[time.Time]
 	// These read DSH's credentials once.
 	redactor, keyMasker func() func(string) string
 	secrets             func() *secrets.Set

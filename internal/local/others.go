@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"troupe/internal/api"
 	"troupe/internal/config"
@@ -47,10 +48,14 @@ func (e *Environment) StaysHere(ctx context.Context, rules run.Rules) error {
 	if err != nil {
 		return err
 	}
-	if needs, err := repo.NeedsCheckout(ctx); err != nil {
-		return err
-	} else if needs != "" {
-		return stays("the repository has %s", needs)
+	// That reads the whole index, and a spawn asks twice: to admit the run, and to offer it.
+	if last := e.travelled.Load(); last == nil || time.Since(*last) > time.Second {
+		if needs, err := repo.NeedsCheckout(ctx); err != nil {
+			return err
+		} else if needs != "" {
+			return stays("the repository has %s", needs)
+		}
+		e.travelled.Store(new(time.Now()))
 	}
 	if len(rules.Copy) == 0 {
 		return nil

@@ -164,7 +164,7 @@ func (m *Machine) unmergedIn(ctx context.Context, repo *git.Repo, record store.W
 func (m *Machine) remove(ctx context.Context, repo *git.Repo, record store.Worktree, head string) error {
 	// The user may have merged the work by hand only to try it, and have gone back since.
 	last, err := m.Store.LastMerge(record.Worker)
-	if head != "" && last.State == store.Landed {
+	if head != "" && last.State == store.Landed && !m.isWhereItLanded(ctx, repo, last) {
 		if refs, _ := repo.RefsReaching(ctx, last.Commit); !slices.ContainsFunc(refs, merge.IsLasting) {
 			err = repo.SetRef(ctx, merge.KeptRef("unlanded", record.Name, head), head)
 		}
@@ -187,4 +187,10 @@ func (m *Machine) remove(ctx context.Context, repo *git.Repo, record store.Workt
 		defer m.Others.Tidy(record.Machine)
 	}
 	return m.Store.DeleteWorktree(record.Worker)
+}
+
+// isWhereItLanded saves asking that of every ref, and there are some for each worker.
+func (m *Machine) isWhereItLanded(ctx context.Context, repo *git.Repo, landed store.Merge) bool {
+	b, err := m.Store.IntegrationNames(landed.Integration)
+	return err == nil && merge.IsLasting(git.Heads+b.Onto) && repo.Descends(ctx, git.Heads+b.Onto, landed.Commit)
 }

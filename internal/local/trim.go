@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"troupe/internal/git"
@@ -19,17 +20,24 @@ const maxIdleWorktrees = 4
 // cleanupLock keeps a sweep from finding busy a worktree that is only being trimmed.
 func cleanupLock(project string) string { return "cleanup " + project }
 
-// trimSoon trims once the run that is letting go of its worktree has had time to end.
+// trimSoon trims once the run that is letting go of its worktree has had time to end. A trim reads every worktree's record,
+// so those that are asked for while one is under way share the next.
 func (e *Environment) trimSoon(repo *git.Repo) {
-	s := e.spares()
+	stored, _ := e.trimsAsked.LoadOrStore(repo.Root, new(atomic.Int64))
+	s, asked := e.spares(), stored.(*atomic.Int64)
+	if asked.Add(1) > 1 {
+		return
+	}
 	s.jobs.Go(func() {
-		select {
-		case <-s.ctx.Done():
-			return
-		case <-time.After(quietTime):
-		}
-		if err := e.trim(s.ctx, repo); err != nil && s.ctx.Err() == nil {
-			slog.Warn("trim the worktrees", "project", repo.Root, "error", err)
+		for served := asked.Load(); served > 0; served = asked.Add(-served) {
+			select {
+			case <-s.ctx.Done():
+				return
+			case <-time.After(quietTime):
+			}
+			if err := e.trim(s.ctx, repo); err != nil && s.ctx.Err() == nil {
+				slog.Warn("trim the worktrees", "project", repo.Root, "error", err)
+			}
 		}
 	})
 }

@@ -158,9 +158,18 @@ func (s *Store) LandedWith(integration, tip string) ([]Merge, error) {
 	return s.merges(`WHERE integration = ? AND state = 'landed' AND ? IN (detail ->> 'commit', detail ->> 'landedWith')`, integration, tip)
 }
 
-func (s *Store) integrations(clause string, args ...any) ([]Integration, error) {
+func (s *Store) integrationNames(clause string, args ...any) ([]Integration, error) {
 	fields := func(b *Integration) []any { return []any{&b.ID, &b.Project, &b.Onto, &b.Branch, &b.PreviousTip} }
-	branches, err := all(s.readers, fields, `SELECT id, project, onto, branch, previous_tip FROM integrations `+clause+` ORDER BY rowid`, args...)
+	return all(s.readers, fields, `SELECT id, project, onto, branch, previous_tip FROM integrations `+clause+` ORDER BY rowid`, args...)
+}
+
+// IntegrationNames is an Integration without its merges, which are too many to read for each of them.
+func (s *Store) IntegrationNames(id string) (Integration, error) {
+	return first(s.integrationNames(`WHERE id = ?`, id))
+}
+
+func (s *Store) integrations(clause string, args ...any) ([]Integration, error) {
+	branches, err := s.integrationNames(clause, args...)
 	for i := 0; i < len(branches) && err == nil; i++ {
 		branches[i].Merges, err = s.merges(`WHERE integration = ? AND state = 'waiting'`, branches[i].ID)
 		slices.SortFunc(branches[i].Merges, func(a, b Merge) int { return cmp.Compare(a.Order(), b.Order()) })
