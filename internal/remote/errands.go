@@ -41,22 +41,23 @@ func (f *Fleet) Resolve(ctx context.Context, e *local.Environment, r *run.Run, h
 	} else if err != nil {
 		return err
 	}
+	changed := h.Changed()
 	present, err := f.awaitNodes(ctx, e, h, needs, r.On, patient)
 	if err != nil {
 		return err
 	}
-	var refusal error
-	for _, n := range present[:min(len(present), maxTries)] {
-		v := f.visit(e, n.Name, rand.Text(), nil)
-		spec, err := ask(ctx, v, resolve, resolving{r.Spec, hints})
-		if v.close(); err == nil {
-			r.ModelSpec, r.Model, r.Lineup = spec.ModelSpec, spec.Model, spec.Lineup
-			return nil
-		} else if !node.IsCutOff(err) {
-			refusal = cmp.Or(refusal, err)
+	return f.resolved.resolve(changed, e, needs, r, hints, func() (none run.Spec, refusal error) {
+		for _, n := range present[:min(len(present), maxTries)] {
+			v := f.visit(e, n.Name, rand.Text(), nil)
+			spec, err := ask(ctx, v, resolve, resolving{r.Spec, hints})
+			if v.close(); err == nil {
+				return spec, nil
+			} else if !node.IsCutOff(err) {
+				refusal = cmp.Or(refusal, err)
+			}
 		}
-	}
-	return cmp.Or(refusal, node.ErrNoMachine)
+		return none, cmp.Or(refusal, node.ErrNoMachine)
+	})
 }
 
 // awaitNodes lets those answer that are there. With patient set, it waits a lease for one that is not.

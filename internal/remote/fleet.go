@@ -27,7 +27,8 @@ type Fleet struct {
 	stop       context.CancelFunc
 	background sync.WaitGroup
 	// changed fires when current or unreachable does.
-	changed notify.Signal
+	changed  notify.Signal
+	resolved resolved
 
 	connecting  sync.Mutex
 	mu          sync.Mutex

@@ -34,9 +34,11 @@ type mirrorState struct {
 	origin  git.Origin
 	opened  *git.Repo
 
-	// fetching is held for has, so that the first workers fetch the history once between them.
+	// fetching is held for has and tips, so that the first workers fetch the history once between them.
 	fetching *semaphore.Weighted
 	has      map[string]bool
+	// tips are the commits of the receivedRefs, once those have been read.
+	tips []string
 
 	// copying is held in part while a command may use the files from `copy`, and whole to replace them. copied is their digest.
 	copying *semaphore.Weighted
@@ -65,7 +67,7 @@ func (s *server) mirrorOf(ctx context.Context, e *local.Environment, daemon stri
 }
 
 // fetch asks the daemon for what the mirror lacks of some commits.
-func (m *mirror) fetch(ctx context.Context, p *peer, commits ...string) error {
+func (m *mirror) fetch(ctx context.Context, p *peer, commits ...string) (err error) {
 	if err := m.fetching.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -79,11 +81,13 @@ func (m *mirror) fetch(ctx context.Context, p *peer, commits ...string) error {
 		clear(m.has)
 		_ = m.repo.Collect(ctx) // it only saves disk
 	}
-	has, err := m.repo.Tips(ctx, receivedRefs)
-	if err != nil {
-		return err
+	if m.tips == nil {
+		if m.tips, err = m.repo.Tips(ctx, receivedRefs); err != nil {
+			m.tips = nil
+			return err
+		}
 	}
-	bundle, err := fetch.call(ctx, p, wanted{commits, has})
+	bundle, err := fetch.call(ctx, p, wanted{commits, m.tips})
 	if err == nil {
 		err = p.take(ctx, bundle, func(pack io.Reader) error {
 			return m.repo.Unbundle(ctx, pack, false, receivedRefs+commits[0][:1], commits[0])
@@ -92,7 +96,12 @@ func (m *mirror) fetch(ctx context.Context, p *peer, commits ...string) error {
 	for _, commit := range commits {
 		m.has[commit] = err == nil
 	}
-	return err
+	if err != nil {
+		m.tips = nil // the ref may have moved all the same
+		return err
+	}
+	m.tips = append(slices.DeleteFunc(m.tips, func(tip string) bool { return tip[0] == commits[0][0] }), commits[0])
+	return nil
 }
 
 // withCopies calls use while the checkout has the files with this digest. An empty one needs none.

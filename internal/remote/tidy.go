@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
-	"maps"
 
 	"troupe/internal/api"
 	"troupe/internal/cluster"
@@ -40,26 +39,34 @@ func (f *Fleet) Tidy(machine string) {
 	f.tidying.Fire()
 }
 
-// keepTidy runs while h is the daemon's cluster.
+// keepTidy runs while h is the daemon's cluster. Machines do not wait for each other, as one that is cut off takes a lease to fail.
 func (f *Fleet) keepTidy(h *cluster.Home) {
-	wasPresent := map[string]bool{}
+	wasPresent, begun := map[string]bool{}, map[string]bool{} // begun is under mu
 	for {
 		left, changed, asked := f.changed.Next(), h.Changed(), f.tidying.Next()
+		nodes := h.Nodes()
 		f.mu.Lock()
-		current, untidy := f.current, maps.Clone(f.untidy)
-		clear(f.untidy)
-		f.mu.Unlock()
-		if current != h {
+		if f.current != h {
+			f.mu.Unlock()
 			return
 		}
-		for _, n := range h.Nodes() {
-			if n.Present && (untidy[n.Name] || !wasPresent[n.Name]) {
+		for _, n := range nodes {
+			f.untidy[n.Name] = f.untidy[n.Name] || !wasPresent[n.Name]
+			if wasPresent[n.Name] = n.Present; !n.Present || !f.untidy[n.Name] || begun[n.Name] {
+				continue
+			}
+			f.untidy[n.Name], begun[n.Name] = false, true
+			f.goBackground(func() {
 				if err := f.tidy(f.ctx, n.Name); err != nil && f.ctx.Err() == nil {
 					slog.Warn("tidy a machine", "machine", n.Name, "error", err)
 				}
-			}
-			wasPresent[n.Name] = n.Present
+				f.mu.Lock()
+				delete(begun, n.Name)
+				f.mu.Unlock()
+				f.tidying.Fire()
+			})
 		}
+		f.mu.Unlock()
 		select {
 		case <-left:
 		case <-changed:
