@@ -13,7 +13,7 @@ var sections = []struct {
 }{
 	{"Hand out work:", []string{"run", "spawn", "team", "wait", "send", "answer", "kill", "retry"}},
 	{"Watch it:", []string{"status", "top", "list", "logs", "usage"}},
-	{"Bring it home:", []string{"diff", "undo", "drop", "land", "gc"}},
+	{"Review and land it:", []string{"diff", "undo", "drop", "land", "gc"}},
 	{"Set up:", []string{"demo", "init", "doctor", "models", "install", "uninstall", "mcp", "machine", "node", "daemon", "completion"}},
 }
 

@@ -46,7 +46,7 @@ func newUninstallCmd(a *app) *cobra.Command {
 // hostsCmd is a command whose subcommands are the programs that host troupe.
 func hostsCmd(verb, short string, hosts ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     verb + " HOST",
+		Use:     verb + " PROGRAM",
 		Short:   short,
 		Example: "  troupe " + verb + " " + hosts[0].Name(),
 		RunE: func(*cobra.Command, []string) error {

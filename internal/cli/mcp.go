@@ -26,7 +26,7 @@ func newMCPCmd(a *app) *cobra.Command {
 			return mcp.Serve(cmd.Context(), a.stdin, a.stdout, a.stderr, maxWait, client)
 		},
 	}
-	cmd.Flags().DurationVar(&maxWait, "max-wait", 25*time.Second, "answer every call within this `long`; keep it below the client's timeout")
+	cmd.Flags().DurationVar(&maxWait, "max-wait", 25*time.Second, "answer every call within this `duration`; keep it below the client's timeout")
 	cmd.Flags().StringVar(&client, "client", "", "the `program` in which troupe install has put this server: claude or codex")
 	cmd.AddCommand(newClaudeHookCmd(a))
 	return cmd

@@ -22,10 +22,10 @@ func newRetryCmd(a *app) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	failed := flags.Bool("failed", false, "retry each of this project's workers whose last run ended in an error")
-	since := flags.Duration("since", 24*time.Hour, "with --failed, how `long` ago a run that has been read may have failed")
+	since := flags.Duration("since", 24*time.Hour, "with --failed, also take failures that have been read, if newer than this `duration`")
 	flags.StringVar(&req.Label, "label", "", "another `name` for the worker")
 	flags.StringVar(&req.ModelSpec, "model", "", "another model, as `provider/model[:effort]`")
-	flags.DurationVar(&req.Timeout, "timeout", 0, "another time limit: this `long`")
+	flags.DurationVar(&req.Timeout, "timeout", 0, "another time limit, as a `duration`")
 	flags.StringVar(&req.Check, "check", "", "another `command` in place of the run's own check")
 	a.jsonFlag(cmd, "the new runs")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

@@ -66,7 +66,7 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (api.SpawnRequest,
 	flags := cmd.Flags()
 	flags.StringVar(&req.Label, "label", "", "a `name` for the worker")
 	flags.StringVar(&req.ModelSpec, "model", "", "the model, as `provider/model[:effort]`")
-	flags.DurationVar(&req.Timeout, "timeout", 0, "stop the run after this `long`, such as 10m (default: the configured deadline)")
+	flags.DurationVar(&req.Timeout, "timeout", 0, "stop the run after this `duration`, such as 10m (default: the configured deadline)")
 	flags.StringVar(&req.Resume, "resume", "", "go on in the session of this `RUN`")
 	worktree := flags.Bool("worktree", false, "work in a git worktree, and merge when done (default with any check)")
 	flags.StringVar(&req.Check, "check", "", "a shell `command` that must pass before the work merges")
@@ -77,7 +77,7 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (api.SpawnRequest,
 	flags.StringArrayVar(&req.Escalate, "escalate", nil, "if the worker fails, this `model` takes over; may be repeated, or be off")
 	testsFirst := flags.Bool("tests-first", false, "have one worker write failing tests, and another make them pass")
 	flags.StringVar(&req.Review, "review", "", "merge only what this `model` approves; may be off")
-	flags.StringVar(&req.On, "on", "", "work only on this `machine`, in a worktree; local is this one")
+	flags.StringVar(&req.On, "on", "", "work only on the named `machine`, in a worktree; local is your own")
 	flags.StringArrayVar(&req.After, "after", nil, "start from the work of this `RUN`, once it has completed; may be repeated")
 	return func(task string) (_ api.SpawnRequest, err error) {
 		if flags.Changed("worktree") {

@@ -23,7 +23,7 @@ func newStatusCmd(a *app) *cobra.Command {
 		Example: "  troupe status\n  troupe status --since 72h --all\n  troupe status --json",
 		Args:    cobra.NoArgs,
 	}
-	since := cmd.Flags().Duration("since", 24*time.Hour, "how `long` ago a run that has been read may have ended or landed")
+	since := cmd.Flags().Duration("since", 24*time.Hour, "show runs that have been read if they ended or landed within this `duration`")
 	all := cmd.Flags().Bool("all", false, "cut no section short")
 	a.jsonFlag(cmd, "all of it")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

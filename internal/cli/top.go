@@ -11,8 +11,8 @@ import (
 func newTopCmd(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "top",
-		Short: "Watch and direct every worker on this machine, live",
-		Long: "Watch every director and worker on this machine, live, with questions first. Select a worker to follow its\n" +
+		Short: "Watch and direct every worker, live",
+		Long: "Watch every director and worker, live, with questions first. Select a worker to follow its\n" +
 			"transcript, read its diff, answer, steer or kill it, or land its work. The last line shows the keys that apply.",
 		Example: "  troupe top\n  NO_COLOR=1 troupe top",
 		Args:    cobra.NoArgs,

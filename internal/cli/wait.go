@@ -21,7 +21,7 @@ func newWaitCmd(a *app) *cobra.Command {
 		Example: "  troupe wait docs\n  troupe wait --timeout 30s --json\n  troupe wait --all --here && troupe land",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	cmd.Flags().DurationVar(&limit, "timeout", 0, "give up after this `long`, leaving the run alone; 0 only looks")
+	cmd.Flags().DurationVar(&limit, "timeout", 0, "give up after this `duration`, leaving the run alone; 0 only looks")
 	all := cmd.Flags().Bool("all", false, "wait for the shell's runs in all projects, and sum them up")
 	here := cmd.Flags().Bool("here", false, "with --all, leave out other projects")
 	a.jsonFlag(cmd, "the envelope, or the summary of all,")
