@@ -77,7 +77,7 @@ func spawnFlags(a *app, cmd *cobra.Command) func(task string) (api.SpawnRequest,
 	flags.StringArrayVar(&req.Escalate, "escalate", nil, "if the worker fails, this `model` takes over; may be repeated, or be off")
 	testsFirst := flags.Bool("tests-first", false, "have one worker write failing tests, and another make them pass")
 	flags.StringVar(&req.Review, "review", "", "merge only what this `model` approves; may be off")
-	flags.StringVar(&req.On, "on", "", "work only on the named `machine`, in a worktree; local is your own")
+	flags.StringVar(&req.On, "on", "", "work only on the named `machine`: local, or another in a worktree")
 	flags.StringArrayVar(&req.After, "after", nil, "start from the work of this `RUN`, once it has completed; may be repeated")
 	return func(task string) (_ api.SpawnRequest, err error) {
 		if flags.Changed("worktree") {
