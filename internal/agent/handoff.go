@@ -73,8 +73,8 @@ func (c *Conversation) handOff() ([]Message, error) {
 			}
 		}
 	}
-	text := "[troupe] This work began in an earlier session, of which you have only the messages above. Its commands were stopped, " +
-		"and its files are as it left them: look at them (in a repository, `git status` and `git diff --stat`), and go on from there. " +
+	text := "[troupe] This work began in an earlier session, of which you have only the messages above. Its commands were stopped. " +
+		"See which of its edits you have (in a repository, `git status` and `git log --oneline -3`), and go on from there. " +
 		"Keep the output of your commands short."
 	text += list("Files that it wrote", last(written, files)) + list("Its last calls", last(called, calls))
 	if said != "" {
