@@ -41,6 +41,9 @@ var rows = []struct {
 	{"busy", busyWorkers},
 	{"go", realGo},
 	{"typescript", realTypeScript},
+	{"nodes", fourNodes},
+	{"remote", remoteDispatch},
+	{"fleet", largeFleet},
 }
 
 func TestMain(m *testing.M) {
