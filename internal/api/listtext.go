@@ -21,5 +21,9 @@ func (l Listed) Cells(now time.Time) []string {
 	if l.Kind == run.KindWorker {
 		kind = "-"
 	}
-	return []string{run.ShortID(l.ID), cmp.Or(l.Label, kind), string(l.State), render.Span(now.Sub(l.Created)), l.Usage.Count(), l.Doing()}
+	state := string(l.State)
+	if l.Machine != "" && l.State == run.Running {
+		state += " on " + l.Machine
+	}
+	return []string{run.ShortID(l.ID), cmp.Or(l.Label, kind), state, render.Span(now.Sub(l.Created)), l.Usage.Count(), l.Doing()}
 }

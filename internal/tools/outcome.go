@@ -21,7 +21,9 @@ const (
 )
 
 // passesForOurs matches a first line that a model could take for troupe's verdict.
-var passesForOurs = lazy.Regexp(`^(⟨|\(reply:|error \[|still running|(changed|merged|kept|ignored|note|denied|model|session):)`)
+var passesForOurs = lazy.Regexp(`^(⟨|\(reply:|error \[|still running|` +
+	`(changed( since, and not merged)?|merged( earlier)?|kept|ignored|left out|deleted|overwritten|lost|git|set aside|undo|` +
+	`note|denied|try|machine|model|cost|session):)`)
 
 // direct is an outcome for a model that asked for this run's.
 func direct(ctx context.Context, conn api.Conn, o api.Outcome) string {
