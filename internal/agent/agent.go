@@ -36,6 +36,8 @@ type Conversation struct {
 	MaskKeys func(string) string
 	// Fresh is set if the session is not the worker's first, and so starts with a hand-off.
 	Fresh bool
+	// Notice, if it has a text, follows the opening unless the session has it.
+	Notice Message
 	// Reviewer is the Role, if it is one. Such a session has only its first message.
 	Reviewer *Reviewer
 	// SaveEnding stores that the worker has given up or is stuck, so that no crash lets it go on.

@@ -36,6 +36,10 @@ func (c *Conversation) begin(opening Message) error {
 		messages = []Message{c.Role.Continuation()}
 		c.Transcript.Note("resumed after an interruption")
 	}
+	if c.Notice.Text != "" && !c.has(c.Notice.ID) {
+		messages = append(messages, c.Notice)
+		c.Transcript.Note(c.Notice.Text)
+	}
 	return c.send(append(messages, steers...)...)
 }
 

@@ -85,7 +85,7 @@ func (d *driver) merge() (run.Event, error) {
 	case err != nil:
 		return "", err
 	case work.Partial:
-		return d.sendBack(machineLostMessage), nil
+		return d.sendBack(reportAgain), nil
 	case work.Conflict != nil:
 		return d.repair(work.Conflict, work)
 	case d.lineup().WritesTests:

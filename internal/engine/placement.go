@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"troupe/internal/agent"
 	"troupe/internal/node"
 	"troupe/internal/render"
 	"troupe/internal/run"
@@ -18,8 +19,24 @@ const maxCutOffs = 20
 // errMoved ends an attempt whose slot is on another machine than its files, so that the next makes them ready there.
 var errMoved = errors.New("it has a slot on another machine")
 
-const machineLostMessage = "[troupe] Your machine was lost before all your files were saved, so your last changes may be missing. " +
-	"Look at them, do again what is missing, and finish with your whole report."
+const (
+	machineLostMessage = "[troupe] Your machine was lost before all your files were saved, so your last changes may be missing, " +
+		"even if their calls succeeded. Look at your files, and do again what is missing."
+	// reportAgain opens a turn for a worker that had just finished then.
+	reportAgain = "[troupe] Your work is not merged yet. Finish with your whole report, once it is all there."
+)
+
+// lossNotice is for a worker whose files went with a machine, in whichever run or phase that was found.
+func (d *driver) lossNotice() (agent.Message, error) {
+	if d.Merge == nil {
+		return agent.Message{}, nil
+	}
+	record, err := d.engine.Store.Worktree(d.Worker)
+	if err != nil || record.Loss == "" {
+		return agent.Message{}, err
+	}
+	return agent.Message{ID: "troupe-loss-" + record.Loss, Text: machineLostMessage}, nil
+}
 
 // seekSlot joins the queue of this machine, offers the run to others, or both.
 func (d *driver) seekSlot() {

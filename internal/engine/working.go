@@ -103,6 +103,10 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 	if err != nil {
 		return ended, run.AsError(err, run.Internal)
 	}
+	notice, err := d.lossNotice()
+	if err != nil {
+		return ended, run.AsError(err, run.Internal)
+	}
 	var role agent.Role = agent.Worker{}
 	if d.Kind == run.KindLead {
 		role = d.engine.LeadRole(d.ctx, Lead{Run: d.Run, Caller: d.caller, Environment: d.keys.Environment, Transcript: &d.transcript})
@@ -118,7 +122,7 @@ func (d *driver) converse() (ended run.Envelope, err error) {
 		return ended, cmp.Or(context.Cause(d.ctx), d.replaceSession(err))
 	}
 	c := d.conversation(session, role)
-	c.Fresh = fresh > 0
+	c.Fresh, c.Notice = fresh > 0, notice
 	defer func() {
 		role.Close()
 		if stray := c.Close(); stray != nil {

@@ -186,6 +186,9 @@ func (w *worktree) loseDirectory(ctx context.Context) error {
 	if w.record.Loose {
 		w.report.Note("some of its files are in no commit, and stay in " + w.record.Remote)
 	}
+	if w.record.Unsent || w.record.Loose {
+		w.record.Loss = fmt.Sprint(w.attempt.Run, "-", w.attempt.Number)
+	}
 	w.head, w.record.Lost = head, true
 	return w.Store.SaveWorktree(w.record, true)
 }

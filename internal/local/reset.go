@@ -23,7 +23,7 @@ func (w *worktree) Reset(ctx context.Context, base, head string) error {
 	}
 	record := &w.record
 	record.Made, record.Base, record.Loading, record.Joining, record.Conflicts = false, base, head, false, nil
-	w.unresolved, w.staged, record.Unsent = nil, Staged{}, false
+	w.unresolved, w.staged, record.Unsent, record.Loss = nil, Staged{}, false, ""
 	return w.Store.SaveWorktree(w.record, true)
 }
 

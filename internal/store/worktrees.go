@@ -17,6 +17,8 @@ type Worktree struct {
 	Loose  bool `json:"loose,omitempty"`
 	// Lost is set once that machine is gone, until the directory is made again.
 	Lost bool `json:"lost,omitempty"`
+	// Loss names the last time that it went with files which the branch may lack. Each of the worker's sessions is told of that once.
+	Loss string `json:"loss,omitempty"`
 
 	// Made is set once the directory is fit for a worker. Ready is unset while `setup` has yet to see its files.
 	Made  bool `json:"made"`
