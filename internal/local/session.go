@@ -166,7 +166,7 @@ func (e *Environment) open(
 	bounds.NoEscalation, bounds.SpillDir = worker.NoEscalation, spillDir
 	opening := dsh.Opening{
 		Session: cmp.Or(dsh.AsideID(r.Session, spec.Aside), dsh.SessionID(r.Session, spec.Fresh)),
-		Resume:  spec.Exists || r.Attempt > 1 || r.Previous != "", Dir: r.Dir, Model: spec.Model,
+		Resume:  spec.Exists || spec.Tried || r.Attempt > 1 || r.Previous != "", Dir: r.Dir, Model: spec.Model,
 		Bounds: bounds, Prompt: worker.Prompt(place, host.Tools()), Tools: spec.Tools, HoldTools: onEvent != nil,
 		Steps: r.Kind == run.KindWorker, FileLimit: worker.FileLimit(),
 	}

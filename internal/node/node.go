@@ -121,6 +121,8 @@ type Briefing struct {
 type SessionSpec struct {
 	// Exists is set if the session is known to be stored. Otherwise it is resumed if it is, and else started.
 	Exists bool
+	// Tried is set if this attempt may have opened it already, over a link that was lost.
+	Tried bool
 	// Fresh counts how often the worker has left a session for a fresh one, which tells them apart.
 	Fresh int
 	// Aside names a session that is not one of the worker's own, such as a reviewer's.

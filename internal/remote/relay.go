@@ -65,7 +65,7 @@ func (g *guest) open(ctx context.Context, h *hosted, o local.Opening) ([]string,
 	if _, err := h.project.repo.Worktree(h.Record.Dir); err != nil {
 		return nil, err
 	}
-	h.Used = true
+	o.Tried, h.Used = h.Used, true
 	if err := h.save(); err != nil {
 		return nil, err
 	}
