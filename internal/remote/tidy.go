@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"time"
 
 	"troupe/internal/api"
+	"troupe/internal/awake"
 	"troupe/internal/cluster"
 	"troupe/internal/node"
 )
@@ -57,10 +59,14 @@ func (f *Fleet) keepTidy(h *cluster.Home) {
 			}
 			f.untidy[n.Name], begun[n.Name] = false, true
 			f.goBackground(func() {
-				if err := f.tidy(f.ctx, n.Name); err != nil && f.ctx.Err() == nil {
+				err := f.tidy(f.ctx, n.Name)
+				if err != nil && f.ctx.Err() == nil {
 					slog.Warn("tidy a machine", "machine", n.Name, "error", err)
 				}
+				// One that was cut off may never be seen to be absent.
+				again := node.IsCutOff(err) && n.Problem == "" && awake.Sleep(f.ctx, time.Second)
 				f.mu.Lock()
+				f.untidy[n.Name] = f.untidy[n.Name] || again
 				delete(begun, n.Name)
 				f.mu.Unlock()
 				f.tidying.Fire()
