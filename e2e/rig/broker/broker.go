@@ -2,6 +2,7 @@
 package broker
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
@@ -39,6 +40,8 @@ accounts {
 // Options vary a Broker.
 type Options struct {
 	TLS bool
+	// Host takes the place of loopback, in a network namespace of the test's own.
+	Host string
 	// Config takes the place of the accounts above, in the server's own syntax.
 	Config string
 }
@@ -51,6 +54,7 @@ type Broker struct {
 
 	t         testing.TB
 	file, dir string
+	host      string
 	port      int
 	tls       *tls.Config
 
@@ -61,7 +65,7 @@ type Broker struct {
 // Start starts a server, which stops when the test ends.
 func Start(t testing.TB, o Options) *Broker {
 	t.Helper()
-	b := &Broker{t: t, file: t.TempDir() + "/nats.conf", dir: t.TempDir(), port: server.RANDOM_PORT}
+	b := &Broker{t: t, file: t.TempDir() + "/nats.conf", dir: t.TempDir(), host: cmp.Or(o.Host, "127.0.0.1"), port: server.RANDOM_PORT}
 	if o.Config == "" {
 		o.Config = config
 	}
@@ -69,12 +73,12 @@ func Start(t testing.TB, o Options) *Broker {
 		t.Fatal(err)
 	}
 	if o.TLS {
-		b.tls, b.CA = certificate(t)
+		b.tls, b.CA = certificate(t, b.host)
 	}
 	t.Cleanup(b.Stop)
 	b.Start()
 	b.port = b.server.Addr().(*net.TCPAddr).Port
-	b.Address = net.JoinHostPort("127.0.0.1", strconv.Itoa(b.port))
+	b.Address = net.JoinHostPort(b.host, strconv.Itoa(b.port))
 	if b.URL = "nats://" + b.Address; o.TLS {
 		b.URL = "tls://" + b.Address
 	}
@@ -92,7 +96,7 @@ func (b *Broker) Start() {
 		if err != nil {
 			b.t.Fatal(err)
 		}
-		o.Host, o.Port, o.NoLog, o.NoSigs, o.JetStream, o.StoreDir = "127.0.0.1", b.port, true, true, true, b.dir
+		o.Host, o.Port, o.NoLog, o.NoSigs, o.JetStream, o.StoreDir = b.host, b.port, true, true, true, b.dir
 		o.TLSConfig, o.TLSTimeout, o.AuthTimeout = b.tls, 30, 30
 		s, err := server.NewServer(o)
 		if err != nil {
@@ -132,11 +136,11 @@ func (b *Broker) Server() *server.Server {
 	return b.server
 }
 
-func certificate(t testing.TB) (*tls.Config, string) {
+func certificate(t testing.TB, host string) (*tls.Config, string) {
 	public, private, _ := ed25519.GenerateKey(nil)
 	template := &x509.Certificate{
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
-		DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.ParseIP(host)},
 	}
 	template.Subject.CommonName = "test broker"
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
