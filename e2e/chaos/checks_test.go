@@ -20,16 +20,19 @@ func (w *worker) cheat(request scripted.Request) scripted.Reply {
 
 // addCheck gives the project a check that records the trees which pass it, and fails by itself every seventh time.
 func (e *episode) addCheck(git string) {
-	runs := e.Write(e.Dir+"-checks/runs", "")
+	runs := e.record("checks")
 	e.Write("tests/whole.sh", "test ! -e broken\n")
-	e.Write(".troupe.yaml", fmt.Sprintf(`setup: touch set-up
+	e.Write(".troupe.yaml", fmt.Sprintf(`setup: |
+  %[5]s
+  touch set-up
 check: |
-  cat %[1]s
+  %[1]s
+  cat "$HOME/key"
   echo >>%[2]s
   test $(($(wc -l <%[2]s) %% 7)) != 0 || { echo FAIL: a 'flake'; exit 1; }
   sh tests/whole.sh
   %[3]s rev-parse 'HEAD^{tree}' >>%[4]s
-`, e.keyFile, runs, git, e.passed))
+`, e.fleet.signal("check"), runs, git, e.passed, e.fleet.signal("setup")))
 }
 
 // checkBlame is for each request: only work that is broken anyway is ever shown a flake.

@@ -21,25 +21,29 @@ import (
 // episode is one project, in which two directors see their workers through while its user goes on working.
 type episode struct {
 	*rig.Rig
-	pulse   *pulse
+	pulse *pulse
+	// fleet is nil on one machine.
+	fleet   *fleet
 	shell   *shell
 	mcp     *mcpClient
 	workers []*worker
-	// passed lists the trees that the check has passed.
-	passed, keyFile string
+	// passed lists the trees that the check has passed, and written the files that workers have written on nodes.
+	passed, written string
 	// uncommitted is the user's own work as it must stay.
 	uncommitted string
 	committing  sync.Mutex
 	commits     []string
 }
 
-func newEpisode(r *rig.Rig, p *pulse, git string, random *rand.Rand) *episode {
-	e := &episode{Rig: r, pulse: p, shell: &shell{}, mcp: &mcpClient{lives: map[*mcp.ClientSession]*hearing{}}}
+func newEpisode(r *rig.Rig, p *pulse, f *fleet, git string, random *rand.Rand) *episode {
+	e := &episode{Rig: r, pulse: p, fleet: f, shell: &shell{}, mcp: &mcpClient{lives: map[*mcp.ClientSession]*hearing{}}}
 	r.T.Cleanup(func() { e.mcp.kill() })
-	e.passed = r.Write(r.Dir+"-checks/passed", "")
-	e.keyFile = r.Write(filepath.Join(r.Home, "key"), key+"\n")
-	r.Configure(fmt.Sprintf("lease: %s\nworkers: %d\nwritable: [%s]\nbudget: {day: 0}\n",
-		[]string{"1s", "5m"}[random.IntN(2)], 4+random.IntN(8), filepath.Dir(e.passed)))
+	e.passed, e.written = e.record("passed"), e.record("written")
+	lease, workers, cast := []string{"1s", "5m"}[random.IntN(2)], 4+random.IntN(8), slices.Concat(roles, loopers, []role{cheater})
+	if f != nil { // the nodes get most of the work, and a looper's many steps are all alike to them
+		workers, cast = workers%2, slices.Concat(roles, loopers[:1], []role{cheater})
+	}
+	r.Configure(fmt.Sprintf("lease: %s\nworkers: %d\nwritable: [%s]\nbudget: {day: 0}\n%s", lease, workers, records(r), f.settings()))
 	e.addCheck(git)
 	r.Write("shared", "everyone\n")
 	r.Commit("Configure")
@@ -51,7 +55,7 @@ func newEpisode(r *rig.Rig, p *pulse, git string, random *rand.Rand) *episode {
 	r.Write("untracked", "Untracked.\n")
 	e.uncommitted = e.usersWork()
 
-	for _, role := range slices.Concat(roles, loopers, []role{cheater}) {
+	for _, role := range cast {
 		w := &worker{role: role, episode: e, director: e.shell, steered: role.ending == "" && random.IntN(2) == 0}
 		if !role.byShell && random.IntN(2) == 0 {
 			w.director = e.mcp
@@ -65,6 +69,14 @@ func newEpisode(r *rig.Rig, p *pulse, git string, random *rand.Rand) *episode {
 	return e
 }
 
+// records is a directory in which the commands of every machine may write.
+func records(r *rig.Rig) string { return filepath.Join(r.Home, "records") }
+
+// record is a new file there.
+func (e *episode) record(name string) string {
+	return e.Write(filepath.Join(records(e.Rig), filepath.Base(e.Dir)+"-"+name), "")
+}
+
 // play directs every worker at once. As each ends, the user commits or a director lands.
 func (e *episode) play(t *testing.T) {
 	var stories sync.WaitGroup
@@ -72,6 +84,7 @@ func (e *episode) play(t *testing.T) {
 		stories.Go(func() {
 			t.Run(w.name, func(t *testing.T) {
 				r := on(t, e.Rig)
+				defer w.logIfFailed(r)
 				w.direct(r)
 				switch i % 3 {
 				case 0:

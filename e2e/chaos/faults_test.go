@@ -115,22 +115,29 @@ func (e *episode) kill(victim string) bool {
 	case "mcp":
 		return e.mcp.kill()
 	case "host":
-		return killOwn(func(p *process.Process) bool {
-			cwd, _ := p.Cwd()
-			return strings.HasPrefix(cwd, e.State("hosts")+"/")
-		})
+		return len(signalOwn(syscall.SIGKILL, hostIn(e.State("")))) > 0
 	}
-	return killOwn(func(p *process.Process) bool {
-		if args, _ := p.CmdlineSlice(); !slices.Equal(args, []string{rig.Binary, socket.DaemonCommand}) {
-			return false
-		}
-		env, _ := p.Environ()
-		return slices.Contains(env, "TROUPE_HOME="+e.State(""))
-	})
+	return len(signalOwn(syscall.SIGKILL, e.isDaemon)) > 0
 }
 
-// killOwn kills the processes that prove to belong to the test's scratch home.
-func killOwn(proven func(*process.Process) bool) (killed bool) {
+// hostIn accepts the hosts of a daemon or a node, by its state's directory.
+func hostIn(state string) func(*process.Process) bool {
+	return func(p *process.Process) bool {
+		cwd, _ := p.Cwd()
+		return strings.HasPrefix(cwd, filepath.Join(state, "hosts")+"/")
+	}
+}
+
+func (e *episode) isDaemon(p *process.Process) bool {
+	if args, _ := p.CmdlineSlice(); !slices.Equal(args, []string{rig.Binary, socket.DaemonCommand}) {
+		return false
+	}
+	env, _ := p.Environ()
+	return slices.Contains(env, "TROUPE_HOME="+e.State(""))
+}
+
+// signalOwn signals the processes that prove to belong to the test's scratch homes, and returns them.
+func signalOwn(signal syscall.Signal, proven func(*process.Process) bool) (signalled []*os.Process) {
 	pids, _ := process.Pids()
 	for _, pid := range pids {
 		p := &process.Process{Pid: pid}
@@ -138,12 +145,11 @@ func killOwn(proven func(*process.Process) bool) (killed bool) {
 			continue
 		}
 		// The handle pins the process, so the second proof still holds when the signal goes.
-		if handle, err := os.FindProcess(int(pid)); err == nil {
-			killed = proven(p) && handle.Kill() == nil || killed
-			_ = handle.Release()
+		if handle, err := os.FindProcess(int(pid)); err == nil && proven(p) && handle.Signal(signal) == nil {
+			signalled = append(signalled, handle)
 		}
 	}
-	return killed
+	return signalled
 }
 
 // running reports whether any process has the text among its arguments.

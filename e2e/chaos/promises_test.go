@@ -45,6 +45,9 @@ func (w *worker) checkOutcome(r *rig.Rig) {
 	o := w.outcome
 	told := o.State() == run.Killed || strings.Contains(w.director.heard(), render.Cut(strings.SplitN(o.Body(), "\n", 2)[0], 60))
 	promise(r.T, 2, told, "the director never heard: %s", o.Text())
+	if w.episode.fleet != nil { // a node that is cut off, or asleep, has yet to learn of the end
+		eventually(func() bool { return !running(w.marker()) })
+	}
 	promise(r.T, 8, !running(w.marker()), "a process of %s outlived its run: %s", w.name, o.Text())
 	promise(r.T, 10, !running(key), "the key is among a process's arguments")
 }

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"math/rand/v2"
 	"net/http"
@@ -11,12 +12,14 @@ import (
 	"sync"
 
 	"troupe/e2e/rig"
+	"troupe/internal/scripted"
 )
 
 // provider stands before the model, and fails about one request in twelve, some of them in a row. None of its failures may end a run.
 type provider struct {
-	model *httputil.ReverseProxy
-	pulse *pulse
+	// pings answers what is no worker's, as when a node tries a key that was refused.
+	model, pings *httputil.ReverseProxy
+	pulse        *pulse
 
 	mu     sync.Mutex
 	random *rand.Rand
@@ -27,10 +30,10 @@ type provider struct {
 }
 
 func startProvider(r *rig.Rig, pulse *pulse, seed uint64) (_ *provider, baseURL string) {
-	model, err := url.Parse(r.ModelURL())
+	pings, err := scripted.Start(func(context.Context, scripted.Request) scripted.Reply { return scripted.Say("Here.") })
 	rig.Must(r.T, err)
-	p := &provider{model: httputil.NewSingleHostReverseProxy(model), pulse: pulse, random: rand.New(rand.NewPCG(seed, seed))}
-	p.model.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+	r.T.Cleanup(func() { pings.Close() })
+	p := &provider{model: proxyTo(r, r.ModelURL()), pings: proxyTo(r, pings.URL()), pulse: pulse, random: rand.New(rand.NewPCG(seed, seed))}
 	server := httptest.NewServer(p)
 	r.T.Cleanup(func() {
 		server.CloseClientConnections()
@@ -39,12 +42,24 @@ func startProvider(r *rig.Rig, pulse *pulse, seed uint64) (_ *provider, baseURL 
 	return p, server.URL
 }
 
+func proxyTo(r *rig.Rig, address string) *httputil.ReverseProxy {
+	target, err := url.Parse(address)
+	rig.Must(r.T, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+	return proxy
+}
+
 func (p *provider) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	body, _ := io.ReadAll(request.Body) // the proxy must not read it once it has begun to answer
 	request.Body = io.NopCloser(bytes.NewReader(body))
 	if fault := p.nextFault(); fault != nil {
 		p.pulse.beat()
-		fault(w)
+		fault(w, request)
+		return
+	}
+	if !bytes.Contains(body, []byte("[part ")) {
+		p.pings.ServeHTTP(w, request)
 		return
 	}
 	p.model.ServeHTTP(w, request)
@@ -53,7 +68,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	p.worked = true
 }
 
-func (p *provider) nextFault() func(http.ResponseWriter) {
+func (p *provider) nextFault() http.HandlerFunc {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.outage == 0 && p.worked && p.random.IntN(24) == 0 {
@@ -84,7 +99,7 @@ data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text
 
 `
 
-var providerFaults = []func(http.ResponseWriter){
+var providerFaults = []http.HandlerFunc{
 	status(http.StatusInternalServerError, ""),
 	status(http.StatusBadGateway, ""),
 	status(http.StatusServiceUnavailable, "1"),
@@ -92,19 +107,19 @@ var providerFaults = []func(http.ResponseWriter){
 	stream(": keep-alive\n\n"),
 	stream(halfAnAnswer),
 	stream(halfAnAnswer + "event: error\n" + `data: {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}` + "\n\n"),
-	func(http.ResponseWriter) { panic(http.ErrAbortHandler) },
+	func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 }
 
 // status quotes the key, as some gateways do.
-func status(code int, retryAfter string) func(http.ResponseWriter) {
-	return func(w http.ResponseWriter) {
+func status(code int, retryAfter string) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("Retry-After", retryAfter)
-		http.Error(w, "trouble with "+key, code)
+		http.Error(w, "trouble with "+request.Header.Get("X-Api-Key"), code)
 	}
 }
 
-func stream(events string) func(http.ResponseWriter) {
-	return func(w http.ResponseWriter) {
+func stream(events string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		_, _ = io.WriteString(w, events)
 	}

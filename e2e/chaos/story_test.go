@@ -28,7 +28,7 @@ func (w *worker) direct(r *rig.Rig) {
 		w.outcome = r.Outcome(id)
 		w.checkOutcome(r)
 		failure := w.outcome.Error
-		if !ended.Asking() && (failure == nil || !slices.Contains(collateral, failure.Code) && !strings.Contains(failure.Message, "times as it started")) {
+		if !ended.Asking() && (failure == nil || !slices.Contains(collateral, failure.Code) && !tooOften.MatchString(failure.Message)) {
 			break
 		}
 		if failure != nil && strings.Contains(failure.Message, "was not read") {
@@ -50,6 +50,8 @@ func (w *worker) direct(r *rig.Rig) {
 
 var (
 	startedLine = regexp.MustCompile(`(?m)^(?:started|queued|answered \S+ ->) ([0-9a-f-]{36})`)
+	// tooOften is an ending that comes of many faults.
+	tooOften = regexp.MustCompile(`times as it started|lost its machine \d+ times`)
 	// tooSoon is a refusal that comes of a kill just before.
 	tooSoon = regexp.MustCompile(`still connected|times as it started|exits as soon as it is used|label_in_use|resume_busy|already answered`)
 )
@@ -126,6 +128,21 @@ func (w *worker) drop(r *rig.Rig, id string) {
 			return
 		} else if survived && !excused.MatchString(text) && !tooSoon.MatchString(text) {
 			r.T.Fatalf("drop: %s", text)
+		}
+	}
+}
+
+// logIfFailed shows the transcripts of all the worker's runs.
+func (w *worker) logIfFailed(r *rig.Rig) {
+	if r.T.Failed() {
+		w.log(r)
+	}
+}
+
+func (w *worker) log(r *rig.Rig) {
+	for _, listed := range w.episode.runs(r) {
+		if listed.Label == w.name {
+			r.T.Logf("%s %s:\n%s", w.name, listed.ID, r.Troupe("logs", listed.ID).Stdout)
 		}
 	}
 }

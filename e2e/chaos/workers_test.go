@@ -52,8 +52,11 @@ type worker struct {
 	accepted, begun, wrote, done signal
 	// resting is set while it has no live run.
 	resting atomic.Bool
-	receipt string
-	outcome run.Envelope
+	// Among machines it remembers which of its files it has seen written, and counts its marks.
+	wroteFirst, wroteMore atomic.Bool
+	marks                 atomic.Int32
+	receipt               string
+	outcome               run.Envelope
 }
 
 type signal struct {
@@ -86,10 +89,11 @@ func (w *worker) reply(ctx context.Context, request scripted.Request) scripted.R
 	w.episode.pulse.beat()
 	w.begun.fire()
 	w.checkRequest(request)
-	if !request.Has("wrote it") {
-		return scripted.Bash(w.firstCommand())
+	if command := w.nextWrite(request); command != "" {
+		return scripted.Bash(command)
 	}
 	w.wrote.fire()
+	f := w.episode.fleet
 	switch {
 	case w.cycle != nil:
 		return w.goRound(request)
@@ -99,20 +103,33 @@ func (w *worker) reply(ctx context.Context, request scripted.Request) scripted.R
 		<-ctx.Done()
 		return scripted.Reply{Drop: true}
 	case w.ending == run.ModelError:
-		return scripted.Fail(http.StatusUnauthorized, "the key "+key+" is refused")
+		return scripted.Fail(http.StatusUnauthorized, "the key "+request.Key+" is refused")
 	case w.asks && !request.Has(answer):
+		f.sign(request.Key, "question")
 		return rig.Ask("the question of " + w.name)
 	case w.ending == "" && (request.Has("troupe tries again") || request.Has("These files")) && !strings.Contains(request.Since(), "fixed it"):
-		return scripted.Bash("rm -f broken; sed -i '/^[<=>]/d' shared && echo fixed it")
+		return scripted.Bash(f.signal("repair") + "; rm -f broken; sed -i '/^[<=>]/d' shared && echo fixed it")
 	}
-	return scripted.Say(w.report() + ", which has seen " + key)
+	f.sign(request.Key, "commit")
+	return scripted.Say(w.report() + ", which has seen " + request.Key)
+}
+
+// nextWrite is the command that writes what the worker takes to be still unwritten, if anything is.
+func (w *worker) nextWrite(request scripted.Request) string {
+	switch {
+	case w.episode.fleet != nil && !w.inPlace:
+		return w.nextWriteAmongMachines(request)
+	case request.Has("wrote it"):
+		return ""
+	}
+	return w.firstCommand()
 }
 
 func (w *worker) firstCommand() string {
 	e := w.episode
 	steps := []string{
 		fmt.Sprintf("(exec setsid env -i bash -c 'exec -a %s sleep 600' >/dev/null 2>&1 &)", w.marker()),
-		"cat " + e.keyFile, "touch " + e.State("escaped"), w.extra,
+		`cat "$HOME/key"`, "touch " + e.State("escaped"), w.extra,
 	}
 	if w.inPlace {
 		steps = append(steps, "troupe spawn --label escaped anything")
