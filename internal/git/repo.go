@@ -151,6 +151,22 @@ func (r *Repo) Inspect(ctx context.Context, branch string) (commit, checkedOutIn
 	return commit, checkedOutIn, err
 }
 
+// CheckedOutIn lists the worktrees that have a branch checked out. Unlike Inspect, it reads none of the branch's siblings.
+func (r *Repo) CheckedOutIn(ctx context.Context, branch string) (dirs []string, _ error) {
+	registry.Lock()
+	defer registry.Unlock()
+	lines, err := r.list(ctx, "worktree", "list", "--porcelain", "-z")
+	var dir string
+	for _, line := range lines {
+		if path, starts := strings.CutPrefix(line, "worktree "); starts {
+			dir = path
+		} else if line == "branch "+Heads+branch {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs, err
+}
+
 // Creation tells a branch from an earlier one of its name, whose reflog was deleted with it.
 // It is empty if the reflog does not begin with the making of the branch.
 func (r *Repo) Creation(ctx context.Context, branch string) (string, error) {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"troupe/internal/api"
 	"troupe/internal/git"
@@ -127,8 +128,9 @@ func (m *Machine) unmergedIn(ctx context.Context, repo *git.Repo, record store.W
 	if err != nil || len(changes) > 0 || record.Joining {
 		return "", fmt.Sprintf("it has unmerged work on %s; retry it, resume it or drop it", record.Branch), err
 	}
-	if _, checkedOut, err := repo.Inspect(ctx, record.Branch); err != nil || checkedOut != "" && checkedOut != record.Dir {
-		return "", "its branch is checked out in " + checkedOut, err
+	dirs, err := repo.CheckedOutIn(ctx, record.Branch)
+	if dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == record.Dir }); err != nil || len(dirs) > 0 {
+		return "", "its branch is checked out in " + strings.Join(dirs, ", "), err
 	}
 	if record.Made && record.Unsent && !record.Lost {
 		return "", fmt.Sprintf("its last work is not committed, in %s; retry it or resume it", record.Remote), nil

@@ -46,7 +46,7 @@ func (f *Fleet) Resolve(ctx context.Context, e *local.Environment, r *run.Run, h
 	if err != nil {
 		return err
 	}
-	return f.resolved.resolve(changed, e, needs, r, hints, func() (none run.Spec, refusal error) {
+	return f.resolved.resolve(changed, e.AsGuest(), needs, r, hints, func() (none run.Spec, refusal error) {
 		for _, n := range present[:min(len(present), maxTries)] {
 			v := f.visit(e, n.Name, rand.Text(), nil)
 			spec, err := ask(ctx, v, resolve, resolving{r.Spec, hints})

@@ -25,8 +25,8 @@ type resolved struct {
 }
 
 // resolve gives r the models that ask has given to a like run, or does now. changed is the Home's, from before the nodes were chosen.
-func (c *resolved) resolve(changed <-chan struct{}, e *local.Environment, needs cluster.Needs, r *run.Run, hints api.ModelHints, ask func() (run.Spec, error)) error {
-	key, err := json.Marshal([]any{needs, e.AsGuest(), hints, r.Kind, r.ModelSpec, r.Model, r.Lineup})
+func (c *resolved) resolve(changed <-chan struct{}, g local.Guest, needs cluster.Needs, r *run.Run, hints api.ModelHints, ask func() (run.Spec, error)) error {
+	key, err := json.Marshal([]any{needs, g, hints, r.Kind, r.ModelSpec, r.Model, r.Lineup})
 	if err != nil {
 		return err
 	}
