@@ -19,18 +19,25 @@ const maxInstructions = 1 << 20
 // instructions are the instruction files that git ignores in the user's checkout, in the directories of a commit.
 func (w *worktree) instructions(ctx context.Context, commit string) (map[string][]byte, error) {
 	dirs, err := w.repo.Dirs(ctx, commit)
-	// git would search all the ignored directories too, and most projects need no more git here.
-	var globs []string
-	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+	if err != nil {
+		return nil, err
+	}
+	var found []string
 	for _, dir := range append(dirs, ".") {
 		for _, name := range instructionFiles {
 			if path := filepath.Join(dir, name); exists(filepath.Join(w.repo.Root, path)) {
-				globs = append(globs, literal.Replace(path))
+				found = append(found, path)
 			}
 		}
 	}
+	// git would search all the ignored directories too, and most projects commit all that they have.
+	globs, err := w.repo.Lacking(ctx, commit, found)
 	if err != nil || len(globs) == 0 {
 		return nil, err
+	}
+	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+	for i, path := range globs {
+		globs[i] = literal.Replace(path)
 	}
 	paths, err := w.repo.Ignored(ctx, globs)
 	files := map[string][]byte{}
