@@ -19,8 +19,11 @@ import (
 // errFailedAhead has a stack halved without a run of its own.
 var errFailedAhead = errors.New("the stack failed on a spare machine")
 
-// runID is all that decides a run of the checks: its tree, and a pass's key.
-type runID struct{ tree, key string }
+// errCopiesChanged voids a run ahead.
+var errCopiesChanged = errors.New("the files from `copy` changed during the checks")
+
+// runID is all that decides a run of the checks: its tree, a pass's key, and for the guard's runs their machine.
+type runID struct{ tree, key, machine string }
 
 // ahead has a queue's runs ahead. The queue's mu guards it, and them.
 type ahead struct {
@@ -100,7 +103,9 @@ func (b *branch) startAhead(w wanted) *runAhead {
 		defer close(a.done)
 		a.err = panics.Catch(func() (err error) {
 			if a.verdict, err = b.Node.Verify(ctx, v, a); err == nil {
-				q.machines.note(a.verdict)
+				if q.machines.note(a.verdict); !b.stillCopies(ctx, v.Rules, w.copied) {
+					return errCopiesChanged
+				}
 			}
 			return err
 		})
@@ -116,6 +121,17 @@ func (q *queue) dropAhead(matches func(runID, *runAhead) bool) {
 			delete(q.ahead.runs, id)
 		}
 	}
+}
+
+func (q *queue) hasRunsAhead() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, a := range q.ahead.runs {
+		if !a.ended() {
+			return true
+		}
+	}
+	return false
 }
 
 // forgetTree is for a tree that has failed, of which no earlier pass counts.
@@ -160,8 +176,8 @@ func (b *branch) runUnlessAhead(ctx context.Context, id runID, commit string, ch
 	if !answers() {
 		if verdict, err := b.runBeside(ctx, a, answers, commit, checks); err == nil || !answers() {
 			q.outran = !a.ended()
-			if a.cancel(); a.failed() && err == nil && verdict.Fault == nil && verdict.Machine != a.verdict.Machine {
-				b.doubt(a.verdict.Fault, verdict)
+			if a.cancel(); a.failed() && err == nil && verdict.Fault == nil {
+				return b.clearFailure(ctx, commit, checks, a.verdict.Fault, verdict)
 			}
 			return verdict, err
 		}

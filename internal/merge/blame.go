@@ -14,16 +14,31 @@ import (
 const passesAfterFailure = 2
 
 // runAgain follows a run of the checks that failed. It returns a failure that repeats, and otherwise notes and counts the flake.
-func (b *branch) runAgain(ctx context.Context, commit string, checks []run.Check, verdict node.Verdict) (_ node.Verdict, err error) {
+func (b *branch) runAgain(ctx context.Context, commit string, checks []run.Check, verdict node.Verdict) (node.Verdict, error) {
 	failed := verdict.Fault
 	if failed == nil {
 		return verdict, nil
 	} else if failed.Result.Final {
 		return b.runAfterTimeout(ctx, commit, checks, verdict)
 	}
+	return b.confirm(ctx, commit, checks, failed, passesAfterFailure, false)
+}
+
+// clearFailure follows the first pass after a failure from ahead.
+func (b *branch) clearFailure(ctx context.Context, commit string, checks []run.Check, failed *run.Fault, passed node.Verdict) (node.Verdict, error) {
+	passedThere := passed.Machine == failed.Machine
+	if !failed.Result.Final {
+		return b.confirm(ctx, commit, checks, failed, passesAfterFailure-1, passedThere)
+	} else if !passedThere {
+		b.doubt(failed, passed)
+	}
+	return passed, nil
+}
+
+// confirm needs some more passes. A failure is a flake if its own machine has had one of them, or an earlier one.
+func (b *branch) confirm(ctx context.Context, commit string, checks []run.Check, failed *run.Fault, passes int, passedThere bool) (verdict node.Verdict, err error) {
 	b.Report.Activity("checking again, as " + failed.Cause())
-	passedThere := false
-	for range passesAfterFailure {
+	for range passes {
 		if verdict, err = b.runToConfirm(ctx, commit, checks, failed); err != nil || verdict.Fault != nil {
 			return verdict, err
 		}

@@ -27,6 +27,8 @@ type branch struct {
 	prefer func(machine string) bool
 	afresh bool
 	steers func(*run.Fault) bool
+	// only is set for the guard, to the one machine whose runs count.
+	only *string
 }
 
 // load reads a spec's integration branch, which is stored only once it has had a merge.

@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -63,11 +64,11 @@ func (b *branch) runOnce(ctx context.Context, commit string, checks []run.Check)
 		return node.Verdict{}, err
 	}
 	id := b.idOf(tree, checks, copied)
-	if verdict, passed := q.passes[tree]; passed && verdict.key == id.key {
+	if verdict, passed := q.passes[tree]; passed && verdict.key == id.key && b.takes(verdict.Machine) {
 		return verdict.Verdict, nil
 	}
 	verdict, err := b.runUnlessAhead(ctx, id, commit, checks)
-	if err == nil && verdict.Fault == nil {
+	if err == nil && verdict.Fault == nil && b.stillCopies(ctx, rules, copied) {
 		if q.passes == nil || len(q.passes) > maxPasses {
 			q.passes = map[string]pass{}
 		}
@@ -76,12 +77,20 @@ func (b *branch) runOnce(ctx context.Context, commit string, checks []run.Check)
 	return verdict, err
 }
 
+// stillCopies is false if the files from `copy` have changed since a digest, and so a run in between may have had either.
+func (b *branch) stillCopies(ctx context.Context, rules run.Rules, copied string) bool {
+	now, err := b.Node.Copied(ctx, rules.Copy)
+	return err == nil && now == copied
+}
+
 func (b *branch) idOf(tree string, checks []run.Check, copied string) runID {
-	return runID{tree, run.Digest(fmt.Sprintf("%q", checks), b.checkRules().Setup, copied, b.Node.Key())}
+	return runID{tree, run.Digest(fmt.Sprintf("%q", checks), b.checkRules().Setup, copied, b.Node.Key()), b.onlyMachine()}
 }
 
 func (b *branch) verification(commit string, checks []run.Check) node.Verification {
-	return node.Verification{Commit: commit, Base: cmp.Or(b.head, b.stored.Base()), Rules: b.checkRules(), Checks: checks, Prefer: b.preferred()}
+	return node.Verification{
+		Commit: commit, Base: cmp.Or(b.head, b.stored.Base()), Rules: b.checkRules(), Checks: checks, Prefer: b.preferred(), Elsewhere: b.onlyMachine() != "",
+	}
 }
 
 // runAfresh is for when what counts is how the checks fare now.
@@ -90,7 +99,10 @@ func (b *branch) runAfresh(ctx context.Context, commit string, checks []run.Chec
 		return node.Verdict{}, nil
 	}
 	began, q := time.Now(), b.queue()
-	verdict, err := b.runOnProven(ctx, b.verification(commit, checks))
+	verdict, err := b.runIfFree(ctx, b.verification(commit, checks))
+	if b.only != nil && errors.Is(err, node.ErrNoMachine) || err == nil && !b.takes(verdict.Machine) {
+		return node.Verdict{}, errOtherMachine
+	}
 	if err == nil && verdict.Fault == nil {
 		q.notePass(checks, time.Since(began))
 		if red := q.redTip; red != nil && (red.fault.Code == run.SetupFailed || slices.Contains(checks, red.fault.Command)) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"troupe/internal/guard"
 	"troupe/internal/node"
@@ -47,7 +48,7 @@ func (b *branch) countsOn(ctx context.Context, commit string, checks []run.Check
 	all := counts{}
 	var missing []run.Check
 	for _, check := range checks {
-		if count, known := b.queue().counts[b.countKey(tree, check)]; known {
+		if count, known := b.knownCount(tree, check); known {
 			all[check] = count
 		} else {
 			missing = append(missing, check)
@@ -65,6 +66,40 @@ func (b *branch) countsOn(ctx context.Context, commit string, checks []run.Check
 	return all, nil
 }
 
+// knownCount is that of the guard's machine. Another's will do while no machine has run more tests on the integration branch,
+// which for the daemon's own must be known: it then hides the loss of no test that has run.
+func (b *branch) knownCount(tree string, check run.Check) (_ guard.Count, known bool) {
+	q, machine := b.queue(), b.onlyMachine()
+	if b.afresh {
+		return guard.Count{}, false
+	} else if count, known := q.counts[b.countKey(tree, check, machine)]; known {
+		return count, true
+	}
+	last := q.lastRan[check]
+	if _, seen := last[""]; machine == "" && !seen {
+		return guard.Count{}, false
+	}
+	most := slices.Max(append(slices.Collect(maps.Values(last)), 0))
+	for other := range last {
+		if count, known := q.counts[b.countKey(tree, check, other)]; known && !count.Unknown && !count.None && count.Ran() >= most {
+			q.borrowed = true
+			return count, true
+		}
+	}
+	return guard.Count{}, false
+}
+
+// noteRan is for a tree that merges.
+func (b *branch) noteRan(tree string, checks []run.Check, machine string) {
+	q := b.queue()
+	if q.lastRan == nil || len(q.lastRan) > maxCounts {
+		q.lastRan = map[run.Check]map[string]int{}
+	}
+	for _, check := range checks {
+		q.lastRan[check] = remember(q.lastRan[check], machine, q.counts[b.countKey(tree, check, machine)].Ran())
+	}
+}
+
 func (b *branch) rememberCounts(tree string, checks []run.Check, v node.Verdict) counts {
 	q, all := b.queue(), countsOf(v, checks)
 	if q.counts == nil || len(q.counts) > maxCounts {
@@ -72,12 +107,12 @@ func (b *branch) rememberCounts(tree string, checks []run.Check, v node.Verdict)
 	}
 	for check, count := range all {
 		if v.Fault == nil || v.Fault.Command != check { // a failure may have come before the tests, and not last
-			q.counts[b.countKey(tree, check)] = count
+			q.counts[b.countKey(tree, check, v.Machine)] = count
 		}
 	}
 	return all
 }
 
-func (b *branch) countKey(tree string, check run.Check) string {
-	return run.Digest(tree, check.Command, check.Dir, b.Rules.Setup, b.Node.Key())
+func (b *branch) countKey(tree string, check run.Check, machine string) string {
+	return run.Digest(tree, check.Command, check.Dir, b.Rules.Setup, b.Node.Key(), machine)
 }

@@ -31,10 +31,10 @@ func (r *round) checksToMerge(ctx context.Context, merges []store.Merge) ([]run.
 }
 
 // noteCounted marks the checks of merges that have said how many tests they ran, which later work must not make fewer.
-func (b *branch) noteCounted(merges []store.Merge, tree string) {
+func (b *branch) noteCounted(merges []store.Merge, tree, machine string) {
 	for i, m := range merges {
 		merges[i].Counted = slices.DeleteFunc(slices.Clone(m.Checks), func(c run.Check) bool {
-			return slices.Contains(b.checksFor(nil), c) || !b.queue().counts[b.countKey(tree, c)].Reported
+			return slices.Contains(b.checksFor(nil), c) || !b.queue().counts[b.countKey(tree, c, machine)].Reported
 		})
 	}
 }

@@ -3,7 +3,6 @@ package merge
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -47,8 +46,9 @@ type part struct {
 type wanted struct {
 	id runID
 	node.Verification
-	last  *entry
-	opens bool
+	copied string
+	last   *entry
+	opens  bool
 }
 
 // forecast has its own copy of what it needs of a round, since it works beside that.
@@ -149,16 +149,17 @@ func (f *forecast) likeliest(ctx context.Context, room int) (runs []wanted, _ er
 			futures = append(futures, at)
 			continue
 		}
-		passing := f.chanceOf(at, s, f.idOf(s.tree, s.checks, copied))
-		futures = append(futures, at.afterPass(s, passing), at.afterFailure(s, f.idOf(s.tree, s.checks, copied), 1-passing))
-		for i, r := range s.runs {
-			w := wanted{id: f.idOf(r.tree, r.checks, copied), Verification: f.verification(r.commit, r.checks), last: s.entries[len(s.entries)-1], opens: i == 0 && at.todo[0].later}
+		id := f.idOf(s.tree, s.checks, copied)
+		passing := f.chanceOf(at, s, id)
+		futures = append(futures, at.afterPass(s, passing), at.afterFailure(s, id, 1-passing))
+		for i, w := range f.wantedFor(s, id, copied) {
+			w.copied, w.last, w.opens = copied, s.entries[len(s.entries)-1], i == 0 && at.todo[0].later
 			a, asked := q.lookUp(w.id)
 			switch known := a != nil && a.ended(); {
 			case asked || listed[w.id] || w.id == f.current && a == nil:
 			case known:
 				runs = append(runs, w)
-			case passing == 0 && (i > 0 || s.alone() || w.id == at.unowned):
+			case passing == 0 && (s.alone() || w.id == at.unowned):
 			case room > 0:
 				runs, room = append(runs, w), room-1
 			default:
@@ -170,9 +171,27 @@ func (f *forecast) likeliest(ctx context.Context, room int) (runs []wanted, _ er
 	return runs, nil
 }
 
+// wantedFor is a stack's run and, once a machine has passed that, the guard's runs on the same one.
+func (f *forecast) wantedFor(s guess, id runID, copied string) []wanted {
+	if len(s.checks) == 0 {
+		return nil
+	}
+	runs := []wanted{{id: id, Verification: f.verification(s.commit, s.checks)}}
+	a, _ := f.queue().lookUp(id)
+	if !a.passed() {
+		return runs
+	}
+	there := *f.on(a.verdict.Machine)
+	there.only = new(a.verdict.Machine)
+	for _, r := range s.revised {
+		runs = append(runs, wanted{id: there.idOf(r.tree, r.checks, copied), Verification: there.verification(r.commit, r.checks)})
+	}
+	return runs
+}
+
 func (f *forecast) chanceOf(at future, s guess, id runID) float64 {
 	a, _ := f.queue().lookUp(id)
-	_, isRed := f.red[fmt.Sprint(s.tree, s.checks)]
+	_, isRed := f.red[s.key()]
 	switch {
 	case a.passed():
 		return 1

@@ -9,11 +9,11 @@ import (
 	"troupe/internal/store"
 )
 
-// guess is a stack as a round would make it, with the runs that it would ask for: its own, and then the guard's.
+// guess is a stack as a round would make it, and revised has it without its edits to the tests.
 type guess struct {
 	stacking
-	merges []store.Merge
-	runs   []stacking
+	merges  []store.Merge
+	revised []stacking
 }
 
 // guesses are kept on an entry, so that forecasts repeat no git work. Only one forecast is made at a time.
@@ -43,7 +43,7 @@ func (f *forecast) stackOn(ctx context.Context, at future) (s guess, err error) 
 	}
 	if len(s.entries) > 0 {
 		if s.checks, err = r.checksToMerge(ctx, s.merges); err == nil && len(s.checks) > 0 {
-			s.runs, err = r.runsFor(ctx, s)
+			s.revised, err = r.revisionsOf(ctx, s)
 		}
 	}
 	if err == nil {
@@ -67,9 +67,9 @@ func (f *forecast) replayOn(ctx context.Context, e *entry, under stacking) (s st
 	return s, err
 }
 
-// runsFor also marks the merges that edit the tests, which later stacks are checked without.
-func (r *round) runsFor(ctx context.Context, s guess) ([]stacking, error) {
-	runs, bases := []stacking{s.stacking}, []string{r.tip()}
+// revisionsOf also marks the merges that edit the tests, which later stacks are checked without.
+func (r *round) revisionsOf(ctx context.Context, s guess) (runs []stacking, _ error) {
+	bases := []string{r.tip()}
 	checks := slices.DeleteFunc(slices.Clone(s.checks), guard.OnlyLooks)
 	if r.Rules.EditTests || len(checks) == 0 {
 		return runs, nil

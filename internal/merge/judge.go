@@ -31,10 +31,11 @@ type stacking struct {
 }
 
 func (s stacking) alone() bool { return len(s.entries) == 1 }
+func (s stacking) key() string { return fmt.Sprint(s.tree, s.checks) }
 
 // judge runs the checks and the guard. With sure set, a failure counts only if it repeats, or is one that the tip is known to have.
 func (r *round) judge(ctx context.Context, s stacking, sure bool) (g guarded, slow bool, err error) {
-	key := fmt.Sprint(s.tree, s.checks)
+	key := s.key()
 	earlier, failedBefore := r.red[key]
 	verdict := earlier.Verdict
 	if !failedBefore {

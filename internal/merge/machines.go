@@ -20,10 +20,14 @@ const (
 	maxUnproven = 3
 	// doubtLasts is how long a machine is passed over, once another has passed what it failed.
 	doubtLasts = 10 * time.Minute
+	// maxGuardTries is how many machines may be lost under the guard.
+	maxGuardTries = 4
+	// leastWait is how long a free machine may take to begin a run.
+	leastWait = 5 * time.Second
 )
 
-// machines are those that have given a queue a verdict, by name.
-type machines struct {
+// standings are those of the machines that have given a queue a verdict, by name.
+type standings struct {
 	mu    sync.Mutex
 	known map[string]standing
 }
@@ -34,7 +38,7 @@ type standing struct {
 	doubtEnds time.Time
 }
 
-func (m *machines) note(v node.Verdict) {
+func (m *standings) note(v node.Verdict) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.known[v.Machine]
@@ -42,7 +46,7 @@ func (m *machines) note(v node.Verdict) {
 	m.known = remember(m.known, v.Machine, s)
 }
 
-func (m *machines) count(matches func(name string, s standing) bool) (count int) {
+func (m *standings) count(matches func(name string, s standing) bool) (count int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for name, s := range m.known {
@@ -53,7 +57,7 @@ func (m *machines) count(matches func(name string, s standing) bool) (count int)
 	return count
 }
 
-func (m *machines) standing(name string) standing {
+func (m *standings) standing(name string) standing {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.known[name]
@@ -61,15 +65,14 @@ func (m *machines) standing(name string) standing {
 
 func (s standing) doubted() bool { return time.Now().Before(s.doubtEnds) }
 
-func (m *machines) isProven(name string) bool    { return m.standing(name).proven }
-func (m *machines) isUndoubted(name string) bool { return !m.standing(name).doubted() }
-func (m *machines) doubted() int {
+func (m *standings) isProven(name string) bool    { return m.standing(name).proven }
+func (m *standings) isUndoubted(name string) bool { return !m.standing(name).doubted() }
+func (m *standings) doubted() int {
 	return m.count(func(_ string, s standing) bool { return s.doubted() })
 }
-func (m *machines) hasOthers() bool {
+func (m *standings) hasOthers() bool {
 	return m.count(func(name string, _ standing) bool { return name != "" }) > 0
 }
-func (m *machines) areSeveral() bool { return m.count(func(string, standing) bool { return true }) > 1 }
 
 // doubt is for a failure that another machine has not had.
 func (b *branch) doubt(failed *run.Fault, passed node.Verdict) {
@@ -188,27 +191,72 @@ func (b *branch) runAfterTimeout(ctx context.Context, commit string, checks []ru
 	return verdict, err
 }
 
-// guardOnOneMachine judges a commit that has passed. Machines may skip different tests, so what it finds against the work
-// from the runs of several is found again from the runs of one.
+// errOtherMachine is for a run of the guard's that its machine could not take.
+var errOtherMachine = errors.New("the machine that passed the checks could not run them again for the guard; see `troupe machine list`, and retry")
+
+// guardOnOneMachine judges a commit that has passed, only from runs on the machine that passed it, since machines may skip different tests.
+// It begins again from a new pass if that machine is lost or busy, and once for a finding against the work that another machine has had a part in.
 func (b *branch) guardOnOneMachine(ctx context.Context, commit string, checks []run.Check, passed node.Verdict,
 	judge func(*branch, node.Verdict) (guarded, error),
 ) (guarded, error) {
-	g, err := judge(b, passed)
-	if err != nil || g.fewer == nil && (g.fault == nil || g.fault.Command == run.Check{}) || !b.queue().machines.areSeveral() {
+	for try := 1; ; try++ {
+		there := *b.on(passed.Machine)
+		there.only, there.afresh, b.queue().borrowed = new(passed.Machine), try > 1, false
+		g, err := judge(&there, passed)
 		g.machine = passed.Machine
-		return g, err
+		against := err == nil && (g.fewer != nil || g.fault != nil && g.fault.Command != run.Check{})
+		doubtful := against && try == 1 && (passed.Machine != "" || b.queue().borrowed)
+		if !doubtful && !errors.Is(err, errOtherMachine) || try == maxGuardTries {
+			return g, err
+		}
+		if passed, err = b.runAfresh(ctx, commit, checks); err == nil {
+			passed, err = b.runAgain(ctx, commit, checks, passed)
+		}
+		if err != nil || passed.Fault != nil {
+			return guarded{fault: passed.Fault}, err
+		}
 	}
-	if passed, err = b.runAfresh(ctx, commit, checks); err == nil {
-		passed, err = b.runAgain(ctx, commit, checks, passed)
+}
+
+// runIfFree gives up a guard's run that does not begin soon, since its machine may have taken a run ahead that hangs.
+func (b *branch) runIfFree(ctx context.Context, v node.Verification) (node.Verdict, error) {
+	q := b.queue()
+	if b.onlyMachine() == "" || b.afresh || !q.hasRunsAhead() {
+		return b.runOnProven(ctx, v)
 	}
-	if err != nil || passed.Fault != nil {
-		return guarded{fault: passed.Fault}, err
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	patience := time.AfterFunc(max(q.longestOf(v.Checks)/4, leastWait), func() { cancel(errOtherMachine) })
+	defer patience.Stop()
+	impatient := *b
+	impatient.Report = beginning{b.Report, patience}
+	verdict, err := impatient.runOnProven(ctx, v)
+	if err != nil && errors.Is(context.Cause(ctx), errOtherMachine) {
+		err = errOtherMachine
 	}
-	there := *b.on(passed.Machine)
-	there.afresh, b.queue().counts = true, nil
-	g, err = judge(&there, passed)
-	g.machine = passed.Machine
-	return g, err
+	return verdict, err
+}
+
+// beginning stops a timer once a run has begun.
+type beginning struct {
+	node.Reporter
+	timer *time.Timer
+}
+
+func (b beginning) Activity(text string) {
+	b.timer.Stop()
+	b.Reporter.Activity(text)
+}
+
+// takes reports whether a machine's runs count for the branch.
+func (b *branch) takes(machine string) bool { return b.only == nil || *b.only == machine }
+
+// onlyMachine is empty for the daemon's own, and for any.
+func (b *branch) onlyMachine() string {
+	if b.only == nil {
+		return ""
+	}
+	return *b.only
 }
 
 // setCheckedOn records where the checks have last passed with these merges.

@@ -43,13 +43,16 @@ type queue struct {
 	passes  map[string]pass
 	longest map[run.Check]time.Duration
 	redTip  *redTip
+	// lastRan is how many tests a check ran at each machine's last merge. borrowed is set once the guard has taken another machine's count.
+	lastRan  map[run.Check]map[string]int
+	borrowed bool
 	// runsInTurn counts the runs that were not ahead. lagging is set if the last round took only part of its batch, and still needed one.
 	runsInTurn int
 	lagging    bool
 	// outran is set if the turn's own run has beaten the last one from ahead, and so the next is not waited for.
 	outran bool
 
-	machines machines
+	machines standings
 
 	starting sync.Mutex
 	start    start

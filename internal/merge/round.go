@@ -120,7 +120,8 @@ func (r *round) try(ctx context.Context, batch []*entry, whole bool) error {
 		if err := r.noteEdits(ctx, stacked, merges, r.checksFor(slices.Concat(r.stored.Merges, merges)), g); err != nil {
 			return err
 		}
-		r.noteCounted(merges, tree)
+		r.noteRan(tree, s.checks, g.machine)
+		r.noteCounted(merges, tree, g.machine)
 		merges[len(merges)-1].Passed = &store.Passed{Tree: tree, Checks: s.checks}
 		for i := range merges {
 			merges[i].Checked = len(s.checks) > 0

@@ -42,7 +42,9 @@ type checker struct {
 	name string
 	// A broken one fails every check, and one that is lost gives no verdict. extraTests are those that the others skip.
 	busy, broken, hangs, lost bool
-	slowness, extraTests      int
+	// One that skips does so with the test that finds a bug. flakes is how many runs it has yet to fail for no reason.
+	skips                        bool
+	slowness, extraTests, flakes int
 }
 
 // result is how a candidate fared, and after how many checks' time.
@@ -137,10 +139,14 @@ func (f *fleet) Verify(ctx context.Context, v node.Verification, report node.Rep
 		takes, failed = v.Rules.Limit, run.CommandResult{Failure: "timed out", Final: true}
 	case c.broken:
 		takes, failed = time.Second, run.CommandResult{Failure: "exited with 127", Output: "check: not found"}
-	case !content.passes() && content[tests] != gutted:
+	case c.flakes > 0 || !content.passes() && content[tests] != gutted && !c.skips:
+		c.flakes--
 		failed = run.CommandResult{Failure: "exited with 1", Output: "FAIL: a test"}
 	}
 	verdict := node.Verdict{Machine: c.name, Counts: slices.Repeat([]guard.Count{{Reported: true, Passed: 5 + c.extraTests}}, len(v.Checks))}
+	if slices.Contains(slices.Collect(maps.Values(content)), "silencing") {
+		verdict.Counts[0].Passed--
+	}
 	f.mu.Unlock()
 	select {
 	case <-time.After(takes):
