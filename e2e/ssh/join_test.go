@@ -4,6 +4,8 @@ package ssh
 
 import (
 	"fmt"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -33,10 +35,13 @@ func TestANodeJoinsWithAPasswordThatNoWorkerCanRead(t *testing.T) {
 	there.Troupe("node", "--join", address).Exits(1).Warns("needs credentials", "cluster.creds")
 	there.Troupe("node", "--join", "nats://me:wrong@"+address).Exits(1).Warns("refused the credentials")
 	rig.Lacks(t, there.Troupe("node", url).Exits(2).Stderr, password)
-	node := there.Background("node", "--join", url, "--name", "one", "--slots", "2")
+	signal.Ignore(syscall.SIGHUP) // as nohup does
+	node := there.With("BROKER_URL", "nats://m%65:"+strings.ReplaceAll(password, "-", "%2D")+"@"+address).Background("node", "--join", url, "--name", "one", "--slots", "2")
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	node.Err.Await("joined")
+	rig.Must(t, node.Process.Signal(syscall.SIGHUP))
 	for _, file := range []string{"cmdline", "environ"} {
-		rig.Lacks(t, r.Read(fmt.Sprintf("/proc/%d/%s", node.Process.Pid, file)), password)
+		rig.Lacks(t, r.Read(fmt.Sprintf("/proc/%d/%s", node.Process.Pid, file)), password, "BROKER_URL")
 	}
 
 	r.Configure("cluster: " + address + "\n")

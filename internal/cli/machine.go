@@ -178,6 +178,6 @@ func (a *app) removeMachine(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	a.print(fmt.Sprintf("removed %s; its runs go on elsewhere, but for those with --on\nIts files stay on %s, in %s.", record.Name, record.Host, strings.Join(record.Files(), " and ")))
+	a.print(fmt.Sprintf("removed %s; its runs go on elsewhere; one with --on %[1]s ends, and can be resumed with another\nIts files stay on %[2]s, in %[3]s.", record.Name, record.Host, strings.Join(record.Files(), " and ")))
 	return nil
 }

@@ -68,7 +68,8 @@ func becomeNode(start machines.Start, join string) error {
 	}
 	host, _ := os.Hostname() // NameFor has a name for none
 	start.Name, start.URL, start.Credentials = cmp.Or(start.Name, machines.NameFor(host)), url, string(credentials)
-	return execNode(start, withoutCredentials(os.Environ(), join, string(credentials)))
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return config.HasClusterLogin(pair, url) })
+	return execNode(start, withoutCredentials(env, join, string(credentials)))
 }
 
 // withoutCredentials drops the variables that the URL or its password may have come from.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +20,9 @@ const (
 	beatsPerLease = 6
 	settleTime    = 500 * time.Millisecond
 )
+
+// Platform is this machine's GOOS/GOARCH.
+const Platform = runtime.GOOS + "/" + runtime.GOARCH
 
 // Status is a node, as last heard.
 type Status struct {

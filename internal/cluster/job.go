@@ -20,6 +20,11 @@ type Needs struct {
 	Detail string
 }
 
+// Allows goes by a node's name and platform.
+func (n Needs) Allows(s Status) bool {
+	return (n.Names == nil || slices.Contains(n.Names, s.Name)) && (n.Platforms == nil || slices.Contains(n.Platforms, s.Platform))
+}
+
 // Job is a request for a slot on a node, and then the hold on that slot.
 type Job struct {
 	home   *Home
@@ -34,6 +39,7 @@ type Job struct {
 	node     string
 	slot     int
 	delivery uint64
+	refused  int // one more than the beat since which JetStream has refused to queue it, or 0
 	err      error
 	hold     *Link // has no data, and lasts while both ends want the job
 }
@@ -162,6 +168,5 @@ func (h *Home) grant(m *message) {
 }
 
 func (h *Home) eligible(m *member, needs Needs) bool {
-	return m.Version == h.version && (needs.Names == nil || slices.Contains(needs.Names, m.Name)) &&
-		(needs.Platforms == nil || slices.Contains(needs.Platforms, m.Platform))
+	return m.Version == h.version && needs.Allows(m.Status)
 }

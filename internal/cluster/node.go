@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -165,7 +164,7 @@ func (n *node) hear(m *message) *daemon {
 
 // report sends the status to a daemon, with the problem of one of its own queues.
 func (n *node) report(address string) {
-	s := Status{Name: n.Name, Version: n.Version, Platform: runtime.GOOS + "/" + runtime.GOARCH, Slots: n.Slots, Checking: n.taken[n.Slots+1]}
+	s := Status{Name: n.Name, Version: n.Version, Platform: Platform, Slots: n.Slots, Checking: n.taken[n.Slots+1]}
 	for _, taken := range n.taken[:n.Slots+1] {
 		if taken {
 			s.Busy++

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -128,13 +129,31 @@ func (h *Home) publish() {
 		if err != nil {
 			stream = nil
 			wait(h.ctx, time.After(retryDelay))
-			h.mu.Lock()
-			if j.waiting() && errors.Is(err, jetstream.ErrMaximumConsumersLimit) { // or it would hold up the other queues
-				j.finish(fmt.Errorf("make a queue in the cluster: %w: raise the NATS account's max_consumers", err))
-			}
-			h.offerAgain()
-			h.mu.Unlock()
 		}
+		h.mu.Lock()
+		if err == nil {
+			j.refused = 0
+		} else {
+			h.failIfRefused(j, err)
+			h.offerAgain()
+		}
+		h.mu.Unlock()
+	}
+}
+
+// failIfRefused ends a job that the broker has refused for a lease, or it would wait for ever and hold up the others. The caller holds mu.
+func (h *Home) failIfRefused(j *Job, err error) {
+	_, isAPI := errors.AsType[*jetstream.APIError](err)
+	if !j.waiting() || !isAPI && !errors.Is(err, jetstream.ErrNoStreamResponse) && !errors.Is(err, nats.ErrNoResponders) {
+		return
+	}
+	for _, behind := range slices.Concat(h.unsent, []*Job{j}) {
+		behind.refused = cmp.Or(behind.refused, h.beat+1)
+	}
+	if errors.Is(err, jetstream.ErrMaximumConsumersLimit) {
+		j.finish(fmt.Errorf("make a queue in the cluster: %w: raise the NATS account's max_consumers", err))
+	} else if h.beat-max(h.connected, j.refused-1) > beatsPerLease {
+		j.finish(fmt.Errorf("the cluster has refused the job for %s: %w: check that its JetStream is on, has free disk, and is within the account's limits", h.lease, err))
 	}
 }
 

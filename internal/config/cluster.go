@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"slices"
@@ -54,6 +55,26 @@ func ParseCluster(text string) (urls string, credentials Secret, _ error) {
 		bare = append(bare, strings.TrimSuffix(u.String(), "/"))
 	}
 	return strings.Join(bare, ","), credentials, nil
+}
+
+// loginBeforeHost has a scheme, credentials, a host and a port.
+var loginBeforeHost = lazy.Regexp(`(?:([A-Za-z][\w+.-]*)://)?([^\s/,]+)@(?:\[([^\]]+)\]|([\w.-]+))(?::(\d+))?`)
+
+// HasClusterLogin reports whether a text has credentials before a host of these URLs. Those for another service on that host do not count.
+func HasClusterLogin(text, urls string) bool {
+	if urls == "" {
+		return false
+	}
+	for _, m := range loginBeforeHost().FindAllStringSubmatch(text, -1) {
+		scheme, credentials, host, port := strings.ToLower(m[1]), m[2], m[3]+m[4], m[5]
+		isNATS := slices.Contains([]string{"nats", "tls", "ws", "wss"}, scheme) || scheme == "" && port == "" && strings.Contains(credentials, ":")
+		for part := range strings.SplitSeq(urls, ",") {
+			if u, err := url.Parse(part); err == nil && strings.EqualFold(u.Hostname(), host) && (isNATS || port == cmp.Or(u.Port(), "4222")) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (v value) cluster(c *Config) error {

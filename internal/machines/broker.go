@@ -128,8 +128,9 @@ func (b *broker) connect(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
+	keepConn := context.AfterFunc(ctx, conn.Close) // NewHome waits out an election
 	home, err := cluster.NewHome(conn, b.manager.id, version, b.lease)
-	if err != nil {
+	if keepConn(); err != nil {
 		return err
 	}
 	defer home.Close()
@@ -179,7 +180,7 @@ func (b *broker) matchKeepers(ctx context.Context, keeping *sync.WaitGroup, logi
 			continue
 		}
 		ctx, stop := context.WithCancel(ctx)
-		k := &keeper{Record: r, manager: b.manager, broker: login, version: version, lease: b.lease, stop: stop, done: make(chan struct{})}
+		k := &keeper{Record: r, manager: b.manager, login: login, version: version, lease: b.lease, stop: stop, done: make(chan struct{})}
 		b.keepers[r.Name] = k
 		keeping.Go(func() {
 			defer close(k.done)

@@ -29,7 +29,7 @@ var errNoProgram = errors.New("troupe is missing there")
 type keeper struct {
 	Record
 	manager *Manager
-	broker  cluster.Login
+	login   cluster.Login
 	version string
 	lease   time.Duration
 	stop    context.CancelFunc
@@ -114,7 +114,7 @@ func (k *keeper) connect(ctx context.Context) error {
 
 	// If this write fails, ssh has ended, and says why.
 	_, _ = input.Write(startText(k.program(k.version), Start{
-		Name: k.Name, Slots: k.Slots, Lease: k.lease, Credentials: k.broker.User + ":" + k.broker.Password,
+		Name: k.Name, Slots: k.Slots, Lease: k.lease, Credentials: k.login.User + ":" + k.login.Password,
 	}))
 	frames := &frameWriter{to: input}
 	go func() {
@@ -168,7 +168,7 @@ func (k *keeper) relay(from *bufio.Reader, to io.Writer, complaints *lines, end 
 		return err
 	}
 	complaints.take() // what the shell has said so far explains no later end
-	broker, err := k.broker.Dial()
+	broker, err := k.login.Dial()
 	if err != nil {
 		return err
 	}

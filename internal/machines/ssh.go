@@ -9,6 +9,7 @@ import (
 	"io"
 	"os/exec"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -36,8 +37,18 @@ const (
 	exitNoProgram = 87
 )
 
-// keptFromSSH matches what a SendEnv in the user's ssh settings must not be able to send.
-var keptFromSSH = lazy.Regexp(`(?i:KEY|TOKEN|SECRET|PASSWORD)|^(DEEPSEEK|DSH|NATS|TROUPE)_`)
+var (
+	keyVariable = lazy.Regexp(`(?i:(API_?KEY|AUTH_TOKEN)$)|^(DEEPSEEK|DSH|NATS|TROUPE)_`)
+	natsLogin   = lazy.Regexp(`(?i)\b(nats|tls)://[^\s/]+@`)
+)
+
+// forSSH leaves out provider keys and logins to NATS, which a SendEnv must not be able to send. A ProxyCommand may need any other secret.
+func forSSH(env dsh.Env) dsh.Env {
+	keys := dsh.Launch{Env: env}.ProviderKeys()
+	return env.Only(func(name string) bool {
+		return !keyVariable().MatchString(name) && !natsLogin().MatchString(env[name]) && !slices.Contains(keys, strings.TrimSpace(env[name]))
+	})
+}
 
 // ssh is the user's own program and settings, aimed at one host.
 type ssh struct {
@@ -75,7 +86,7 @@ func (s ssh) command(ctx context.Context, script string) (*exec.Cmd, error) {
 		args = append(args, "-o", option)
 	}
 	cmd := exec.CommandContext(ctx, program, append(args, "--", s.host, "exec /bin/sh -c '"+script+"'")...)
-	cmd.Dir, cmd.Env = "/", s.env.Only(func(name string) bool { return !keptFromSSH().MatchString(name) }).List()
+	cmd.Dir, cmd.Env = "/", forSSH(s.env).List()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !s.mayPrompt}
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 2*time.Second
 	return cmd, nil

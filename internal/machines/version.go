@@ -6,14 +6,15 @@ import (
 	"debug/buildinfo"
 	"fmt"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
+
+	"troupe/internal/cluster"
 )
 
 // Platform is this machine's GOOS/GOARCH.
-const Platform = runtime.GOOS + "/" + runtime.GOARCH
+const Platform = cluster.Platform
 
 // hashPrefix starts the version of a build that names no commit, and so has no twin for another platform.
 const hashPrefix = "sha256-"

@@ -56,6 +56,7 @@ func loginEnvironment(ctx context.Context, shell, command string, base []string)
 		cmd := exec.CommandContext(limited, shell, append(flags, "-c", command)...)
 		var output tail
 		cmd.Env, cmd.Stdout, cmd.SysProcAttr = base, &output, &syscall.SysProcAttr{Setsid: true}
+		cmd.Cancel = func() error { return killGroup(cmd.Process) }
 		cmd.WaitDelay = time.Second // for a job that the shell leaves running
 		_ = cmd.Run()               // the output tells
 		cancel()
@@ -64,6 +65,14 @@ func loginEnvironment(ctx context.Context, shell, command string, base []string)
 		}
 	}
 	return nil
+}
+
+// killGroup ends a child that leads its own group, with what it waits for. Until the child is reaped, no other group can have its id.
+func killGroup(leader *os.Process) error {
+	if err := leader.Signal(syscall.Signal(0)); err != nil || leader.Pid <= 1 {
+		return err
+	}
+	return syscall.Kill(-leader.Pid, syscall.SIGKILL)
 }
 
 // tail keeps the end of what a shell prints.

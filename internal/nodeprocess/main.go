@@ -25,9 +25,6 @@ import (
 	"troupe/internal/render"
 )
 
-// stopLimit bounds a clean stop. At the exit the supervisors end what is left.
-const stopLimit = 30 * time.Second
-
 // Main takes the arguments after machines.NodeCommand.
 func Main(args []string) int {
 	if len(args) == 1 && args[0] == environmentCommand {
@@ -61,13 +58,18 @@ func serve(args []string) error {
 		return errors.New("a worker cannot start a node; run this in a shell of your own")
 	}
 
-	signalled, release := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt, syscall.SIGHUP)
+	stopping := []os.Signal{syscall.SIGTERM, os.Interrupt}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		stopping = append(stopping, syscall.SIGHUP)
+	}
+	signalled, release := signal.NotifyContext(context.Background(), stopping...)
 	defer release()
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a log that nobody reads must not end a clean stop
+	// A log that nobody reads must not end a clean stop, and commands must not inherit an ignored SIGHUP.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
 	context.AfterFunc(signalled, func() { stop(nil) })
-	context.AfterFunc(ctx, func() { time.AfterFunc(stopLimit, func() { os.Exit(1) }) })
+	context.AfterFunc(ctx, func() { time.AfterFunc(remote.StopLimit, func() { os.Exit(1) }) }) // the supervisors end what is left
 
 	switch {
 	case start.Prove:
@@ -105,7 +107,9 @@ func join(ctx context.Context, start machines.Start) error {
 	if err != nil {
 		return err
 	}
-	slog.Info("joined", "cluster", start.URL, "name", options.Name, "slots", options.Slots, "version", options.Version)
+	options.Started = func() {
+		slog.Info("joined", "cluster", start.URL, "name", options.Name, "slots", options.Slots, "version", options.Version)
+	}
 	defer slog.Info("stopped")
 	return remote.Serve(ctx, conn, options)
 }

@@ -71,13 +71,11 @@ func (d *directory) Load(ctx context.Context, w local.Worker, l local.Loading) e
 	return err
 }
 
-func (d *directory) Provide(ctx context.Context, w local.Worker, slot int) (local.Provision, error) {
-	copied, err := d.env.Copied(ctx, w.Run.Merge.Copy)
-	if err != nil {
-		return local.Provision{}, err
-	}
-	d.locked(func() { d.copy = w.Run.Merge.Copy })
-	p, err := askOf(ctx, d, provide, w, providing{slot, copied})
+func (d *directory) Provide(ctx context.Context, w local.Worker, slot int) (p local.Provision, _ error) {
+	err := d.offerCopies(ctx, w.Run.Merge.Copy, func(digest string) (err error) {
+		p, err = askOf(ctx, d, provide, w, providing{slot, digest})
+		return err
+	})
 	if p.Fault != nil {
 		p.Fault.Machine = d.machine
 	}

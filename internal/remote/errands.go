@@ -135,12 +135,12 @@ func (f *Fleet) Verify(ctx context.Context, e *local.Environment, check node.Ver
 	if h == nil || len(checkers(h, preferred(h, needs, check))) == 0 {
 		return verdict, node.ErrNoMachine
 	}
-	copied, err := e.Copied(ctx, check.Rules.Copy)
-	if err := cmp.Or(err, e.StaysHere(ctx, check.Rules)); err != nil {
+	err := e.StaysHere(ctx, check.Rules)
+	if err != nil {
 		return verdict, err
 	}
 	for range maxTries {
-		if verdict, err = f.verifyOnce(ctx, e, h, preferred(h, needs, check), checking{check, copied}, report); !node.IsCutOff(err) {
+		if verdict, err = f.verifyOnce(ctx, e, h, preferred(h, needs, check), check, report); !node.IsCutOff(err) {
 			break
 		}
 	}
@@ -150,7 +150,7 @@ func (f *Fleet) Verify(ctx context.Context, e *local.Environment, check node.Ver
 	return verdict, err
 }
 
-func (f *Fleet) verifyOnce(ctx context.Context, e *local.Environment, h *cluster.Home, needs cluster.Needs, c checking, report node.Reporter) (none node.Verdict, _ error) {
+func (f *Fleet) verifyOnce(ctx context.Context, e *local.Environment, h *cluster.Home, needs cluster.Needs, check node.Verification, report node.Reporter) (none node.Verdict, _ error) {
 	holder := rand.Text()
 	job := h.Offer(needs, holder, false)
 	defer job.Release()
@@ -173,8 +173,12 @@ func (f *Fleet) verifyOnce(ctx context.Context, e *local.Environment, h *cluster
 	}
 	v := f.visit(e, machine, holder, report)
 	defer v.close()
-	c.Slot, v.copy = slot, c.Rules.Copy
-	verdict, err := ask(ctx, v, verify, c)
+	check.Slot = slot
+	var verdict node.Verdict
+	err = v.offerCopies(ctx, check.Rules.Copy, func(digest string) (err error) {
+		verdict, err = ask(ctx, v, verify, checking{check, digest})
+		return err
+	})
 	if verdict.Machine = machine; verdict.Fault != nil {
 		verdict.Fault.Machine = machine
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -162,7 +161,7 @@ func needsOfRun(ctx context.Context, e *local.Environment, r run.Run, machine st
 
 func needsOfCheck(e *local.Environment, rules run.Rules) cluster.Needs {
 	needs, _ := needsOf(e, rules, "", fitness{}) // only a named machine can be refused
-	needs.Check, needs.Platforms = true, append([]string{runtime.GOOS + "/" + runtime.GOARCH}, e.Config().Machines.Platforms...)
+	needs.Check, needs.Platforms = true, append([]string{cluster.Platform}, e.Config().Machines.Platforms...)
 	return needs
 }
 
@@ -171,7 +170,7 @@ func matching(h *cluster.Home, needs cluster.Needs) (present, absent []cluster.S
 	var troubled []cluster.Status
 	for _, n := range h.Nodes() {
 		switch n.Problem = n.ProblemWith(needs); {
-		case needs.Names != nil && !slices.Contains(needs.Names, n.Name), needs.Platforms != nil && !slices.Contains(needs.Platforms, n.Platform):
+		case !needs.Allows(n):
 		case !n.Present:
 			absent = append(absent, n)
 		case n.Problem != "":

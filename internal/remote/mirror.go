@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"troupe/internal/api"
 	"troupe/internal/git"
 	"troupe/internal/local"
 	"troupe/internal/run"
@@ -139,7 +138,7 @@ func (m *mirror) replaceCopies(ctx context.Context, p *peer, digest string) erro
 	if err != nil {
 		return err
 	}
-	archive, err := copies.call(ctx, p, api.None{})
+	archive, err := copies.call(ctx, p, digest)
 	if err == nil {
 		err = p.take(ctx, archive, func(r io.Reader) error { return unpack(tar.NewReader(r), m.repo.Root) })
 	}

@@ -176,7 +176,7 @@ type failure struct {
 }
 
 func sentinels() []error {
-	return []error{dsh.ErrHostLost, git.ErrNoWorktree, node.ErrLost}
+	return []error{dsh.ErrHostLost, git.ErrNoWorktree, errCopiesChanged, node.ErrLost}
 }
 
 func failureOf(err error) *failure {

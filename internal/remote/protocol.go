@@ -37,12 +37,12 @@ const (
 
 // What a node asks of a daemon.
 const (
-	fetch    method[wanted, cluster.Object]   = "fetch"
-	copies   method[api.None, cluster.Object] = "copies"
-	deliver  method[delivery, api.None]       = "deliver"
-	happened notice[[]event]                  = "events"
-	activity notice[string]                   = "activity"
-	note     notice[string]                   = "note"
+	fetch    method[wanted, cluster.Object] = "fetch"
+	copies   method[string, cluster.Object] = "copies"
+	deliver  method[delivery, api.None]     = "deliver"
+	happened notice[[]event]                = "events"
+	activity notice[string]                 = "activity"
+	note     notice[string]                 = "note"
 )
 
 type (

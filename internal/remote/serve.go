@@ -1,10 +1,12 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -30,7 +32,12 @@ type Options struct {
 	Slots         int
 	// Env is that of its hosts and commands, with its provider keys.
 	Env map[string]string
+	// Started, if set, is called once the node has its directory to itself.
+	Started func()
 }
+
+// StopLimit bounds a node's clean stop.
+const StopLimit = 30 * time.Second
 
 // server is a node.
 type server struct {
@@ -62,11 +69,14 @@ func Serve(ctx context.Context, conn *cluster.Conn, o Options) error {
 		return err
 	}
 	s := &server{Machine: &local.Machine{Home: home.Dir(dir), Outer: o.Home, Context: ctx}, caller: api.Caller{Dir: dir, Env: o.Env}}
-	lock := flock.New(s.Home.Join("lock"))
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+	lock, err := awaitNamesake(ctx, s.Home.Join("lock"), o)
+	if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
+	if o.Started != nil {
+		o.Started()
+	}
 	if s.caller.CacheDir, err = home.Cache(); err != nil {
 		return err
 	}
@@ -89,6 +99,23 @@ func Serve(ctx context.Context, conn *cluster.Conn, o Options) error {
 	defer s.Hosts.Close()
 	defer s.Close()
 	return cluster.Serve(ctx, conn, cluster.NodeOptions{Name: o.Name, Version: o.Version, Slots: o.Slots, Fit: s.checkFit, Handle: s.handle})
+}
+
+// awaitNamesake takes the node's lock, and gives one that holds it the time to stop.
+func awaitNamesake(ctx context.Context, file string, o Options) (*flock.Flock, error) {
+	const patience = StopLimit + 5*time.Second
+	lock := flock.New(file)
+	if locked, err := lock.TryLock(); locked || err != nil {
+		return lock, err
+	}
+	slog.Warn("waiting for another node of this name to stop", "name", o.Name, "limit", patience)
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf(
+		"another node named %s is running in %s, perhaps for another daemon; stop that one, or give this one another name with --name", o.Name, o.Home))
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return lock, nil
 }
 
 // checkFit keeps a node from taking jobs only to fail them, as one with no key or an empty balance would the whole queue.

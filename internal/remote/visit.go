@@ -1,19 +1,15 @@
 package remote
 
 import (
-	"archive/tar"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"slices"
 	"sync"
 
 	"troupe/internal/api"
 	"troupe/internal/cluster"
-	"troupe/internal/git"
 	"troupe/internal/local"
 	"troupe/internal/merge"
 	"troupe/internal/node"
@@ -73,8 +69,10 @@ func ask[P, R any](ctx context.Context, v *visit, m method[P, R], params P) (res
 	return result, err
 }
 
-// isRepeatable is false of the calls whose second answer would lack what the first had done.
-func isRepeatable(name string) bool { return name != string(provide) && name != string(setAside) }
+// isRepeatable is false of the calls whose second answer would lack what the first had done, and of a check, whose job may be lost too.
+func isRepeatable(name string) bool {
+	return name != string(provide) && name != string(setAside) && name != string(verify)
+}
 
 func (v *visit) dial(ctx context.Context) error {
 	if v.peer != nil && v.peer.ctx.Err() == nil {
@@ -137,30 +135,12 @@ func (v *visit) answerNode(p *peer) {
 		}
 		return p.put(ctx, func(to io.Writer) error { return repo.Bundle(ctx, to, w.Commits, w.Has) })
 	})
-	copies.on(p, func(ctx context.Context, _ api.None) (cluster.Object, error) {
-		return p.put(ctx, func(to io.Writer) error { return v.packCopies(ctx, to) })
+	copies.on(p, func(ctx context.Context, digest string) (cluster.Object, error) {
+		return p.put(ctx, func(to io.Writer) error { return v.packCopies(ctx, to, digest) })
 	})
 	deliver.on(p, func(ctx context.Context, d delivery) (api.None, error) {
 		return api.None{}, p.take(ctx, d.Bundle, func(bundle io.Reader) error { return v.receive(ctx, d, bundle) })
 	})
-}
-
-func (v *visit) packCopies(ctx context.Context, to io.Writer) error {
-	var globs []string
-	v.locked(func() { globs = v.copy })
-	if !slices.Contains(v.env.Config().Machines.Copy, v.machine) {
-		return fmt.Errorf("it may not get the project's `copy` files; add it to `machines.copy` in %s", v.env.SettingsFile())
-	}
-	scratch, err := v.env.ScratchDir()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = git.RemoveAll(scratch) }() // the next daemon removes what is left
-	archive := tar.NewWriter(to)
-	if err := v.env.CopyTo(ctx, globs, scratch); err != nil {
-		return err
-	}
-	return errors.Join(archive.AddFS(os.DirFS(scratch)), archive.Close())
 }
 
 // receive keeps a worker's files under a ref before the node hears that they are home.

@@ -3,6 +3,7 @@ package worker
 import (
 	"strings"
 
+	"troupe/internal/config"
 	"troupe/internal/dsh"
 	"troupe/internal/lazy"
 )
@@ -14,7 +15,8 @@ var natsLogin = lazy.Regexp(`^NATS_\w*(USER|PASS|CRED|JWT|SEED|AUTH)`)
 func (p Place) blankNATSLogins(env dsh.Env) {
 	ours := string(p.Config.ClusterCredentials)
 	for name, value := range p.Launch.Env {
-		inURL := strings.HasPrefix(name, "NATS_") && strings.Contains(value, "@") || ours != "" && strings.Contains(value, "//"+ours+"@")
+		inURL := strings.HasPrefix(name, "NATS_") && strings.Contains(value, "@") || ours != "" && strings.Contains(value, "//"+ours+"@") ||
+			config.HasClusterLogin(value, p.Config.Cluster)
 		if (inURL || natsLogin().MatchString(name)) && !p.passes(name) {
 			env[name] = ""
 		}

@@ -20,3 +20,17 @@ func TestCommandsGetNoLoginToNATSUnlessItIsPassed(t *testing.T) {
 		t.Errorf("got %v, want %v", env, want)
 	}
 }
+
+func TestCommandsGetNoLoginBeforeAHostOfTheCluster(t *testing.T) {
+	p := Place{Config: config.Config{Cluster: "tls://one,nats://[::1]:5222"}}
+	for value, blanked := range map[string]bool{
+		"tls://me:du%2Cmmy@one": true, "--server=NATS://token@ONE:4222": true, "me:dummy@one": true, "nats://x,token@[::1]:5222": true, "tls://me:d@mmy@one": true,
+		"tls://one:4222": false, "me@one": false, "postgres://me:dummy@one/db": false, "redis://:dummy@[::1]:6379": false, "tls://me:dummy@one.more": false,
+	} {
+		p.Launch.Env = dsh.Env{"BROKER_URL": value}
+		env := dsh.Env{}
+		if p.blankNATSLogins(env); (len(env) > 0) != blanked {
+			t.Errorf("%s: got %v", value, env)
+		}
+	}
+}
