@@ -40,8 +40,8 @@ func newEpisode(r *rig.Rig, p *pulse, f *fleet, git string, random *rand.Rand) *
 	r.T.Cleanup(func() { e.mcp.kill() })
 	e.passed, e.written = e.record("passed"), e.record("written")
 	lease, workers, cast := []string{"1s", "5m"}[random.IntN(2)], 4+random.IntN(8), slices.Concat(roles, loopers, []role{cheater})
-	if f != nil { // the nodes get most of the work, and a looper's many steps are all alike to them
-		workers, cast = workers%2, slices.Concat(roles, loopers[:1], []role{cheater})
+	if f != nil { // this machine has a slot in one episode of four, and a looper's many steps are all alike to them
+		workers, cast = workers/10, slices.Concat(roles, loopers[:1], []role{cheater})
 	}
 	r.Configure(fmt.Sprintf("lease: %s\nworkers: %d\nwritable: [%s]\nbudget: {day: 0}\n%s", lease, workers, records(r), f.settings()))
 	e.addCheck(git)

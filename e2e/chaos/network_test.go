@@ -12,10 +12,10 @@ import (
 )
 
 // networkFaultsPerEpisode leaves an episode that is stuck to fail, where a later fault might free it.
-const networkFaultsPerEpisode = 100
+const networkFaultsPerEpisode = 170
 
 // faultChance is lower for the phases that come often and early, which would otherwise get all the faults.
-var faultChance = map[string]float64{"setup": 0.2, "working": 0.45, "commit": 0.6, "check": 0.35, "repair": 0.8, "question": 1}
+var faultChance = map[string]float64{"setup": 0.4, "working": 0.7, "commit": 0.9, "check": 0.7, "repair": 1, "question": 1}
 
 // outage is a kind of fault. It befalls a node that is at work, or the daemon or the broker, which that node needs.
 type outage struct {
@@ -102,7 +102,7 @@ func (e *episode) disrupt(random *rand.Rand, count int, killed map[string]int, o
 		if random.Float64() > faultChance[s.phase] {
 			continue
 		}
-		if random.IntN(16) == 0 {
+		if random.IntN(24) == 0 {
 			victim := []string{"daemon", "daemon", "daemon", "host", "shell", "mcp"}[random.IntN(6)]
 			if victim == "host" && len(signalOwn(syscall.SIGKILL, hostIn(s.node.state()))) > 0 || victim != "host" && e.kill(victim) {
 				killed[victim]++
@@ -110,28 +110,47 @@ func (e *episode) disrupt(random *rand.Rand, count int, killed map[string]int, o
 			}
 			continue
 		}
-		o, delay := chooseOutage(random), time.Duration(random.ExpFloat64()*float64(80*time.Millisecond))
-		kind, leases := o.of+" "+o.name+" short", 0.5*random.Float64()
-		if random.IntN(5) < 2 {
-			kind, leases = o.of+" "+o.name+" long", 1+3*random.Float64()
+		// Half are followed by another, which falls beside them or in the recovery from them.
+		series := map[string][]func(){}
+		for more := true; more && caused < count; more = random.IntN(2) == 0 {
+			o := chooseOutage(random)
+			target := o.of
+			if target == "node" {
+				target = s.node.Name
+			}
+			if _, is := afflicted.LoadOrStore(target, nil); !is || series[target] != nil {
+				series[target] = append(series[target], e.plan(random, o, s, series[target] != nil))
+				caused++
+			}
 		}
-		target := o.of
-		if target == "node" {
-			target = s.node.Name
+		for target, faults := range series {
+			lasting.Go(func() {
+				defer afflicted.Delete(target)
+				for _, fault := range faults {
+					fault()
+				}
+			})
 		}
-		if _, is := afflicted.LoadOrStore(target, nil); is {
-			continue
-		}
-		caused++
-		f.total++
-		f.kinds[kind]++
-		f.phases[s.phase]++
-		e.T.Logf("%s %s (%.1f leases) in %s on %s", time.Now().Add(delay).Format(time.StampMilli), kind, leases, s.phase, s.node.Name)
-		lasting.Go(func() {
-			defer afflicted.Delete(target)
-			time.Sleep(delay)
-			o.cause(e, s.node, func() { time.Sleep(time.Duration(leases * float64(machineLease))) })
-		})
 	}
 	return caused
+}
+
+// plan counts a fault, and chooses when it begins and how long it lasts.
+func (e *episode) plan(random *rand.Rand, o outage, s sign, follows bool) func() {
+	delay := time.Duration(random.ExpFloat64() * float64(80*time.Millisecond))
+	if follows {
+		s.phase, delay = "recovery", 4*delay
+	}
+	kind, leases := o.of+" "+o.name+" short", 0.5*random.Float64()
+	if random.IntN(10) < 3 {
+		kind, leases = o.of+" "+o.name+" long", 1+2.5*random.Float64()
+	}
+	e.fleet.total++
+	e.fleet.kinds[kind]++
+	e.fleet.phases[s.phase]++
+	return func() {
+		time.Sleep(delay)
+		e.T.Logf("%s %s (%.1f leases) in %s on %s", time.Now().Format(time.StampMilli), kind, leases, s.phase, s.node.Name)
+		o.cause(e, s.node, func() { time.Sleep(time.Duration(leases * float64(machineLease))) })
+	}
 }
