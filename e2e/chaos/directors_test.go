@@ -109,7 +109,7 @@ func (m *mcpClient) connect(r *rig.Rig) (*mcp.ClientSession, *hearing) {
 
 func (m *mcpClient) call(r *rig.Rig, tool string, params args) (string, bool) {
 	session, life := m.connect(r)
-	ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*rig.Patience) // longer than a wait, which many faults can draw out
 	defer cancel()
 	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "dsh_" + tool, Arguments: params})
 	if err != nil {
