@@ -20,13 +20,14 @@ func TestAWorkerOnANodeAsksIsSteeredIsRepairedAndLands(t *testing.T) {
 	f.Write(".gitignore", "AGENTS.local.md\n")
 	f.Write(".troupe.yaml", "check: test ! -e broken && "+onNode(n)+"\n")
 	f.Commit("Add a check")
+	f.Git("tag", "-am", "The first", "v1.0")
 	f.Write("AGENTS.local.md", "A rule of my own.\n")
 	f.Write(".git/info/exclude", "*.scratch\n")
 
-	w := f.Actor(scripted.Bash("echo one > one; touch broken notes.scratch; git log --format=%s; cat "+n.State("cluster.creds")), rig.Ask("Plum or pear?"))
+	w := f.Actor(scripted.Bash("echo one > one; touch broken notes.scratch; git log --format=%s main; git describe; cat "+n.State("cluster.creds")), rig.Ask("Plum or pear?"))
 	f.Spawn("--label", "w", w.Brief)
 	f.Troupe("wait", "w").Exits(3).Prints("Plum or pear?", "machine: far", "notes.scratch", "kept in far:"+n.State("nodes"))
-	rig.Contains(t, w.Last().LastResult(), "Add a check\nStart")
+	rig.Contains(t, w.Last().LastResult(), "Add a check\nStart\nv1.0")
 	rig.Lacks(t, w.Last().LastResult(), broker.Password(broker.Alice))
 	rig.Equal(t, "it has the ignored instructions", w.Last().Has("A rule of my own."), true)
 

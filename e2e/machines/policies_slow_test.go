@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"troupe/e2e/rig"
@@ -206,7 +207,7 @@ func TestANodeOnWhichSetupFailsLeavesTheRunsToOthers(t *testing.T) {
 	first, second := f.Spawn("--worktree", f.does("touch one").Brief), f.Spawn("--worktree", f.does("touch two").Brief)
 	rig.Contains(t, f.Machine("broken", func(m api.Machine) bool { return m.Problem != "" }).Problem, "the setup")
 	occupying.Reply(scripted.Say("Nothing to do."))
-	f.Troupe("wait", first).Exits(0).Prints("it works here, since on broken", "changed: one")
+	f.Troupe("wait", first).Exits(0).Prints("it left broken", "changed: one")
 	rig.Lacks(t, f.Troupe("wait", second).Exits(0).Stdout, "broken")
 }
 
@@ -228,4 +229,28 @@ func TestWorkThatANodeCouldNotCommitOutlastsGC(t *testing.T) {
 	w.Next().Reply(scripted.Say("Done."))
 	merged := f.Outcome("w").Merge
 	rig.Equal(t, "its work, made from masked instructions", f.Git("show", merged.Commit+":one"), "The key is "+dsh.Mask)
+}
+
+func TestWithNoWorkersHereARunLeavesANodeThatLacksItsToolsUnlessItIsToStayThere(t *testing.T) {
+	f := newFleet(t, "workers: 0\n")
+	bare, _ := f.join("bare", 1)
+	f.join("good", 1)
+	f.Write(".troupe.yaml", "setup: '! "+onNode(bare)+"'\n")
+	f.Commit("A setup")
+	w := f.Actor()
+	f.Spawn("--on", "good", w.Brief)
+	occupying := w.Next()
+	id := f.Spawn("--worktree", f.does("troupe list 2> one").Brief)
+	f.Machine("bare", func(m api.Machine) bool { return m.Problem != "" })
+	occupying.Reply(scripted.Say("Nothing to do."))
+	outcome := f.Outcome(id)
+	rig.Equal(t, "its machine", outcome.Machine, "good")
+	rig.Contains(t, f.Git("show", outcome.Merge.Commit+":one"), "workers cannot command troupe")
+
+	f.Troupe("run", "--label", "w", "--on", "bare", f.does("touch two").Brief).Exits(1).Prints("give that machine what it lacks")
+	f.Troupe("retry", "w", "--on", "good").Exits(0)
+	f.Troupe("wait", "w").Exits(0).Prints("changed: two", "machine: good")
+
+	f.broker.Stop()
+	f.Machine("local", func(m api.Machine) bool { return strings.Contains(m.Problem, "the NATS server does not answer") })
 }

@@ -27,6 +27,7 @@ func newRetryCmd(a *app) *cobra.Command {
 	flags.StringVar(&req.ModelSpec, "model", "", "another model, as `provider/model[:effort]`")
 	flags.DurationVar(&req.Timeout, "timeout", 0, "another time limit, as a `duration`")
 	flags.StringVar(&req.Check, "check", "", "another `command` in place of the run's own check")
+	flags.StringVar(&req.On, "on", "", "work only on this `machine`; local is this one")
 	a.jsonFlag(cmd, "the new runs")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {

@@ -37,7 +37,9 @@ func dialOrStart(ctx context.Context, troupeHome home.Dir) (*link, error) {
 		return nil, err
 	}
 	lock := flock.New(troupeHome.Join(socket.Dir, socket.StartLock))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); sandboxed(err) { // as on a node, which has no daemon
+		return nil, workerError(troupeHome)
+	} else if err != nil {
 		return nil, err
 	}
 	defer func() { _ = lock.Close() }()

@@ -8,6 +8,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"sync/atomic"
 	"time"
@@ -103,7 +104,11 @@ func (c *Conn) connect(urls string, options ...nats.Option) (err error) {
 		nats.MaxReconnects(-1), nats.ReconnectWait(retryDelay), nats.ReconnectJitter(retryDelay, retryDelay),
 		nats.PingInterval(3*time.Second), nats.MaxPingsOutstanding(3),
 		nats.FlusherTimeout(3*requestTimeout), nats.ReconnectOnFlusherError(),
-		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.offline.Store(true) }),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			if c.offline.Store(true); c.ctx.Err() == nil {
+				slog.Warn("lost the broker; reconnecting", "error", err)
+			}
+		}),
 		nats.ReconnectHandler(c.connected),
 		nats.ClosedHandler(func(nc *nats.Conn) { c.giveUp(explain(nc.LastError())) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
@@ -131,7 +136,9 @@ func (c *Conn) connect(urls string, options ...nats.Option) (err error) {
 func (c *Conn) dial(login Login, secure bool, address string) (socket net.Conn, err error) {
 	switch host, _, _ := net.SplitHostPort(address); {
 	case login.Dial != nil:
-		socket, err = login.Dial()
+		if socket, err = login.Dial(); err != nil {
+			return nil, err
+		}
 		socket = &struct{ net.Conn }{socket} // nats.go compares connections, which panics for some structs
 	case !secure && !loopback(host):
 		err = fmt.Errorf("the cluster advertises %s, which needs TLS: use a tls:// URL", address)
@@ -158,7 +165,9 @@ func (c *Conn) connected(nc *nats.Conn) {
 		c.giveUp(errors.New("the NATS server lets anyone in: make it require credentials"))
 	}
 	c.chunk.Store(min(max(nc.MaxPayload()-1024, 512), 128<<10))
-	c.offline.Store(false)
+	if c.offline.Swap(false) {
+		slog.Info("reconnected to the broker")
+	}
 	c.reconnected.Fire()
 }
 
@@ -171,7 +180,7 @@ func explain(err error) error {
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return errors.New("the NATS server has no TLS, which is required beyond loopback: give it a certificate")
 	case errors.As(err, &unverified):
-		return fmt.Errorf("%w: give the CA that signed the server's certificate, and use a name that it has", err)
+		return fmt.Errorf("%w: give the CA that signed the server's certificate as TROUPE_HOME/cluster-ca.pem, and use a name that it has", err)
 	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked):
 		return fmt.Errorf("the NATS server refused the credentials (%w): check them, or get new ones", err)
 	}

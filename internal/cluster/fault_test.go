@@ -3,7 +3,9 @@ package cluster
 import (
 	"errors"
 	"io"
+	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"troupe/e2e/rig/broker"
@@ -244,5 +246,27 @@ func TestAnAccountOutOfConsumersFailsOnlyTheJobThatNeedsOneMore(t *testing.T) {
 	taken(t, h.Offer(Needs{}, "v", false), "a", 2)
 	if _, _, err := refused.Result(); err == nil || !strings.Contains(err.Error(), "max_consumers") {
 		t.Errorf("the job has %v", err)
+	}
+}
+
+func TestAConnectionWhoseStreamCannotBeOpenedAgainCloses(t *testing.T) {
+	t.Parallel()
+	l := embedded(t)
+	first, refused := must(l.Dial()), make(chan struct{})
+	var dials atomic.Int32
+	l.Dial = func() (net.Conn, error) {
+		switch dials.Add(1) {
+		case 1:
+			return first, nil
+		case 3:
+			close(refused)
+		}
+		return nil, io.ErrClosedPipe
+	}
+	c := connect(t, l)
+	first.Close()
+	<-refused
+	if c.Close(); !errors.Is(c.Err(), ErrClosed) {
+		t.Errorf("it ended with %v", c.Err())
 	}
 }

@@ -149,6 +149,14 @@ func (h *Home) Nodes() (nodes []Status) {
 // Changed fires when a node comes, goes, or changes its Problem. Take it before looking.
 func (h *Home) Changed() <-chan struct{} { return h.changed.Next() }
 
+// Unreachable is an error while the connection to the broker is down.
+func (h *Home) Unreachable() error {
+	if h.conn.offline.Load() {
+		return errors.New("the NATS server does not answer; troupe reconnects once it does")
+	}
+	return nil
+}
+
 // Settled closes once the nodes that are there have had time to answer this Home's first call.
 func (h *Home) Settled() <-chan struct{} { return h.settled }
 

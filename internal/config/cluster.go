@@ -101,12 +101,3 @@ func (v value) platform() (platform string, err error) {
 	})
 	return platform, err
 }
-
-func (v value) machineLease(into *time.Duration) error {
-	if err := v.duration(into); err != nil {
-		return err
-	} else if *into < time.Second {
-		return errors.New("is too short for a node to answer in; write 1s or more")
-	}
-	return nil
-}

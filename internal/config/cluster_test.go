@@ -43,7 +43,7 @@ func TestWrongSettingsForMachinesAreRefusedWithoutTheirPassword(t *testing.T) {
 		"cluster: [nats://hunter@a]":              "with commas",
 		"machines.copy: [me@mini]":                "troupe machine list",
 		"machines.platforms: [macos]":             "darwin/arm64",
-		"machines:\n  lease: 900ms":               "1s or more",
+		"machines:\n  lease: 900ms":               "from 1s to",
 	} {
 		if _, err := loadUsers(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%q: %v", text, err)

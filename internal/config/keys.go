@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -51,7 +52,7 @@ var keys = append(table{
 	{name: "cluster", set: func(c *Config, v value) error { return v.cluster(c) }},
 	{name: "machines.copy", set: func(c *Config, v value) error { return v.list(&c.Machines.Copy, value.machineName) }},
 	{name: "machines.platforms", set: func(c *Config, v value) error { return v.list(&c.Machines.Platforms, value.platform) }},
-	{name: "machines.lease", set: func(c *Config, v value) error { return v.machineLease(&c.Machines.Lease) }},
+	{name: "machines.lease", set: func(c *Config, v value) error { return v.durationFrom(&c.Machines.Lease, time.Second) }},
 }, teamKeys...)
 
 func (t table) names() []string {

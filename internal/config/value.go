@@ -93,11 +93,13 @@ func (v value) integer(into *int, least int) error {
 	})
 }
 
-func (v value) duration(into *time.Duration) error {
-	want := fmt.Sprintf("a time with its unit, such as 90s, 30m or 2h, from 1ms to %.0fh", maxDuration.Hours())
+func (v value) duration(into *time.Duration) error { return v.durationFrom(into, time.Millisecond) }
+
+func (v value) durationFrom(into *time.Duration, least time.Duration) error {
+	want := fmt.Sprintf("a time with its unit, such as 90s, 30m or 2h, from %s to %.0fh", least, maxDuration.Hours())
 	return scalar(v, into, want, func(text string) (time.Duration, bool) {
 		d, err := time.ParseDuration(strings.ToLower(text))
-		return d, err == nil && d >= time.Millisecond && d <= maxDuration
+		return d, err == nil && d >= least && d <= maxDuration
 	})
 }
 

@@ -323,7 +323,7 @@ func (t *retry) spawnOf(ctx context.Context, failed run.Run) (s engine.Spawn, er
 	o := t.req.Options
 	if s.TeamCheck = cmp.Or(o.TeamCheck, s.TeamCheck); t.asked[failed.Worker] {
 		s.Label, s.ModelSpec, s.Timeout = cmp.Or(o.Label, s.Label), cmp.Or(o.ModelSpec, s.ModelSpec), cmp.Or(o.Timeout, s.Timeout)
-		s.Message = cmp.Or(o.Message, s.Message)
+		s.Message, s.On = cmp.Or(o.Message, s.Message), cmp.Or(o.On, s.On)
 		s.Check, s.EditTests, s.Worktree = cmp.Or(o.Check, s.Check), o.EditTests || s.EditTests, t.req.Worktree
 		if s.Review, s.TestsFirst = cmp.Or(o.Review, s.Review), cmp.Or(o.TestsFirst, s.TestsFirst); len(o.Escalate) > 0 {
 			s.Escalate = o.Escalate

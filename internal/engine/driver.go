@@ -36,8 +36,8 @@ type driver struct {
 	// outcome gathers what the envelope will say besides how the run ended.
 	outcome   run.Envelope
 	allowance awake.Allowance
-	// losses are those of its host, and cutOffs those of its machine.
-	losses, cutOffs int
+	// losses are those of its host, and cutOffs those of its machine. unready counts the machines on which it could not be prepared.
+	losses, cutOffs, unready int
 	// ticket is for a slot here, and offered for one on another machine.
 	ticket  *ticket
 	offered node.Offer

@@ -13,8 +13,11 @@ import (
 
 // A worker stays on the machine that has its session. A new one, or one whose machine is gone, takes the first slot on any.
 
-// maxCutOffs is how often a run may lose its machine. docs/machines.md states it.
-const maxCutOffs = 20
+// How often a run may lose its machine, and on how many its setup may fail. docs/machines.md states both.
+const (
+	maxCutOffs = 20
+	maxUnready = 3
+)
 
 // errMoved ends an attempt whose slot is on another machine than its files, so that the next makes them ready there.
 var errMoved = errors.New("it has a slot on another machine")
@@ -95,7 +98,7 @@ func (d *driver) takeSlot() (taken bool, _ error) {
 		d.machineGone = false
 		return true, nil
 	case d.On != "":
-		return false, run.Errorf(run.InvalidRequest, "it cannot work on %s: %v; resume it with another `on`", d.On, err)
+		return false, run.Errorf(run.InvalidRequest, "it cannot work on %s: %v; retry it with `--on` and another machine", d.On, err)
 	case errors.Is(err, node.ErrGone):
 		d.machineGone = true
 	default:
@@ -146,16 +149,19 @@ func (d *driver) moveToSlot() error {
 	return nil
 }
 
-// prepareSomewhere is PhasePreparing. What fails on another machine may be that one's fault, so it is tried here, if the user allows.
+// prepareSomewhere is PhasePreparing. What fails on another machine may be that one's fault, so it is tried here, or else on others.
 func (d *driver) prepareSomewhere() (run.Event, error) {
 	event, err := d.prepare()
-	if err == nil || d.offered == nil || d.On != "" || d.env.Config().Workers == 0 || d.ctx.Err() != nil || node.IsCutOff(err) ||
-		run.AsError(err, run.SetupFailed).Code != run.SetupFailed {
+	if err == nil || d.offered == nil || d.On != "" || d.ctx.Err() != nil || node.IsCutOff(err) || run.AsError(err, run.SetupFailed).Code != run.SetupFailed {
+		return event, err
+	}
+	d.unready++
+	if d.stays = d.env.Config().Workers > 0; !d.stays && (d.unready >= maxUnready || !d.offered.HasRival()) {
 		return event, err
 	}
 	cause, _, _ := strings.Cut(err.Error(), "; ")
-	d.Note(fmt.Sprintf("it works here, since on %s its files could not be made ready: %s", d.Machine, render.Excerpt(d.env.Redact(cause), 300)))
-	d.stays = true
+	d.Note(fmt.Sprintf("it left %s, where its files could not be made ready: %s", d.Machine, render.Excerpt(d.env.Redact(cause), 300)))
+	d.machineGone = true
 	d.leaveSlot()
 	return "", errMoved
 }
@@ -163,6 +169,7 @@ func (d *driver) prepareSomewhere() (run.Event, error) {
 // afterCutOff gives up the slot on a machine that was cut off. It returns the error that ends the attempt, or else the run.
 func (d *driver) afterCutOff(err error) error {
 	d.leaveSlot()
+	d.transcript.Show("")
 	if d.cutOffs++; d.cutOffs > maxCutOffs {
 		return run.Errorf(run.SetupFailed, "it lost its machine %d times, last %s; see `troupe machine list`, then retry it", d.cutOffs, d.Machine)
 	}

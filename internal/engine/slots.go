@@ -27,7 +27,7 @@ type slots struct {
 type ticket struct {
 	granted chan struct{}
 	number  int
-	// repair is set for a run that was sent back. Others may be waiting for its files, so it goes before new work.
+	// repair is set for a run that was sent back, or lost its machine. Others may be waiting for its files, so it goes before new work.
 	repair bool
 	// provider's refusal keeps the ticket waiting, unless it is exempt.
 	provider *throttle.Throttle
@@ -140,7 +140,7 @@ func (d *driver) requestSlot() bool {
 func (d *driver) enterQueue() {
 	// A new run that finds a free slot is exempt: its director is there, and may have cured the refusal.
 	d.ticket = &ticket{
-		granted: make(chan struct{}), repair: d.Phase == run.PhaseRequeued || d.progress.Turn > 0, exempt: d.Phase == "",
+		granted: make(chan struct{}), repair: d.Phase == run.PhaseRequeued || d.progress.Turn > 0 || d.cutOffs > 0, exempt: d.Phase == "",
 		provider: d.engine.providers.Of(d.Fingerprint, cmp.Or(d.current.Load(), &d.Model).Provider),
 	}
 	// With `workers: 0`, there are still runs that can be nowhere else.

@@ -69,6 +69,33 @@ func (r *Repo) Tips(ctx context.Context, prefix string) ([]string, error) {
 	return strings.Fields(ids), err
 }
 
+// UsualRefs are those that a brief or a check may name: the main branch and these others, the same at origin, and the highest tags.
+func (r *Repo) UsualRefs(ctx context.Context, branches ...string) (map[string]string, error) {
+	const mostTags = 200
+	args := []string{"for-each-ref", "--sort=-version:refname", "--format=%(objectname) %(refname)", "refs/tags", "refs/remotes/origin/HEAD"}
+	for _, branch := range append(branches, "main", "master") {
+		args = append(args, Heads+branch, "refs/remotes/origin/"+branch)
+	}
+	lines, err := r.read(ctx, args...)
+	refs := map[string]string{}
+	for line := range strings.Lines(lines) { // the tags come first
+		if id, ref, _ := strings.Cut(strings.TrimSpace(line), " "); len(refs) < mostTags || slices.Contains(args, ref) {
+			refs[ref] = id
+		}
+	}
+	return refs, err
+}
+
+// SetRefs points each of some refs at an object.
+func (r *Repo) SetRefs(ctx context.Context, refs map[string]string) error {
+	var commands strings.Builder
+	for ref, id := range refs {
+		commands.WriteString("update " + ref + "\x00" + id + "\x00\x00")
+	}
+	_, err := r.feed(ctx, commands.String(), "update-ref", "--no-deref", "-z", "--stdin")
+	return err
+}
+
 // NeedsCheckout names what a repository has that its commits alone do not bring, if anything.
 func (r *Repo) NeedsCheckout(ctx context.Context) (string, error) {
 	if _, err := os.Lstat(filepath.Join(r.Root, ".gitmodules")); err == nil {

@@ -192,5 +192,8 @@ func (w *worktree) provide(ctx context.Context, slot int) (*run.Fault, error) {
 	if changes, err := w.pending(ctx); err != nil || len(changes) > 0 {
 		return p.Fault, err
 	}
+	if p.Fault.Machine != "" {
+		return nil, p.Fault.Explain("%s; give that machine what it lacks, or fix `setup`, and retry the run")
+	}
 	return nil, p.Fault.Explain("%s; fix `setup`, and retry the run")
 }

@@ -59,7 +59,7 @@ func (b *broker) describe() (nodes []api.Machine, _ error) {
 	home, err := b.look()
 	var heard []cluster.Status
 	if home != nil {
-		heard = home.Nodes()
+		heard, err = home.Nodes(), cmp.Or(err, home.Unreachable())
 	}
 	if b.url != "" {
 		for _, status := range heard {
@@ -78,9 +78,9 @@ func (b *broker) describe() (nodes []api.Machine, _ error) {
 }
 
 func describeNode(s cluster.Status) api.Machine {
-	node := api.Machine{Name: s.Name, Platform: s.Platform, Slots: s.Slots, State: api.MachineAbsent, Problem: s.Problem}
+	node := api.Machine{Name: s.Name, Platform: s.Platform, Slots: s.Slots, State: api.MachineAbsent}
 	if s.Present {
-		node.State, node.Busy = api.MachinePresent, s.Busy
+		node.State, node.Busy, node.Problem = api.MachinePresent, s.Busy, s.Problem
 	}
 	return node
 }

@@ -109,7 +109,7 @@ func Remove(troupeHome home.Dir, name string) (removed Record, _ error) {
 		case name == run.Here:
 			return nil, run.Errorf(run.InvalidRequest, "that is this machine; to keep worktree runs off it, set `workers: 0` in %s", troupeHome.Settings())
 		case len(records) == 0:
-			return nil, run.Errorf(run.InvalidRequest, "no machine has been added; a node of a cluster leaves when its `troupe node` is stopped")
+			return nil, run.Errorf(run.InvalidRequest, "no machine has been added; a node of a cluster gets no work once its `troupe node` is stopped, and is listed until the daemon exits")
 		}
 		return nil, run.Errorf(run.InvalidRequest, "no added machine is called %.60q; there is %s", name, render.List(namesOf(records)))
 	})

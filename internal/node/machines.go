@@ -27,6 +27,8 @@ type Offer interface {
 	Slot() (Slot, error)
 	// Held is false once the machine has taken the slot back, as when its node has restarted.
 	Held() bool
+	// HasRival reports whether a machine besides the one that took it could have.
+	HasRival() bool
 	// Obstacle says why no machine takes it, unless they are only busy. Any goroutine may ask.
 	Obstacle() string
 	// Release withdraws the offer, or frees the slot.

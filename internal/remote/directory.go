@@ -61,7 +61,7 @@ func (d *directory) Make(ctx context.Context, w local.Worker, m local.Making) (l
 	for path, text := range m.Instructions { // the link's own mask sees only their encoding
 		m.Instructions[path] = []byte(d.env.MaskKeys(string(text)))
 	}
-	p, err := askOf(ctx, d, makeDir, w, m)
+	p, err := askOf(ctx, d, makeDir, w, making{m, d.usualRefs(ctx, w.Run.Merge.Onto)})
 	p.Dir = d.machine + ":" + p.Dir
 	return p, err
 }

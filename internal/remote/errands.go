@@ -31,13 +31,13 @@ func (f *Fleet) Resolve(ctx context.Context, e *local.Environment, r *run.Run, h
 	case err != nil:
 		return node.ErrNoMachine
 	case h == nil && r.On != "":
-		return run.Errorf(run.InvalidRequest, "there is no machine %.60q, nor any but this one; add it with `troupe machine add`, or leave out `on`", r.On)
+		return run.Errorf(run.InvalidRequest, "there is no machine %.60q, nor any but this one; add it with `troupe machine add`, or work here with `--on local`", r.On)
 	case h == nil:
 		return run.Errorf(run.InvalidRequest, "`workers` is 0 in %s, and there is no other machine; add one with `troupe machine add`, or raise `workers`", e.SettingsFile())
 	}
 	needs, err := needsOfRun(ctx, e, *r, r.On)
 	if errors.Is(err, node.ErrNoMachine) && r.On != "" {
-		return run.Errorf(run.InvalidRequest, "it cannot work on %s: %v; change that, or leave out `on`", r.On, err)
+		return run.Errorf(run.InvalidRequest, "it cannot work on %s: %v; change that, or work here with `--on local`", r.On, err)
 	} else if err != nil {
 		return err
 	}
@@ -176,7 +176,7 @@ func (f *Fleet) verifyOnce(ctx context.Context, e *local.Environment, h *cluster
 	check.Slot = slot
 	var verdict node.Verdict
 	err = v.offerCopies(ctx, check.Rules.Copy, func(digest string) (err error) {
-		verdict, err = ask(ctx, v, verify, checking{check, digest})
+		verdict, err = ask(ctx, v, verify, checking{check, digest, v.usualRefs(ctx)})
 		return err
 	})
 	if verdict.Machine = machine; verdict.Fault != nil {

@@ -124,6 +124,7 @@ func (g *guest) answerErrands() {
 		if err != nil {
 			return verdict, err
 		}
+		p.name(ctx, g.peer, c.Refs)
 		err = p.withCopies(ctx, g.peer, c.Copied, func() (err error) {
 			verdict, err = p.VerifyHere(ctx, c.Verification, g)
 			return err

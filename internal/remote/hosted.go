@@ -155,7 +155,7 @@ func (g *guest) answerForDirectory() {
 }
 
 // make first saves all that an earlier directory of the worker's has.
-func (g *guest) make(ctx context.Context, call of[local.Making]) (none provision, _ error) {
+func (g *guest) make(ctx context.Context, call of[making]) (none provision, _ error) {
 	h, err := g.stored()
 	var kept bool
 	if err == nil {
@@ -167,6 +167,7 @@ func (g *guest) make(ctx context.Context, call of[local.Making]) (none provision
 	if err != nil {
 		return none, err
 	}
+	h.project.name(ctx, g.peer, call.Args.Refs)
 	if kept {
 		aside, err := h.project.SetAside(ctx, h.Worker, fmt.Sprintf("-before-%s-%d", run.ShortID(h.Run.ID), h.Run.Attempt))
 		if err != nil {
@@ -182,7 +183,7 @@ func (g *guest) make(ctx context.Context, call of[local.Making]) (none provision
 	if err := h.save(); err != nil {
 		return none, err
 	}
-	p, err := h.project.Make(ctx, h.Worker, call.Args)
+	p, err := h.project.Make(ctx, h.Worker, call.Args.Making)
 	if err != nil {
 		g.suspend(ctx, h.Worker, err.Error())
 		return p, err

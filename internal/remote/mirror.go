@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -38,6 +40,9 @@ type mirrorState struct {
 	has      map[string]bool
 	// tips are the commits of the receivedRefs, once those have been read.
 	tips []string
+
+	// named has where each of the user's refs points.
+	named sync.Map
 
 	// copying is held in part while a command may use the files from `copy`, and whole to replace them. copied is their digest.
 	copying *semaphore.Weighted
@@ -101,6 +106,24 @@ func (m *mirror) fetch(ctx context.Context, p *peer, commits ...string) (err err
 	}
 	m.tips = append(slices.DeleteFunc(m.tips, func(tip string) bool { return tip[0] == commits[0][0] }), commits[0])
 	return nil
+}
+
+// name gives the mirror those of the user's refs that have changed. A command that needs one reports its lack.
+func (m *mirror) name(ctx context.Context, p *peer, refs map[string]string) {
+	maps.DeleteFunc(refs, func(ref, id string) bool {
+		known, _ := m.named.Load(ref)
+		return known == id
+	})
+	if len(refs) == 0 || m.fetch(ctx, p, slices.Sorted(maps.Values(refs))...) != nil || m.fetching.Acquire(ctx, 1) != nil {
+		return
+	}
+	defer m.fetching.Release(1)
+	if err := m.repo.SetRefs(ctx, refs); err != nil {
+		slog.Warn("copy the user's refs", "mirror", m.repo.Root, "error", err)
+	}
+	for ref, id := range refs {
+		m.named.Store(ref, id)
+	}
 }
 
 // withCopies calls use while the checkout has the files with this digest. An empty one needs none.

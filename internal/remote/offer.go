@@ -138,6 +138,15 @@ func (o *offer) await(h *cluster.Home, job *cluster.Job) error {
 	return nil
 }
 
+func (o *offer) HasRival() bool {
+	h, _ := o.fleet.lastHome() // one that cannot be reached has none
+	if h == nil {
+		return false
+	}
+	present, _ := matching(h, *o.needs.Load())
+	return slices.ContainsFunc(present, func(n cluster.Status) bool { return n.Problem == "" && n.Name != o.slot.Machine })
+}
+
 func (o *offer) Obstacle() string {
 	h, err := o.fleet.lastHome()
 	var present []cluster.Status
@@ -145,6 +154,7 @@ func (o *offer) Obstacle() string {
 		return ""
 	} else if h != nil {
 		present, _ = matching(h, *needs)
+		err = h.Unreachable()
 	}
 	switch {
 	case err != nil:

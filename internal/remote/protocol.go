@@ -24,7 +24,7 @@ const (
 	leave        method[api.None, api.None]          = "leave"
 	exists       method[of[api.None], bool]          = "exists"
 	setAside     method[of[string], string]          = "setAside"
-	makeDir      method[of[local.Making], provision] = "make"
+	makeDir      method[of[making], provision]       = "make"
 	load         method[of[local.Loading], api.None] = "load"
 	provide      method[of[providing], provision]    = "provide"
 	stage        method[of[local.Staging], staged]   = "stage"
@@ -62,6 +62,12 @@ type of[T any] struct {
 	Args   T
 }
 
+// making and checking have the user's usual refs, by name.
+type making struct {
+	local.Making
+	Refs map[string]string
+}
+
 type resolving struct {
 	Spec  run.Spec
 	Hints api.ModelHints
@@ -76,6 +82,7 @@ type (
 	checking struct {
 		node.Verification
 		Copied string
+		Refs   map[string]string
 	}
 )
 

@@ -109,6 +109,14 @@ func (v *visit) dial(ctx context.Context) error {
 	return nil
 }
 
+// usualRefs has none for a broken repository, which the call that they go with reports.
+func (v *visit) usualRefs(ctx context.Context, branches ...string) (refs map[string]string) {
+	if repo, err := v.env.Repo(ctx); err == nil {
+		refs, _ = repo.UsualRefs(ctx, branches...)
+	}
+	return refs
+}
+
 func (v *visit) answerNode(p *peer) {
 	during := func(tell func(node.Reporter, string)) func(string) {
 		return func(text string) {

@@ -53,6 +53,7 @@ func (o *offer) Ready() <-chan struct{}   { return o.ready }
 func (o *offer) Slot() (node.Slot, error) { return o.slot, o.err }
 func (*offer) Obstacle() string           { return "" }
 func (*offer) Held() bool                 { return true }
+func (*offer) HasRival() bool             { return false }
 
 func (o *offer) Release() {
 	o.mu.Lock()
