@@ -91,7 +91,7 @@ func remoteDispatch(b *testing.B, t *table) {
 	r.AwaitNodes(r.Node("near", server.URL, clusterLogin, 4).Boot())
 	m := newModel(r)
 	for i, measure := range []string{"`troupe run --on NODE` to the first model request, warm, among 1,000 files", "The same straight after a new commit"} {
-		taken := interleave(2, taskCount(b, 11), m.dispatch(i == 1, "--on", "near"), m.dispatch(i == 1, "--worktree"))
+		taken := interleave(1, taskCount(b, 11), m.dispatch(i == 1, "--on", "near"), m.dispatch(i == 1, "--worktree"))
 		t.compare(measure, taken[0], "`--worktree` here", taken[1], ratioAtMost(2))
 	}
 	roundTrips(b, t)
@@ -105,6 +105,7 @@ func moveOn(r *rig.Rig) {
 
 func (m *model) dispatch(newCommit bool, flags ...string) func() time.Duration {
 	return func() time.Duration {
+		time.Sleep(1500 * time.Millisecond) // or one side would make its spare checkout during the other's sample
 		if newCommit {
 			moveOn(m.r)
 		}
