@@ -168,7 +168,10 @@ func (l *simulatedLink) answer(ctx context.Context, method string, params json.R
 		spec.Model = run.Model{Provider: "deepseek-official", Name: "deepseek-flash"}
 		return spec
 	case "make":
-		l.fetch(ctx, strictly[wireCall[local.Making]](l, params).Args.Commit)
+		l.fetch(ctx, strictly[wireCall[struct {
+			local.Making
+			Refs map[string]string
+		}]](l, params).Args.Commit)
 		l.workers.Store(l.holder, l.checkout)
 		return local.Provision{Dir: "/simulated/" + l.holder}
 	case "open":
@@ -185,6 +188,7 @@ func (l *simulatedLink) answer(ctx context.Context, method string, params json.R
 		v := strictly[struct {
 			node.Verification
 			Copied string
+			Refs   map[string]string
 		}](l, params)
 		l.fetch(ctx, v.Commit)
 		return node.Verdict{Counts: make([]guard.Count, len(v.Checks))}
@@ -204,7 +208,7 @@ func (l *simulatedLink) answer(ctx context.Context, method string, params json.R
 
 func (l *simulatedLink) call(ctx context.Context, method string, params any) json.RawMessage {
 	var reply wireReply[json.RawMessage]
-	if err := l.conn.Call(ctx, method, params, &reply); err == nil && reply.Error != nil && method != "fetch" || err != nil && l.link.Err() == nil {
+	if err := l.conn.Call(ctx, method, params, &reply); reply.Error != nil || err != nil && l.link.Err() == nil {
 		l.fail(fmt.Errorf("%s: %w", method, cmp.Or(err, fmt.Errorf("%+v", reply.Error))))
 	}
 	return reply.Result
