@@ -119,11 +119,11 @@ Host *
 // login writes a start-up file that makes noise, and sets what workers need.
 func (f *far) login(file, key string) {
 	env := f.user.With("DEEPSEEK_API_KEY", key, "HOME", "", "WHERE", "far").Env
-	text := "echo Welcome; printf 'no end of line \\033[31m'; echo warning >&2\n"
+	lines := []string{"echo Welcome; printf 'no end of line \\033[31m'; echo warning >&2\n"}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		text += fmt.Sprintf("export %s='%s'\n", name, env[name])
+		lines = append(lines, fmt.Sprintf("export %s='%s'\n", name, env[name]))
 	}
-	f.user.Write(filepath.Join(f.home, file), text)
+	f.user.Write(filepath.Join(f.home, file), strings.Join(lines, ""))
 }
 
 func (f *far) programs() (names []string) {

@@ -33,7 +33,8 @@ const randomPrefix = "troupe-random-"
 
 // credentials returns the option that logs in, the user's name in subjects, and the user's key.
 func (l Login) credentials() (option nats.Option, user string, key []byte, err error) {
-	secret, rounds := "", 100_000
+	var secret string
+	rounds := 100_000
 	switch {
 	case l.Creds != "":
 		text := []byte(strings.TrimSpace(strings.TrimPrefix(l.Creds, "\ufeff")) + "\n")
