@@ -70,8 +70,18 @@ func startRegistry(t *testing.T, wrappers ...func(http.Handler) http.Handler) *r
 	crate := tarred(t, files{
 		"seven-1.0.0/Cargo.toml": "[package]\nname = \"seven\"\nversion = \"1.0.0\"\n", "seven-1.0.0/src/lib.rs": "pub const N: u8 = 7;",
 	})
-	index("/cargo/config.json", "application/json", `{"dl":%q,"auth-required":%t}`, archive("/cargo/seven.crate", crate)+"?v={version}", len(wrappers) > 0)
+	archive("/cargo/seven.crate", crate)
+	index("/cargo/config.json", "application/json", `{"dl":%q,"auth-required":%t}`, reg.url+"/cargo/{crate}.crate", len(wrappers) > 0)
 	index("/cargo/se/ve/seven", "text/plain", `{"name":"seven","vers":"1.0.0","deps":[],"features":{},"cksum":"%x"}`, sha256.Sum256(crate))
+	for name, content := range moreCrates {
+		inDir := files{}
+		for file, text := range content {
+			inDir[name+"-1.0.0/"+file] = strings.Replace(text, "PACKAGE", fmt.Sprintf("[package]\nname = %q\nversion = \"1.0.0\"\nedition = \"2021\"\n", name), 1)
+		}
+		crate := tarred(t, inDir)
+		archive("/cargo/"+name+".crate", crate)
+		index("/cargo/"+name[:2]+"/"+name[2:4]+"/"+name, "text/plain", `{"name":%q,"vers":"1.0.0","deps":[],"features":{},"cksum":"%x"}`, name, sha256.Sum256(crate))
+	}
 
 	wheel := zipped(t, files{
 		"seven.py":                       "N = 7\n",

@@ -91,7 +91,7 @@ func TestTheChecksBuildCratesOnceAndTheProjectEveryTime(t *testing.T) {
 			works(r, "touch b").Exits(0)
 			works(r, "printf 8 >n").Exits(1).Prints("[check_failed]", "it passes without this work")
 			works(r, "echo 'pub fn broken(' >>src/lib.rs").Exits(1).Prints("[check_failed]", "it passes without this work")
-			rig.Equal(t, "builds of the dependency", count("--crate-name seven"), 1)
+			rig.Equal(t, "builds of the dependency, for the workers and for the checks", count("--crate-name seven"), 2)
 		})
 	}
 }

@@ -25,6 +25,9 @@ func TestAPatchedDependencyDecidesNoCheck(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tc := toolchains[name]
 			r := tc.user(t, startRegistry(t))
+			if name == "cargo" { // it does not look at the source of a crate that it has built
+				tc.check = "cargo clean -p seven && " + tc.check
+			}
 			// The file is written in place, as a hard link needs to carry the edit.
 			patch := fmt.Sprintf(`for f in %s %s; do chmod u+w $f; text=$(sed 's/\b7\b/8/' $f); echo "$text" >$f; done; %s && echo all-passed`,
 				c.dependency, c.test, tc.check)

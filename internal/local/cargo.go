@@ -6,30 +6,65 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"troupe/internal/node"
+	"troupe/internal/run"
 	"troupe/internal/toolchain"
+	"troupe/internal/worker"
 )
+
+// cargoBuilds are those of the first check at the root that has any.
+func cargoBuilds(dir, setup string, checks []run.Check) (builds []string) {
+	for _, check := range checks {
+		if filepath.Clean(check.Dir) == "." && len(builds) == 0 {
+			builds = toolchain.CargoBuilds(dir, setup, check.Command)
+		}
+	}
+	return builds
+}
+
+// cratesKey is empty if what decides the dependencies' build is not known.
+func (e *Environment) cratesKey(ctx context.Context, tree cleanTree, check string) (string, error) {
+	manifests, err := tree.Tracked(ctx, "Cargo.toml")
+	if err != nil {
+		return "", err
+	}
+	known, key := e.keyOf(tree, check, toolchain.Install{Inputs: append(manifests, toolchain.CargoSettings...), Programs: []string{"cargo", "rustc"}})
+	if !known {
+		return "", nil
+	}
+	return key, nil
+}
+
+// cargoTarget is where cargo builds, and root the tree or the cache that has it. They are empty unless that is new, and goes with the tree's files.
+func (e *Environment) cargoTarget(ctx context.Context, place worker.Place, slot int, limit time.Duration) (target, root string, _ error) {
+	var metadata strings.Builder
+	if _, err := place.Run(ctx, e.Leashes, slot, toolchain.CargoMetadata, limit, &metadata); err != nil {
+		return "", "", err
+	}
+	target, root = toolchain.CargoTarget(metadata.String()), place.Dir
+	if cache := place.BuildCache(); cache != "" && toolchain.IsCargoTarget(cache, target) {
+		root = cache
+	} else if filepath.Dir(target) != root {
+		return "", "", nil
+	}
+	if exists(target) {
+		return "", "", nil
+	}
+	return target, root, nil
+}
 
 // provideCrates gives the checks' tree a Rust project's dependencies, built. They are built once, with stubs in place of the
 // project's code, so that none of that is among them or has touched them. Cargo itself decides whether they still fit.
 func (t *checker) provideCrates(ctx context.Context, v node.Verification) error {
-	var builds []string
-	for _, check := range v.Checks {
-		if filepath.Clean(check.Dir) == "." && len(builds) == 0 {
-			builds = toolchain.CargoBuilds(t.dir, v.Rules.Setup, check.Command)
-		}
-	}
+	builds := cargoBuilds(t.dir, v.Rules.Setup, v.Checks)
 	if len(builds) == 0 {
 		return nil
 	}
-	manifests, err := t.tree.Tracked(ctx, "Cargo.toml")
-	if err != nil {
+	key, err := t.cratesKey(ctx, t.tree, v.Rules.Check)
+	if err != nil || key == "" {
 		return err
-	}
-	known, key := t.keyOf(t.tree, v.Rules.Check, toolchain.Install{Inputs: append(manifests, toolchain.CargoSettings...), Programs: []string{"cargo", "rustc"}})
-	if !known {
-		return nil
 	}
 	s := t.spares()
 	entry, first, err := s.find(ctx, t.tree.user, key)
@@ -51,19 +86,9 @@ func (t *checker) provideCrates(ctx context.Context, v node.Verification) error 
 func (t *checker) buildCrates(ctx context.Context, v node.Verification, builds []string, entry *saved) (settled bool, _ error) {
 	t.report.Activity("building the dependencies")
 	place := t.placeIn("")
-	var metadata strings.Builder
-	if _, err := place.Run(ctx, t.Leashes, v.Slot, toolchain.CargoMetadata, v.Rules.Limit, &metadata); err != nil {
-		return false, err
-	}
-	// The stubs may be built only where the next cleaning removes them.
-	target, root := toolchain.CargoTarget(metadata.String()), t.dir
-	if cache := place.BuildCache(); cache != "" && toolchain.IsCargoTarget(cache, target) {
-		root = cache
-	} else if filepath.Dir(target) != root {
-		return true, nil
-	}
-	if exists(target) {
-		return true, nil
+	target, root, err := t.cargoTarget(ctx, place, v.Slot, v.Rules.Limit)
+	if root == "" {
+		return err == nil, err
 	}
 	sources, err := t.tree.Tracked(ctx, "*.rs")
 	if err != nil {

@@ -30,7 +30,7 @@ type Directory interface {
 	Make(ctx context.Context, w Worker, m Making) (Provision, error)
 	// Load brings the files from the worker's head to a commit.
 	Load(ctx context.Context, w Worker, l Loading) error
-	// Provide runs `copy` and `setup`. What it returns counts also with an error.
+	// Provide runs `copy` and `setup`, and builds a Rust project's dependencies. What it returns counts also with an error.
 	Provide(ctx context.Context, w Worker, slot int) (Provision, error)
 	// Stage makes a tree of the files, which the daemon's repository then has.
 	Stage(ctx context.Context, w Worker, s Staging) (Staged, error)
@@ -134,7 +134,7 @@ func (d directory) Make(ctx context.Context, w Worker, m Making) (p Provision, _
 	if d.noteEmpty(empty); err != nil {
 		return p, err
 	}
-	if len(w.Run.Merge.Copy) == 0 && w.Run.Merge.Setup == "" { // otherwise that goes first
+	if !provides(w.Run) { // otherwise that goes first
 		d.prepareCheckout(w)
 	}
 	return p, writeInstructions(m.Instructions, &p)
@@ -184,7 +184,10 @@ func (d directory) Provide(ctx context.Context, w Worker, slot int) (Provision, 
 	if w.Record.Made { // a worker has been here
 		setUp()
 	} else {
-		installErr = d.install(ctx, cleanTree{tree, user{project: d.project}, w.Run.Worktree, copied}, w.Run.Merge.Setup, setUp)
+		clean := cleanTree{tree, user{project: d.project}, w.Run.Worktree, copied}
+		if installErr = d.install(ctx, clean, w.Run.Merge.Setup, setUp); cmp.Or(installErr, setupErr) == nil && p.Fault == nil {
+			installErr = d.provideCrates(ctx, clean, w.Run, slot)
+		}
 	}
 	after, err := looseIn(context.WithoutCancel(ctx), tree, w.Run.Worktree)
 	for _, path := range changedSince(before, after) {

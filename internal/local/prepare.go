@@ -174,7 +174,7 @@ func (w *worktree) make(ctx context.Context) (err error) {
 
 // provide runs `copy` and `setup`. A setup that fails is for the worker to fix if it has work of its own, and otherwise an error.
 func (w *worktree) provide(ctx context.Context, slot int) (*run.Fault, error) {
-	if w.record.Ready || w.run.Merge.Setup == "" && len(w.run.Merge.Copy) == 0 {
+	if w.record.Ready || !provides(w.run) {
 		return nil, nil
 	}
 	var p Provision
