@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gofrs/flock"
+
 	"troupe/e2e/rig"
 	"troupe/e2e/rig/broker"
 	"troupe/internal/api"
@@ -131,13 +133,15 @@ func TestWorkThatWasCommittedMergesWithoutItsNodeAndWorkThatWasNotIsLookedOver(t
 	f.Troupe("run", "--label", "held", held.Brief).Exits(3).Prints("The work is held")
 
 	// The worker's word lets in a file that nothing sends home before the commit, which this filter holds up.
-	stall := holdFile(t)
+	stall, gate := holdFile(t), flock.New(holdFile(t).path)
+	rig.Must(t, gate.Lock())
+	defer gate.Close()
 	w := f.Actor(scripted.Bash("mkdir node_modules; touch node_modules/needed plain"))
 	f.Spawn("--label", "w", w.Brief)
 	turn := w.Next()
 	f.awaitRef("refs/troupe/sent", "plain")
 	for _, mirror := range globbed(t, n.State("nodes/far/mirrors/*/*")) {
-		n.In(mirror).Git("config", "filter.slow.clean", "flock "+stall.path+" tail --pid=$PPID -f /dev/null")
+		n.In(mirror).Git("config", "filter.slow.clean", "flock "+stall.path+" flock "+gate.Path()+" cat")
 		n.Write(mirror+"/.git/info/attributes", "needed filter=slow\n")
 	}
 	turn.Reply(scripted.Say("Done.\nconfirmed: node_modules/needed"))
