@@ -68,11 +68,11 @@ func TestAnAnswerAndARetryStayWithTheModelThatTookOver(t *testing.T) {
 func TestLineupsThatCannotWorkAreRefusedAtTheSpawn(t *testing.T) {
 	r := rig.Shared(t)
 	for want, flags := range map[string][]string{
-		"lacks a provider":        {"--escalate", "pro"},
-		"for `escalate` or":       {"--review", "nobody/m"},
-		"needs a check":           {"--tests-first"},
-		"a review is for a merge": {"--review", strong, "--worktree=false"},
-		"needs a worktree":        {"--escalate", cheap},
+		"lacks a provider":          {"--escalate", "pro"},
+		"for `escalate` or":         {"--review", "nobody/m"},
+		"needs a check":             {"--tests-first"},
+		"a review needs a worktree": {"--review", strong, "--worktree=false"},
+		"needs a worktree":          {"--escalate", cheap},
 	} {
 		r.Troupe(append([]string{"run", "x"}, flags...)...).Exits(1).Warns(want)
 	}
