@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -83,6 +84,12 @@ func (g *guest) enter(ctx context.Context, w local.Worker, commits ...string) (*
 	}
 	dir := g.Home.Join("worktrees", filepath.Base(w.Run.Worktree))
 	w.Run.Worktree, w.Run.Dir, w.Record.Dir = dir, filepath.Join(dir, w.Run.Merge.Subdir), dir
+	if len(h.Record.Provided) > 0 { // the daemon may not have heard what the last setup wrote
+		provided := map[string]string{}
+		maps.Copy(provided, w.Record.Provided)
+		maps.Copy(provided, h.Record.Provided)
+		w.Record.Provided = provided
+	}
 	head := w.Head
 	w.Head = h.Head
 	h.Worker, h.Checkout = w, g.greeting.Checkout
@@ -179,7 +186,7 @@ func (g *guest) make(ctx context.Context, call of[making]) (none provision, _ er
 	if gap := h.project.GapNote(h.Run.Dir); gap != "" {
 		g.Note(gap)
 	}
-	h.Used, h.Left, h.SentOn = false, false, ""
+	h.Used, h.Left, h.SentOn, h.Record.Provided = false, false, "", nil
 	if err := h.save(); err != nil {
 		return none, err
 	}
