@@ -46,12 +46,12 @@ func TestAWorkerWritesOnlyInItsPlaces(t *testing.T) {
 func TestOrdinaryWorkSucceedsInTroupesCaches(t *testing.T) {
 	r := rig.Shared(t)
 	r.Write("go.mod", "module example.invalid/m\n\ngo 1.22\n")
-	r.Write("m_test.go", "package m\n\nimport \"testing\"\n\nfunc TestSum(t *testing.T) { t.Log(1 + 1) }\n")
+	r.Write("m.go", "package m\n\nconst Sum = 1 + 1\n") // a test would compile the standard library too
 	r.Write("dep/package.json", `{"name":"dep","version":"1.0.0"}`)
 	r.Write("package.json", `{"name":"app","version":"1.0.0"}`)
-	got := results(r, scripted.Bash("go test -vet=off ./... && go env GOCACHE"),
+	got := results(r, scripted.Bash("go list -export -f '{{.Export}}' ./..."),
 		scripted.Bash("npm pack ./dep && npm install --offline --no-audit ./dep-1.0.0.tgz"))
-	rig.Contains(t, got[0], "ok ", filepath.Join(r.Env["XDG_CACHE_HOME"], "troupe", "build"))
+	rig.Contains(t, got[0], filepath.Join(r.Env["XDG_CACHE_HOME"], "troupe", "build"))
 	rig.Equal(t, "npm installed it: "+got[1], r.Exists("node_modules/dep/package.json"), true)
 	rig.Equal(t, "the user's npm cache exists", r.Exists(filepath.Join(r.Home, ".npm")), false)
 }
