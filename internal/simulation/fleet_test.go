@@ -93,7 +93,9 @@ func (f *fleet) Spare(context.Context, run.Rules) int {
 }
 
 func (f *fleet) take(ctx context.Context, v node.Verification) (*checker, error) {
-	able := slices.DeleteFunc(slices.Clone(f.others), func(c *checker) bool { return !v.Prefer(c.name) })
+	var others []*checker
+	f.change(func() { others = slices.Clone(f.others) })
+	able := slices.DeleteFunc(slices.Clone(others), func(c *checker) bool { return !v.Prefer(c.name) })
 	switch {
 	case v.Elsewhere && len(able) == 0:
 		return nil, node.ErrNoMachine
@@ -101,7 +103,7 @@ func (f *fleet) take(ctx context.Context, v node.Verification) (*checker, error)
 	case !f.noWorkers:
 		able = []*checker{&f.here}
 	case len(able) == 0:
-		able = f.others
+		able = others
 	}
 	for {
 		freed := f.freed.Next()
@@ -153,6 +155,8 @@ func (f *fleet) Verify(ctx context.Context, v node.Verification, report node.Rep
 	case <-ctx.Done():
 		return none, context.Cause(ctx)
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if c.lost {
 		return none, node.ErrNoMachine
 	} else if failed.Failure != "" {
@@ -251,4 +255,11 @@ func (f *fleet) checkedOn(r *result) string {
 	m, err := f.store.LastMerge(r.worker)
 	f.must(err)
 	return m.CheckedOn
+}
+
+// change is for what a test reads or alters while checks run.
+func (f *fleet) change(alter func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	alter()
 }

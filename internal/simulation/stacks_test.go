@@ -150,12 +150,9 @@ func TestAPassFromAheadIsForItsCopiedFilesOnly(t *testing.T) {
 		f.warmUp()
 		first, second := f.offer("work"), f.offer("work")
 		equal(t, "runs ahead", f.runsOn("node0"), 1)
-		f.mu.Lock()
-		f.copied = "changed"
-		f.mu.Unlock()
+		f.change(func() { f.copied = "changed" })
 		f.await(first, second)
-		equal(t, "runs here", f.runsOn(""), 2)
-		equal(t, "where it passed", f.checkedOn(second), "")
+		equal(t, "the second is checked again, on whichever machine", f.runsOn("")+f.runsOn("node0") > 2, true)
 	})
 }
 

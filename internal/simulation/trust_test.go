@@ -37,7 +37,7 @@ func TestTheGuardBeginsAgainIfItsMachineIsLost(t *testing.T) {
 		f.warmUp()
 		first, second := f.offer("work"), f.offer("work", files{"new_test.go": "func TestNew(t *testing.T) {}"})
 		time.Sleep(checkTime * 3 / 2)
-		f.others[0].lost = true
+		f.change(func() { f.others[0].lost = true })
 		_, refused := f.await(first, second)
 		equal(t, "refused", refused, nil)
 		equal(t, "where it passed", f.checkedOn(second), "")
@@ -57,7 +57,7 @@ func TestAFailureFromAheadTakesTwoPassesToClear(t *testing.T) {
 		f.warmUp()
 		f.others[1].flakes = 1
 		first, second := f.offer("work"), f.offer("work")
-		f.others[0], f.others[1] = f.others[1], f.others[0] // the turn takes the first that is free
+		f.change(func() { f.others[0], f.others[1] = f.others[1], f.others[0] }) // the turn takes the first that is free
 		f.await(first, second)
 		equal(t, "a flake is counted", strings.Contains(notesOf(second), "flake number 1"), true)
 	})
@@ -65,18 +65,12 @@ func TestAFailureFromAheadTakesTwoPassesToClear(t *testing.T) {
 
 func TestAPassIsNotRememberedIfItsCopiedFilesChangedUnderIt(t *testing.T) {
 	withFleet(t, 1, func(t *testing.T, f *fleet) {
-		copies := func(digest string) {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.copied = digest
-		}
 		f.here.slowness = 1
 		f.warmUp()
 		first, second := f.offer("work"), f.offer("work")
-		copies("changed")
+		f.change(func() { f.copied = "changed" })
 		time.Sleep(checkTime * 3 / 2)
-		copies("")
-		f.ran = nil
+		f.change(func() { f.copied, f.ran = "", nil })
 		f.await(first, second)
 		equal(t, "it is checked again", len(f.ran) > 0, true)
 	})
