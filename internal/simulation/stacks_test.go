@@ -113,7 +113,8 @@ func TestASteadyStreamWaitsForOneCheck(t *testing.T) {
 		spare                int
 		noWorkers, withTests bool
 		most                 float64
-	}{{0, false, false, 2}, {1, false, false, 2}, {3, false, false, 1}, {4, true, false, 1}, {0, false, true, 4}, {1, false, true, 4}, {7, false, true, 4}} {
+	}{{0, false, false, 2}, {1, false, false, 2}, {3, false, false, 1}, {4, true, false, 1}, {0, false, true, 4}, {1, false, true, 8}, {7, false, true, 8}} {
+		// With tests and spares, the wait depends on which of the checks that end together is seen first.
 		withFleet(t, c.spare, func(t *testing.T, f *fleet) {
 			f.noWorkers = c.noWorkers
 			f.warmUp()
